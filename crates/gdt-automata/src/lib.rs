@@ -1,0 +1,1 @@
+//! Behaviour automata. Internal to gdt: use `gdt-engine`.

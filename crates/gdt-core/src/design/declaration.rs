@@ -1,0 +1,182 @@
+//! What a design declares.
+
+use super::{ActionId, AgentId, BinderId, Condition, Expr, NodeId, TreeId, Type, VarId};
+use crate::source::Span;
+use crate::value::Value;
+
+/// A declared name, its place, and the comment written just above it.
+#[derive(Clone, Debug, Default)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+    pub doc: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Const {
+    pub name: Name,
+    pub ty: Type,
+    /// Has the type's sort; for an array it is a `Table`.
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Name,
+    pub ty: Type,
+    pub default: Option<Expr>,
+    /// What `--set` gave it. A proof then covers this value only.
+    pub fixed: Option<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Enum {
+    pub name: Name,
+    pub values: Vec<Name>,
+}
+
+/// A name for a value: an argument, a quantified or picked value, a `for` index, a member's id.
+#[derive(Clone, Debug)]
+pub struct Binder {
+    pub name: Name,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub ty: Type,
+    /// Has the type's sort; for an array it is a `Table`. In a family it may mention the id.
+    pub initial: Option<Expr>,
+    pub owner: Owner,
+    /// Only claims and other ghosts depend on it, so a controller does without it.
+    pub ghost: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Owner {
+    /// A `var` of the environment.
+    World,
+    /// A `shared` variable of the environment.
+    Shared,
+    /// Each member of a family has its own.
+    Agent(AgentId),
+    /// Belongs to the agent that runs the goal, and has a value only meanwhile.
+    Goal(NodeId),
+    /// A tree's `var` parameter. It stands for the variable that the running use passed.
+    OwnParameter(TreeId),
+    /// A tree's `env` parameter, likewise.
+    EnvParameter(TreeId),
+}
+
+impl Owner {
+    pub fn is_environment(self) -> bool {
+        matches!(self, Owner::World | Owner::Shared)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ClaimKind {
+    Init,
+    Invariant,
+    Stable,
+    Rely,
+}
+
+/// A `stable` or `rely` claim `p` that is not relational means `p ==> p'`.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub kind: ClaimKind,
+    pub label: Option<Name>,
+    pub condition: Condition,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub name: Name,
+    pub parameters: Vec<BinderId>,
+    /// Repeated clauses are joined with `&&`, here and everywhere.
+    pub pre: Option<Expr>,
+    /// `fails when c` is already in both outcomes, as `!c && ..` and `c && ..`.
+    pub success: Outcome,
+    pub failure: Option<Outcome>,
+    /// Made from an assignment: a controller performs it without its host.
+    pub is_assignment: bool,
+}
+
+/// One way for an action to end.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub formula: Expr,
+    /// What may change, each variable once. All else keeps its value.
+    pub changes: Vec<Change>,
+    /// Written with `changes`: only values of the variables' types are candidates. Otherwise any
+    /// integer is one, and it is a `range` fault if the formula allows one outside the type.
+    pub keeps_types: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub var: VarId,
+    /// The indices of the only cells that may change, or `None` for the whole variable. They are
+    /// read before the action; one that is undefined or out of range names no cell.
+    pub cells: Option<Vec<Vec<Expr>>>,
+}
+
+impl Action {
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        [&self.success].into_iter().chain(&self.failure)
+    }
+
+    /// What it may change, on success or failure. A variable may come twice.
+    pub fn writes(&self) -> impl Iterator<Item = VarId> {
+        self.outcomes()
+            .flat_map(|outcome| &outcome.changes)
+            .map(|change| change.var)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: Name,
+    /// A family has one member for each value of this binder's type, which is finite.
+    pub id: Option<BinderId>,
+    /// `None` is the whole environment.
+    pub sees: Option<Vec<VarId>>,
+    pub variables: Vec<VarId>,
+    pub claims: Vec<Claim>,
+    pub actions: Vec<ActionId>,
+    pub behaviour: Behaviour,
+}
+
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    pub pre: Option<Expr>,
+    pub trigger: Option<Expr>,
+    pub root: NodeId,
+    /// The keyword.
+    pub span: Span,
+}
+
+/// A parameterized tree. No agent is ever in two uses of one tree at once: a tree that is used
+/// inside a plan passed to itself is declared again.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub name: Name,
+    /// The agent that declares it, if any.
+    pub agent: Option<AgentId>,
+    pub parameters: Vec<TreeParameter>,
+    pub pre: Option<Expr>,
+    /// `invariant` and `stable` claims. They bind every action and world move during a use.
+    pub claims: Vec<Claim>,
+    pub actions: Vec<ActionId>,
+    pub root: NodeId,
+}
+
+#[derive(Clone, Debug)]
+pub enum TreeParameter {
+    Value(BinderId),
+    Variable(VarId),
+    Plan(Name),
+}

@@ -1,0 +1,163 @@
+//! Goals and plans.
+
+use super::{ActionId, AgentId, BinderId, Condition, Expr, Name, NodeId, TreeId, VarId};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: NodeKind,
+    /// The node's head, without its children: `lazy goal home`, `do step(1)`, `seq_and`.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeKind {
+    Goal(Goal),
+    /// Only ever the plan of a goal, whose `sc` ends it.
+    Iter(Iter),
+    Do(ActionId, Vec<Expr>),
+    Use(TreeId, Vec<Argument>),
+    /// Runs the plan that the running use of this tree passed at this position.
+    RunParameter(TreeId, usize),
+    Check(Expr),
+    Await(Await),
+    Group(Group),
+    Case(Vec<Arm>),
+    For(For),
+    Pick(Pick),
+}
+
+#[derive(Clone, Debug)]
+pub struct Goal {
+    pub name: Name,
+    pub lazy: bool,
+    pub marked_ns: bool,
+    pub sc: Condition,
+    pub gpf: Option<Condition>,
+    /// Set in order as the goal begins, in no step of their own. A value outside the variable's
+    /// type is a `range` fault.
+    pub locals: Vec<(VarId, Expr)>,
+    pub plan: NodeId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Iter {
+    pub guard: Option<Expr>,
+    pub variant: Variant,
+    /// Evaluated in order, each only if those before it hold.
+    pub invariants: Vec<Condition>,
+    pub body: NodeId,
+}
+
+#[derive(Clone, Debug)]
+pub enum Variant {
+    Missing,
+    /// `decreases *`.
+    Assumed,
+    Given(Vec<Expr>),
+}
+
+/// One for each of the tree's parameters, and of the same kind.
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Value(Expr),
+    Variable(VarId),
+    Plan(NodeId),
+}
+
+/// `while not condition: if unless: return false; pause`, then `return true`.
+#[derive(Clone, Debug)]
+pub struct Await {
+    pub condition: Expr,
+    pub unless: Option<Expr>,
+    pub helper: Helper,
+}
+
+#[derive(Clone, Debug)]
+pub enum Helper {
+    Unnamed,
+    World,
+    /// `member` picks one of a family. It is a hint to the prover and is never evaluated in a run.
+    Goal {
+        agent: AgentId,
+        member: Option<Expr>,
+        goal: NodeId,
+    },
+}
+
+/// `seq_and`, `seq_or`, `and` and `or`.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// Every child must succeed, not just one.
+    pub all: bool,
+    pub ordered: bool,
+    /// An `env` parameter that stands for an agent's own variable locks nothing.
+    pub locks: Vec<VarId>,
+    pub children: Vec<NodeId>,
+}
+
+/// Every guard of a `case` is evaluated.
+#[derive(Clone, Debug)]
+pub struct Arm {
+    /// `None` is `else`: no guard above holds.
+    pub guard: Option<Expr>,
+    pub body: NodeId,
+}
+
+/// ```text
+/// index = low;  last = high
+/// repeat:  require the invariants [invariant]
+///          if index > last: return true
+///          if not run(body): return false
+///          index = index + 1;  pause
+/// ```
+#[derive(Clone, Debug)]
+pub struct For {
+    /// Of type `int`.
+    pub index: BinderId,
+    pub low: Expr,
+    pub high: Expr,
+    /// As a loop's. The earlier instant of a relational one is when the `for` began.
+    pub invariants: Vec<Condition>,
+    pub body: NodeId,
+}
+
+/// Runs `body` with any value of the binder's type that meets the condition, in the same step, and
+/// fails if there is none. The condition is evaluated for every value of the type.
+#[derive(Clone, Debug)]
+pub struct Pick {
+    /// Not an array. Its range may mention anything in scope.
+    pub binder: BinderId,
+    pub condition: Expr,
+    pub body: NodeId,
+}
+
+impl NodeKind {
+    /// The nodes written directly inside this one, plans passed to a tree too.
+    pub fn children(&self) -> Vec<NodeId> {
+        match self {
+            NodeKind::Goal(goal) => vec![goal.plan],
+            NodeKind::Iter(Iter { body, .. })
+            | NodeKind::For(For { body, .. })
+            | NodeKind::Pick(Pick { body, .. }) => vec![*body],
+            NodeKind::Group(group) => group.children.clone(),
+            NodeKind::Case(arms) => arms.iter().map(|arm| arm.body).collect(),
+            NodeKind::Use(_, arguments) => arguments
+                .iter()
+                .filter_map(|argument| match argument {
+                    Argument::Plan(plan) => Some(*plan),
+                    Argument::Value(_) | Argument::Variable(_) => None,
+                })
+                .collect(),
+            NodeKind::Do(..)
+            | NodeKind::RunParameter(..)
+            | NodeKind::Check(_)
+            | NodeKind::Await(_) => Vec::new(),
+        }
+    }
+
+    /// A goal whose plan is a `do` or a `check` is judged at once when it fails, with no pause.
+    pub fn is_leaf(&self) -> bool {
+        matches!(self, NodeKind::Do(..) | NodeKind::Check(_))
+    }
+}

@@ -1,0 +1,140 @@
+//! The store of interned terms.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::value::{Int, Real};
+
+/// A term in one [`Terms`]. Equal terms have equal ids, and a term's operands have smaller ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term(u32);
+
+impl Term {
+    pub const FALSE: Term = Term(0);
+    pub const TRUE: Term = Term(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Enum values are their positions, as integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sort {
+    Bool,
+    Int,
+    Real,
+}
+
+/// An unknown: a constant, or a function from integers that stands for an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(u32);
+
+impl Symbol {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Signature {
+    pub sort: Sort,
+    /// How many integer arguments it takes.
+    pub arity: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Bool(bool),
+    Int(Int),
+    Real(Real),
+    /// The symbol applied to the operands.
+    Apply(Symbol),
+    Not,
+    /// Two or more operands, as has `Or`.
+    And,
+    Or,
+    Ite,
+    Eq,
+    Le,
+    Lt,
+    Neg,
+    Add,
+    Sub,
+    Mul,
+    /// Euclidean on integers, exact on reals. Division by zero has some unknown value, as has `Mod`.
+    Div,
+    Mod,
+    /// For all values of a constant symbol, which occurs nowhere outside such a term. An integer
+    /// with a range reads `Or(Lt(x, low), Lt(high, x), ..)`. "Exists" is its negation.
+    Forall(Symbol),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Entry {
+    op: Op,
+    operands: SmallVec<[Term; 4]>,
+}
+
+/// Interned terms. Each constructor folds constants, so a plainly true formula is [`Term::TRUE`].
+#[derive(Clone, Debug)]
+pub struct Terms {
+    entries: Vec<(Entry, Sort)>,
+    ids: FxHashMap<Entry, Term>,
+    symbols: Vec<Signature>,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        let mut terms = Self {
+            entries: Vec::new(),
+            ids: FxHashMap::default(),
+            symbols: Vec::new(),
+        };
+        terms.intern(Op::Bool(false), &[], Sort::Bool);
+        terms.intern(Op::Bool(true), &[], Sort::Bool);
+        terms
+    }
+}
+
+impl Terms {
+    pub(super) fn intern(&mut self, op: Op, operands: &[Term], sort: Sort) -> Term {
+        let entry = Entry {
+            op,
+            operands: SmallVec::from_slice(operands),
+        };
+        *self.ids.entry(entry).or_insert_with_key(|entry| {
+            self.entries.push((entry.clone(), sort));
+            Term(self.entries.len() as u32 - 1)
+        })
+    }
+
+    pub fn declare(&mut self, sort: Sort, arity: usize) -> Symbol {
+        self.symbols.push(Signature { sort, arity });
+        Symbol(self.symbols.len() as u32 - 1)
+    }
+
+    pub fn signature(&self, symbol: Symbol) -> Signature {
+        self.symbols[symbol.index()]
+    }
+
+    pub fn op(&self, term: Term) -> &Op {
+        &self.entries[term.index()].0.op
+    }
+
+    pub fn operands(&self, term: Term) -> &[Term] {
+        &self.entries[term.index()].0.operands
+    }
+
+    pub fn sort(&self, term: Term) -> Sort {
+        self.entries[term.index()].1
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.symbols.len()
+    }
+}

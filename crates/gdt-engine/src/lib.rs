@@ -1,0 +1,1 @@
+//! Check, prove, run and build Goal Decomposition Trees.

@@ -1,0 +1,1 @@
+//! Proof obligations, as data. Internal to gdt: use `gdt-engine`.

@@ -1,0 +1,1 @@
+//! Formulas to verdicts and models. Internal to gdt: use `gdt-engine`.
