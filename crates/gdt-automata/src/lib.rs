@@ -1,1 +1,3 @@
 //! Behaviour automata. Internal to gdt: use `gdt-engine`.
+
+pub mod instance;
