@@ -1,3 +1,6 @@
 //! Behaviour automata. Internal to gdt: use `gdt-engine`.
 
 pub mod instance;
+
+pub mod automaton;
+pub mod effects;

@@ -1,0 +1,256 @@
+//! Which slots may still be read.
+
+use gdt_core::design::{BinderId, NodeId};
+use gdt_core::design::{Design, Expr, ExprKind, NodeKind, Owner, Time, TreeParameter};
+use rustc_hash::FxHashSet;
+
+use super::{Automaton, Op, Output, PointId, Routine, Slot, Test};
+
+/// Whether whoever runs the automaton evaluates what is only there to be checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checks {
+    /// Every `require`, variant, `pre` and claim, as a simulator does.
+    All,
+    /// None of them, and no ghost, as a controller does.
+    None,
+}
+
+/// For each point, the slots whose values may matter from there on.
+///
+/// A configuration needs the slots of all its [frames](Automaton::frames), and may forget the rest.
+#[derive(Clone, Debug)]
+pub struct Liveness {
+    frames: Vec<Vec<Slot>>,
+}
+
+impl Liveness {
+    pub fn new(design: &Design, automaton: &Automaton, checks: Checks) -> Self {
+        let binders = slot_binders(design, automaton);
+        let access = |id| Access::of(design, automaton, id, checks, &binders);
+        let accesses: Vec<Access> = automaton.ids().map(access).collect();
+        let successors: Vec<_> = automaton.points.iter().map(|p| successors(&p.op)).collect();
+        let mut before = vec![Vec::new(); accesses.len()];
+        let mut frames = before.clone();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for at in (0..accesses.len()).rev() {
+                let Access {
+                    reads,
+                    writes,
+                    held,
+                } = &accesses[at];
+                let later = successors[at].iter().flat_map(|next| &before[next.index()]);
+                frames[at] = sorted(later.chain(held));
+                let kept = frames[at].iter().filter(|slot| !writes.contains(slot));
+                let live = sorted(kept.chain(reads));
+                changed |= live != before[at];
+                before[at] = live;
+            }
+        }
+        for (frame, point) in frames.iter_mut().zip(&automaton.points) {
+            if point.routine != Routine::Behaviour {
+                frame.insert(0, Slot::Caller(point.routine));
+            }
+        }
+        Self { frames }
+    }
+
+    /// What may be read after this point, sorted: at a pause, what it must keep; at a call, what
+    /// must outlast the call or is read by the plans that it passes.
+    pub fn after(&self, point: PointId) -> &[Slot] {
+        &self.frames[point.index()]
+    }
+}
+
+fn sorted<'a>(slots: impl Iterator<Item = &'a Slot>) -> Vec<Slot> {
+    let mut slots: Vec<Slot> = slots.copied().collect();
+    slots.sort_unstable();
+    slots.dedup();
+    slots
+}
+
+/// A tree reads no slot of its user, but the plans passed to it do.
+fn successors(op: &Op) -> Vec<PointId> {
+    let mut targets = op.targets();
+    if let Op::Use { .. } = op {
+        targets.remove(0);
+    }
+    targets
+}
+
+/// The binders that live in a configuration, unlike those of quantifiers, actions and `def`s.
+fn slot_binders(design: &Design, automaton: &Automaton) -> FxHashSet<BinderId> {
+    let mut binders = FxHashSet::default();
+    for point in &automaton.points {
+        match &point.op {
+            Op::Pick { binder, .. } => binders.extend([*binder]),
+            Op::Emit(Output::BeginFor { index, .. }, _) => binders.extend([*index]),
+            Op::Use { tree, .. } => {
+                let values = design[*tree].parameters.iter().filter_map(|p| match p {
+                    TreeParameter::Value(binder) => Some(*binder),
+                    TreeParameter::Variable(_) | TreeParameter::Plan(_) => None,
+                });
+                binders.extend(values);
+            }
+            _ => {}
+        }
+    }
+    binders
+}
+
+#[derive(Default)]
+struct Access {
+    reads: Vec<Slot>,
+    writes: Vec<Slot>,
+    /// What may be read at any time while control rests at this point or in its call.
+    held: Vec<Slot>,
+}
+
+impl Access {
+    fn of(
+        design: &Design,
+        automaton: &Automaton,
+        id: PointId,
+        checks: Checks,
+        binders: &FxHashSet<BinderId>,
+    ) -> Self {
+        let mut scan = Scan {
+            design,
+            checked: checks == Checks::All,
+            binders,
+            access: Access::default(),
+        };
+        let point = &automaton[id];
+        if let (Routine::Tree(tree), true) = (point.routine, scan.checked) {
+            for claim in &design[tree].claims {
+                scan.read(&claim.condition.expr, None);
+            }
+            scan.access.held = std::mem::take(&mut scan.access.reads);
+        }
+        scan.op(&point.op, point.node);
+        scan.access
+    }
+}
+
+struct Scan<'a> {
+    design: &'a Design,
+    checked: bool,
+    binders: &'a FxHashSet<BinderId>,
+    access: Access,
+}
+
+impl Scan<'_> {
+    fn read(&mut self, expr: &Expr, since: Option<NodeId>) {
+        let design = self.design;
+        expr.walk(design, &mut |part| {
+            let slot = match (&part.kind, since) {
+                (&ExprKind::Var(var, Time::Plain), Some(node)) => Slot::Saved(node, var),
+                (&ExprKind::Var(var, _), _) if is_local(design, var) => Slot::Local(var),
+                (&ExprKind::Binder(b), _) if self.binders.contains(&b) => Slot::Binder(b),
+                _ => return,
+            };
+            self.access.reads.push(slot);
+        });
+    }
+
+    fn read_all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
+        exprs.into_iter().for_each(|expr| self.read(expr, None));
+    }
+
+    fn op(&mut self, op: &Op, node: Option<NodeId>) {
+        let design = self.design;
+        match op {
+            Op::Pause(..) | Op::Stop | Op::Fault(..) | Op::RunPlan { .. } | Op::Return(_) => {}
+            Op::Emit(output, _) => self.output(output),
+            Op::Test { test, .. } => match test {
+                Test::Holds(formula) => self.read(&formula.expr, formula.since),
+                Test::AllDone(group) => self.access.reads.push(Slot::Done(*group)),
+                Test::PastLast(node, index) => {
+                    self.access
+                        .reads
+                        .extend([Slot::Last(*node), Slot::Binder(*index)]);
+                }
+            },
+            Op::Case(arms) => self.read_all(arms.iter().flat_map(|arm| &arm.0)),
+            Op::ChooseChild(group, _) => self.access.reads.push(Slot::Done(*group)),
+            Op::Pick {
+                binder, condition, ..
+            } => {
+                self.read_all(design[*binder].ty.bounds().into_iter().chain([condition]));
+                self.access
+                    .reads
+                    .retain(|&slot| slot != Slot::Binder(*binder));
+                self.access.writes.push(Slot::Binder(*binder));
+            }
+            Op::Perform {
+                action, arguments, ..
+            } => {
+                let action = &design[*action];
+                self.read_all(arguments);
+                self.read_all(action.outcomes().map(|outcome| &outcome.formula));
+                self.read_all(action.pre.iter().filter({
+                    let checked = self.checked;
+                    move |_| checked
+                }));
+            }
+            Op::Use { values, .. } => {
+                self.read_all(values.iter().map(|value| &value.1));
+                if let Some(NodeKind::Use(_, arguments)) = node.map(|node| &design[node].kind) {
+                    for argument in arguments {
+                        if let &gdt_core::design::Argument::Variable(var) = argument
+                            && is_local(design, var)
+                        {
+                            self.access.held.push(Slot::Local(var));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn output(&mut self, output: &Output) {
+        let Access { reads, writes, .. } = &mut self.access;
+        match output {
+            Output::Require(..) | Output::Descend(..) if !self.checked => {}
+            Output::Require(_, _, formula) => self.read(&formula.expr, formula.since),
+            Output::Descend(node, parts) => {
+                reads.push(Slot::Variant(*node));
+                self.read_all(parts);
+            }
+            Output::Save(node, vars) => {
+                let locals = vars.iter().filter(|&&var| is_local(self.design, var));
+                reads.extend(locals.map(|&var| Slot::Local(var)));
+                writes.extend(vars.iter().map(|&var| Slot::Saved(*node, var)));
+            }
+            Output::SetLocal(var, value) => {
+                writes.push(Slot::Local(*var));
+                if self.checked || !self.design[*var].ghost {
+                    self.read(value, None);
+                }
+            }
+            Output::BeginGroup(node) => writes.push(Slot::Done(*node)),
+            Output::BeginVariant(node) => writes.push(Slot::Variant(*node)),
+            Output::BeginFor {
+                node,
+                index,
+                low,
+                high,
+            } => {
+                writes.extend([Slot::Last(*node), Slot::Binder(*index)]);
+                self.read_all([low, high]);
+            }
+            Output::Advance(index) => reads.push(Slot::Binder(*index)),
+            Output::Began(_)
+            | Output::Achieved(_)
+            | Output::Failed(_)
+            | Output::Ended(_)
+            | Output::Lock(_)
+            | Output::Unlock(_)
+            | Output::Round(_) => {}
+        }
+    }
+}
+
+fn is_local(design: &Design, var: gdt_core::design::VarId) -> bool {
+    matches!(design[var].owner, Owner::Goal(_))
+}
