@@ -1,0 +1,54 @@
+//! Why no solver could be had.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "found no Z3 solver: run `gdt setup` to install one, put `z3` on PATH, or set GDT_Z3 to \
+         its path"
+    )]
+    NotFound,
+    #[error(
+        "cannot use `{path}` ({origin}) as the Z3 solver: {reason}; set GDT_Z3 to a working Z3, \
+         or unset it and run `gdt setup`"
+    )]
+    Unusable {
+        path: PathBuf,
+        origin: &'static str,
+        reason: String,
+    },
+    #[error(
+        "this gdt was built without the in-process back end: use `--backend process`, or build \
+         it with `--features z3-crate`"
+    )]
+    NoInProcessBackend,
+    #[error("found no home folder to install Z3 in: set GDT_DATA_DIR")]
+    NoDataFolder,
+    #[error(
+        "cannot download {requirement} with `python3 -m pip`: {reason}\nfetch its wheel some \
+         other way and run `gdt setup --wheel FILE`, or set GDT_Z3 to a Z3 of your own"
+    )]
+    Download {
+        requirement: &'static str,
+        reason: String,
+    },
+    #[error(
+        "`{path}` is not a wheel of {requirement} that gdt knows (its SHA-256 is {digest}), so \
+         nothing was installed"
+    )]
+    WrongWheel {
+        path: PathBuf,
+        requirement: &'static str,
+        digest: String,
+    },
+    #[error("the wheel's Z3 does not run on this machine ({0}), so nothing was installed")]
+    DoesNotRun(String),
+    #[error("cannot {action} `{path}`: {reason}")]
+    File {
+        action: &'static str,
+        path: PathBuf,
+        reason: io::Error,
+    },
+}

@@ -1,0 +1,341 @@
+//! Queries: from the cache, or from a pool of solvers.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use gdt_core::logic::{Term, Terms};
+use rustc_hash::FxHashMap;
+
+use crate::cache::{Cache, Digest, Folder, Key};
+use crate::dag::Dag;
+use crate::encode::{Features, Query};
+use crate::session::{Deadline, Failure, Session, process::Process};
+use crate::strategy::{self, Strategy};
+use crate::{Error, Model, locate};
+
+/// Backs up the work limit of a quick query, with room for a busy machine.
+const QUICK_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// Z3 as supervised child processes.
+    #[default]
+    Process,
+    /// Z3 as a library. Needs the feature `z3-crate`.
+    InProcess,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub backend: Backend,
+    /// For each query, over all the ways in which it is tried.
+    pub timeout: Duration,
+    pub seed: u32,
+    /// The folder that keeps answers between runs. By default there is none.
+    pub cache: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            backend: Backend::default(),
+            timeout: Duration::from_secs(10),
+            seed: 0,
+            cache: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effort {
+    /// One short try, for guesses and hints.
+    Quick,
+    /// Every way that may help, until the timeout.
+    Full,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Unsat,
+    Sat,
+    /// Holds the reason, as a clause for a person to read.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checked {
+    pub answer: Answer,
+    /// An earlier run found the answer.
+    pub cached: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Found {
+    Model(Model),
+    Unsat,
+    Unknown(String),
+}
+
+enum Launcher {
+    Process(PathBuf),
+    #[cfg(feature = "z3-crate")]
+    InProcess,
+}
+
+/// A session with one scope open, and the work limit that it has now.
+struct Worker {
+    session: Box<dyn Session>,
+    work_limit: u32,
+}
+
+/// One query in one run. Later askers wait for the first.
+type Asked = Arc<OnceLock<Answer>>;
+
+/// Answers queries from any number of threads. Dropping it stops its solvers and saves the cache.
+pub struct Solver {
+    options: Options,
+    launcher: Launcher,
+    version: String,
+    key: Key,
+    cache: Option<Cache>,
+    asked: Mutex<FxHashMap<(Digest, Effort), Asked>>,
+    idle: Mutex<Vec<Worker>>,
+    cancelled: AtomicBool,
+}
+
+impl Solver {
+    /// Uses `GDT_Z3`, else the Z3 that `gdt setup` installed, else `z3` on PATH.
+    pub fn find(options: Options) -> Result<Solver, Error> {
+        let folder = options.cache.as_deref().and_then(Folder::open);
+        let (launcher, version, stamp) = match options.backend {
+            Backend::Process => {
+                let found = locate::find(folder.as_ref())?;
+                (Launcher::Process(found.path), found.version, found.stamp)
+            }
+            #[cfg(feature = "z3-crate")]
+            Backend::InProcess => {
+                let version = crate::session::in_process::version();
+                (Launcher::InProcess, version, "in process".into())
+            }
+            #[cfg(not(feature = "z3-crate"))]
+            Backend::InProcess => return Err(Error::NoInProcessBackend),
+        };
+        let identity = format!("{version}, seed {}, {stamp}", options.seed);
+        Ok(Solver {
+            key: (folder.as_ref()).map_or_else(Key::default, |folder| folder.key(&identity)),
+            cache: folder.map(Cache::load),
+            options,
+            launcher,
+            version,
+            asked: Mutex::default(),
+            idle: Mutex::default(),
+            cancelled: AtomicBool::new(false),
+        })
+    }
+
+    /// Such as `Z3 5.5.0`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// From now on, every query that needs a solver is unknown, the running ones included.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+        lock(&self.idle).clear();
+    }
+
+    /// Whether the facts can all be true.
+    pub fn check(&self, terms: &Terms, facts: &[Term], effort: Effort) -> Checked {
+        let dag = Dag::new(terms, facts);
+        let query = Query::new(&dag);
+        let digest = Digest::new(&self.key, &query.text);
+        if let Some(sat) = self.cache.as_ref().and_then(|cache| cache.get(digest)) {
+            return Checked {
+                answer: if sat { Answer::Sat } else { Answer::Unsat },
+                cached: true,
+            };
+        }
+        let asked = Arc::clone(lock(&self.asked).entry((digest, effort)).or_default());
+        let answer = asked.get_or_init(|| {
+            let answer = self.decide(&query.text, &dag, effort, self.deadline(effort));
+            if let (Some(cache), Answer::Sat | Answer::Unsat) = (&self.cache, &answer) {
+                cache.insert(digest, answer == Answer::Sat);
+            }
+            answer
+        });
+        Checked {
+            answer: answer.clone(),
+            cached: false,
+        }
+    }
+
+    /// Values that make the facts all true. They are checked before they are returned.
+    pub fn model(&self, terms: &Terms, facts: &[Term], effort: Effort) -> Found {
+        let dag = Dag::new(terms, facts);
+        let query = Query::new(&dag);
+        let deadline = self.deadline(effort);
+        let found = self.search(&query.text, &dag, effort, deadline, |session, limit| {
+            let text = session.exchange(&["(get-model)"], limit)?;
+            let model = Model::parse(&text, &query).ok_or(Failure::Garbage(text))?;
+            Ok(self.confirm(model, &query, &dag, effort, deadline))
+        });
+        match found {
+            Ok(Some(model)) => Found::Model(model),
+            Ok(None) => Found::Unsat,
+            Err(reason) => Found::Unknown(reason),
+        }
+    }
+
+    fn deadline(&self, effort: Effort) -> Deadline<'_> {
+        let time = match effort {
+            Effort::Quick => self.options.timeout.min(QUICK_TIMEOUT),
+            Effort::Full => self.options.timeout,
+        };
+        Deadline::after(time, &self.cancelled)
+    }
+
+    /// Evaluates the facts in the model. What evaluation cannot settle is asked as a query in
+    /// which every symbol has the model's value.
+    fn confirm(
+        &self,
+        mut model: Model,
+        query: &Query,
+        dag: &Dag,
+        effort: Effort,
+        deadline: Deadline,
+    ) -> Result<Model, String> {
+        match model.satisfies(dag) {
+            Some(true) => return Ok(model),
+            Some(false) => return Err("the solver's model is wrong".into()),
+            None => {}
+        }
+        let (pinned, formula) = (model.as_definitions(dag.terms, query), query.formula());
+        let ask = |text: String| self.decide(&text, dag, effort, deadline);
+        // The quotient by zero cannot be pinned, so then it is enough that some choice fits.
+        let confirmed = match ask(format!("{pinned}(assert (not {formula}))")) {
+            Answer::Unsat => true,
+            _ if Features::of(dag).partial => {
+                ask(format!("{pinned}(assert {formula})")) == Answer::Sat
+            }
+            _ => false,
+        };
+        if !confirmed {
+            return Err("the solver's model could not be confirmed".into());
+        }
+        model.remember_as_true(dag);
+        Ok(model)
+    }
+
+    fn decide(&self, text: &str, dag: &Dag, effort: Effort, deadline: Deadline) -> Answer {
+        match self.search(text, dag, effort, deadline, |_, _| Ok(Ok(()))) {
+            Ok(Some(())) => Answer::Sat,
+            Ok(None) => Answer::Unsat,
+            Err(reason) => Answer::Unknown(reason),
+        }
+    }
+
+    /// Tries each strategy until one finds the query unsatisfiable (`None`), or satisfiable with
+    /// evidence that `on_sat` accepts.
+    fn search<T>(
+        &self,
+        text: &str,
+        dag: &Dag,
+        effort: Effort,
+        deadline: Deadline,
+        on_sat: impl Fn(&mut dyn Session, Deadline) -> Result<Result<T, String>, Failure>,
+    ) -> Result<Option<T>, String> {
+        let (first, more) = match effort {
+            Effort::Quick => (strategy::QUICK, None),
+            Effort::Full => (strategy::FIRST, Some(dag)),
+        };
+        let more = (more.into_iter()).flat_map(|dag| strategy::fallbacks(Features::of(dag)));
+        let mut reason = String::new();
+        for strategy in std::iter::once(first).chain(more) {
+            let limit = deadline.share(strategy.time_parts);
+            reason = match self.attempt(text, strategy, limit, &on_sat) {
+                Ok(Ok(decided)) => return Ok(decided),
+                Ok(Err(reason)) => reason,
+                Err(Failure::Timeout) => Failure::Timeout.to_string(),
+                Err(failure) => return Err(failure.to_string()),
+            };
+        }
+        Err(reason)
+    }
+
+    /// The inner error is an honest "don't know". After the outer one the solver is stopped.
+    fn attempt<T>(
+        &self,
+        text: &str,
+        strategy: Strategy,
+        deadline: Deadline,
+        on_sat: impl Fn(&mut dyn Session, Deadline) -> Result<Result<T, String>, Failure>,
+    ) -> Result<Result<Option<T>, String>, Failure> {
+        deadline.next_wait()?;
+        let (mut worker, scope) = self.worker(strategy, deadline)?;
+        let reply = (worker.session).exchange(&[scope, text, "\n", strategy.command], deadline)?;
+        let outcome = match reply.trim() {
+            "unsat" => Ok(None),
+            "sat" => on_sat(&mut *worker.session, deadline)?.map(Some),
+            // A solver that met its work limit may be left in a poor state, so it is not reused.
+            "unknown" => return Ok(Err(GAVE_UP.into())),
+            _ if is_work_limit_error(&reply) => return Ok(Err(GAVE_UP.into())),
+            _ => return Err(Failure::Garbage(reply)),
+        };
+        if strategy.incremental {
+            lock(&self.idle).push(worker);
+        }
+        Ok(outcome)
+    }
+
+    /// A solver that is set up for the strategy, and the commands that give it an empty scope.
+    fn worker(
+        &self,
+        strategy: Strategy,
+        deadline: Deadline,
+    ) -> Result<(Worker, &'static str), Failure> {
+        let work_limit = strategy.work_limit;
+        let limit = || format!("(set-option :rlimit {work_limit})\n");
+        let idle = (strategy.incremental).then(|| lock(&self.idle).pop());
+        if let Some(mut worker) = idle.flatten() {
+            if std::mem::replace(&mut worker.work_limit, work_limit) != work_limit {
+                worker.session.configure(&limit(), deadline)?;
+            }
+            return Ok((worker, "(pop 1)\n(push 1)\n"));
+        }
+        let mut session: Box<dyn Session> = match &self.launcher {
+            Launcher::Process(path) => Box::new(Process::start(path, &["-in", "-smt2"])?),
+            #[cfg(feature = "z3-crate")]
+            Launcher::InProcess => Box::new(crate::session::in_process::InProcess::start()?),
+        };
+        let seed = self.options.seed;
+        let seeds = ["smt.random_seed", "sat.random_seed", "nlsat.seed"]
+            .map(|option| format!("(set-option :{option} {seed})\n"));
+        session.configure(&(seeds.concat() + &limit()), deadline)?;
+        let worker = Worker {
+            session,
+            work_limit,
+        };
+        Ok((
+            worker,
+            if strategy.incremental {
+                "(push 1)\n"
+            } else {
+                ""
+            },
+        ))
+    }
+}
+
+const GAVE_UP: &str = "the solver could not decide it";
+
+/// Outside `check-sat`, and in some tactics, Z3 reports its work limit as an error.
+fn is_work_limit_error(reply: &str) -> bool {
+    reply.starts_with("(error") && (reply.contains("canceled") || reply.contains("resource limit"))
+}
+
+/// A panic elsewhere leaves these tables whole, so they stay usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
