@@ -4,7 +4,7 @@
 use std::cmp::Ordering;
 
 use dashu_int::ops::{BitTest, DivEuclid, RemEuclid};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Op, Sort, Symbol, Term, Terms};
@@ -294,36 +294,6 @@ impl Terms {
             Op::Div => self.div(at(0), at(1)),
             Op::Mod => self.rem(at(0), at(1)),
             Op::Forall(bound) => self.forall(bound, at(0)),
-        }
-    }
-
-    /// Replaces the keys of `replaced` by their values, and remembers each result there.
-    pub fn substitute(&mut self, term: Term, replaced: &mut FxHashMap<Term, Term>) -> Term {
-        if let Some(&result) = replaced.get(&term) {
-            return result;
-        }
-        let old = SmallVec::<[Term; 4]>::from_slice(self.operands(term));
-        let new: SmallVec<[Term; 4]> = old
-            .iter()
-            .map(|&operand| self.substitute(operand, replaced))
-            .collect();
-        let result = if new == old {
-            term
-        } else {
-            self.make(self.op(term).clone(), &new)
-        };
-        replaced.insert(term, result);
-        result
-    }
-
-    /// Calls `visit` once on each subterm of these terms.
-    pub fn for_each_subterm(&self, roots: &[Term], mut visit: impl FnMut(Term)) {
-        let (mut seen, mut pending) = (FxHashSet::default(), roots.to_vec());
-        while let Some(term) = pending.pop() {
-            if seen.insert(term) {
-                visit(term);
-                pending.extend_from_slice(self.operands(term));
-            }
         }
     }
 }

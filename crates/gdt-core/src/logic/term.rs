@@ -76,12 +76,20 @@ struct Entry {
     operands: SmallVec<[Term; 4]>,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Shape {
+    sort: Sort,
+    height: u32,
+    has_placeholder: bool,
+}
+
 /// Interned terms. Each constructor folds constants, so a plainly true formula is [`Term::TRUE`].
 #[derive(Clone, Debug)]
 pub struct Terms {
-    entries: Vec<(Entry, Sort)>,
+    entries: Vec<(Entry, Shape)>,
     ids: FxHashMap<Entry, Term>,
     symbols: Vec<Signature>,
+    placeholders: Vec<Term>,
 }
 
 impl Default for Terms {
@@ -90,6 +98,7 @@ impl Default for Terms {
             entries: Vec::new(),
             ids: FxHashMap::default(),
             symbols: Vec::new(),
+            placeholders: Vec::new(),
         };
         terms.intern(Op::Bool(false), &[], Sort::Bool);
         terms.intern(Op::Bool(true), &[], Sort::Bool);
@@ -104,7 +113,19 @@ impl Terms {
             operands: SmallVec::from_slice(operands),
         };
         *self.ids.entry(entry).or_insert_with_key(|entry| {
-            self.entries.push((entry.clone(), sort));
+            let shapes = operands
+                .iter()
+                .map(|operand| self.entries[operand.index()].1);
+            let shape = Shape {
+                sort,
+                height: shapes
+                    .clone()
+                    .map(|shape| shape.height + 1)
+                    .max()
+                    .unwrap_or(0),
+                has_placeholder: shapes.clone().any(|shape| shape.has_placeholder),
+            };
+            self.entries.push((entry.clone(), shape));
             Term(self.entries.len() as u32 - 1)
         })
     }
@@ -127,7 +148,26 @@ impl Terms {
     }
 
     pub fn sort(&self, term: Term) -> Sort {
-        self.entries[term.index()].1
+        self.entries[term.index()].1.sort
+    }
+
+    pub fn height(&self, term: Term) -> u32 {
+        self.entries[term.index()].1.height
+    }
+
+    /// An array is the term for its cell at placeholder indices. Its last index is placeholder 0,
+    /// the one before is 1, and so on, so a row of an array of arrays keeps its numbers.
+    pub fn placeholder(&mut self, number: usize) -> Term {
+        while self.placeholders.len() <= number {
+            let (_, term) = self.fresh(Sort::Int);
+            self.entries[term.index()].1.has_placeholder = true;
+            self.placeholders.push(term);
+        }
+        self.placeholders[number]
+    }
+
+    pub fn has_placeholder(&self, term: Term) -> bool {
+        self.entries[term.index()].1.has_placeholder
     }
 
     pub fn term_count(&self) -> usize {
