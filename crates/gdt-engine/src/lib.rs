@@ -1,1 +1,39 @@
 //! Check, prove, run and build Goal Decomposition Trees.
+//!
+//! A [`Design`] is a `.gdt` file that has passed the static checks. Every job starts from one.
+//!
+//! ```
+//! let text = "
+//!     param limit: nat = 3;
+//!     agent Counter {
+//!       var n: int = 0;
+//!       action jump { post n' == limit; }
+//!       behaviour { ns goal reached: n == limit do jump; }
+//!     }";
+//! let mut design = gdt_engine::Design::from_text("counter.gdt", text)?;
+//! design.set([("limit", "10")])?;
+//! assert!(design.set([("limit", "-1")]).is_err());
+//! # Ok::<(), gdt_engine::Error>(())
+//! ```
+
+mod design;
+mod error;
+mod files;
+mod setting;
+mod threads;
+
+pub use design::Design;
+pub use error::{Error, ErrorKind};
+
+/// What only the `gdt` command needs. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::design::{checked, from_bytes, warnings};
+    pub use crate::error::{error, error_diagnostics};
+    pub use crate::files::write_atomically;
+    pub use crate::threads::{thread_pool, with_large_stack};
+    pub use gdt_automata as automata;
+    pub use gdt_core as core;
+    pub use gdt_po as po;
+    pub use gdt_smt as smt;
+}

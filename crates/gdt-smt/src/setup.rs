@@ -38,7 +38,7 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn is_suitable(&self) -> bool {
+    fn is_suitable(&self) -> bool {
         let numbers = self.version.trim_start_matches("Z3 ").split('.');
         numbers
             .map_while(|n| n.parse::<u32>().ok())
@@ -62,14 +62,16 @@ pub fn current() -> Result<Installation, Error> {
     locate::find(None).map(Installation::from)
 }
 
-/// The Z3 that [`install`] left, if it works.
-pub fn installed() -> Option<Installation> {
-    Some(locate::identify(&installed_path()?, None).ok()?.into())
+/// A Z3 that makes [`install`] needless: the current one, or else the one that it left before.
+pub fn suitable() -> Option<Installation> {
+    let installed = || Some(locate::identify(&installed_path()?, None).ok()?.into());
+    (current().ok().filter(Installation::is_suitable)).or_else(installed)
 }
 
 /// Installs Z3 from this wheel, or from one that pip downloads. On an error nothing has changed.
 pub fn install(wheel: Option<&Path>) -> Result<Installation, Error> {
-    let data = data_dir().ok_or(Error::NoDataFolder)?;
+    let data = data_dir().and_then(|folder| std::path::absolute(folder).ok());
+    let data = data.ok_or(Error::NoDataFolder)?;
     fs::create_dir_all(&data).map_err(cannot("create", &data))?;
     let scratch = tempfile::tempdir_in(&data).map_err(cannot("write in", &data))?;
     let wheel = match wheel {

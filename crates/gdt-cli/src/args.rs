@@ -1,0 +1,113 @@
+//! Arguments that several commands take.
+
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ValueEnum, ValueHint};
+use gdt_engine::internal::{self, smt};
+use gdt_engine::{Design, Error, ErrorKind};
+
+use crate::output::Output;
+
+/// The checker refuses far less than this, and names its limit.
+const MOST_BYTES_READ: u64 = 256 << 20;
+const MOST_JOBS: usize = 1024;
+
+#[derive(clap::Args)]
+pub struct DesignArgs {
+    /// The design, or `-` for standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Fix a parameter; a proof then covers that value only
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    pub set: Vec<(String, String)>,
+}
+
+impl DesignArgs {
+    /// Reads and checks the design, shows its warnings and fixes its parameters.
+    pub fn load(&self, out: &mut Output) -> Result<Design, Error> {
+        let mut design = if self.file.as_os_str() == "-" {
+            internal::from_bytes("<stdin>", &standard_input()?)?
+        } else {
+            Design::from_path(&self.file)?
+        };
+        let sources = &internal::checked(&design).sources;
+        out.diagnostics(sources, internal::warnings(&design));
+        design.set(self.set.iter().map(|(name, value)| (&**name, &**value)))?;
+        Ok(design)
+    }
+}
+
+fn standard_input() -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    match (std::io::stdin().take(MOST_BYTES_READ)).read_to_end(&mut bytes) {
+        Ok(_) => Ok(bytes),
+        Err(cause) => Err(internal::error(
+            ErrorKind::Io,
+            format!("cannot read standard input: {cause}"),
+        )),
+    }
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Backend {
+    /// Z3 as supervised child processes
+    #[default]
+    Process,
+    /// Z3 as a library, in a gdt built with the feature `z3-crate`
+    #[value(alias = "z3-crate")]
+    InProcess,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Solver options")]
+pub struct SolverArgs {
+    /// Neither read nor write the cache of the solver's answers
+    #[arg(long)]
+    no_cache: bool,
+    /// The time that the solver has for each query
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10")]
+    timeout: Duration,
+    /// How many solvers run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = jobs)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Seeds the solver's random choices
+    #[arg(long, value_name = "N", default_value_t)]
+    solver_seed: u32,
+    /// How to run Z3
+    #[arg(long, env = "GDT_BACKEND", value_enum, default_value_t)]
+    backend: Backend,
+}
+
+impl SolverArgs {
+    pub fn options(&self) -> smt::Options {
+        smt::Options {
+            backend: match self.backend {
+                Backend::Process => smt::Backend::Process,
+                Backend::InProcess => smt::Backend::InProcess,
+            },
+            timeout: self.timeout,
+            seed: self.solver_seed,
+            cache: smt::default_cache_dir().filter(|_| !self.no_cache),
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds: &f64| *seconds > 0.0);
+    let seconds = seconds.ok_or("give a number of seconds above 0")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    let jobs = text.parse().ok();
+    (jobs.filter(|jobs: &NonZeroUsize| jobs.get() <= MOST_JOBS))
+        .ok_or_else(|| format!("give a number from 1 to {MOST_JOBS}"))
+}

@@ -1,0 +1,31 @@
+//! One module for each subcommand, each with its `Args` and a `run`.
+
+mod check;
+mod completions;
+mod setup;
+
+use crate::Exit;
+use crate::output::Output;
+
+/// An error means that the command could not start.
+pub type Result = std::result::Result<Exit, gdt_engine::Error>;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check a design's syntax, names and types; needs no solver
+    Check(check::Args),
+    /// Install the pinned Z3 for this user, if no suitable one is found
+    Setup(setup::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(&self, out: &mut Output) -> Result {
+        match self {
+            Command::Check(args) => check::run(args, out),
+            Command::Setup(args) => setup::run(args, out),
+            Command::Completions(args) => completions::run(args, out),
+        }
+    }
+}

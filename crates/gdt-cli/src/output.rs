@@ -1,0 +1,175 @@
+//! Standard output and standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+
+use clap::ValueEnum;
+use clap::builder::styling::{AnsiColor, Style};
+use gdt_engine::Error;
+use gdt_engine::internal::core::diagnostic::Diagnostic;
+use gdt_engine::internal::core::source::Sources;
+use gdt_engine::internal::error_diagnostics;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Exit, diagnostics};
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Where a command's results and diagnostics go. Writing never fails: once the reader has gone the
+/// rest is dropped, and the exit code is still the verdict's.
+pub struct Output {
+    format: Format,
+    stdout: BufWriter<Stdout>,
+    is_terminal: bool,
+    colours: bool,
+    failure: Option<io::Error>,
+    wrote_json: bool,
+    /// Those shown so far, for the JSON object.
+    diagnostics: Vec<Value>,
+}
+
+impl Output {
+    pub fn new(format: Format) -> Self {
+        let stdout = io::stdout();
+        Output {
+            format,
+            is_terminal: stdout.is_terminal(),
+            colours: wants_colour(&stdout),
+            stdout: BufWriter::new(stdout),
+            failure: None,
+            wrote_json: false,
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
+    /// Writes a line of the result, unless the format is JSON.
+    pub fn line(&mut self, line: impl Display) {
+        self.text(format_args!("{line}\n"));
+    }
+
+    /// Writes part of the result, unless the format is JSON.
+    pub fn text(&mut self, text: impl Display) {
+        if !self.is_json() {
+            self.write(|stdout| write!(stdout, "{text}"));
+        }
+    }
+
+    /// Writes the result, if the format is JSON. The object gains the field `diagnostics`.
+    pub fn json(&mut self, object: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Report<'a, T> {
+            #[serde(flatten)]
+            object: &'a T,
+            diagnostics: Vec<Value>,
+        }
+        if self.is_json() && !std::mem::replace(&mut self.wrote_json, true) {
+            let diagnostics = std::mem::take(&mut self.diagnostics);
+            let report = Report {
+                object,
+                diagnostics,
+            };
+            self.write(|stdout| {
+                serde_json::to_writer_pretty(&mut *stdout, &report)?;
+                writeln!(stdout)
+            });
+        }
+    }
+
+    /// The text in this style, if standard output takes colour.
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        let style = if self.colours { style } else { Style::new() };
+        format!("{style}{text}{style:#}")
+    }
+
+    /// Writes a line to standard error.
+    pub fn note(&mut self, line: impl Display) {
+        self.write_stderr(format!("{line}\n").as_bytes());
+    }
+
+    /// Shows the diagnostics on standard error, and keeps them for the JSON object.
+    pub fn diagnostics(&mut self, sources: &Sources, diagnostics: &[Diagnostic]) {
+        if diagnostics.is_empty() {
+            return;
+        }
+        let colours = wants_colour(&io::stderr());
+        self.write_stderr(&diagnostics::render(sources, diagnostics, colours));
+        if self.is_json() {
+            let objects = diagnostics.iter().map(|d| diagnostics::to_json(sources, d));
+            self.diagnostics.extend(objects);
+        }
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        match error_diagnostics(error) {
+            (_, []) => self.fail(&error.to_string()),
+            (sources, diagnostics) => {
+                self.diagnostics(sources, diagnostics);
+                self.json_error(&error.to_string());
+            }
+        }
+    }
+
+    /// Says why there is no result.
+    pub fn fail(&mut self, message: &str) {
+        let colours = wants_colour(&io::stderr());
+        let style = if colours { BAD } else { Style::new() };
+        let shown = diagnostics::printable(message);
+        self.note(format_args!("{style}error{style:#}: {shown}"));
+        self.json_error(message);
+    }
+
+    pub fn json_error(&mut self, message: &str) {
+        self.json(&json!({ "verdict": "error", "error": message }));
+    }
+
+    /// A result that could not be written is no success.
+    pub fn finish(mut self, exit: Exit) -> Exit {
+        self.write(Write::flush);
+        match self.failure.take() {
+            Some(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                self.note(format_args!("error: cannot write the result: {cause}"));
+                match exit {
+                    Exit::Done => Exit::CouldNotStart,
+                    other => other,
+                }
+            }
+            _ => exit,
+        }
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
+        if self.failure.is_none() {
+            let mut written = write(&mut self.stdout);
+            if self.is_terminal {
+                written = written.and_then(|()| self.stdout.flush());
+            }
+            self.failure = written.err();
+        }
+    }
+
+    fn write_stderr(&mut self, bytes: &[u8]) {
+        // Keeps the order when both streams go to one place.
+        self.write(Write::flush);
+        let _ = io::stderr().write_all(bytes);
+    }
+}
+
+fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let is_capable = stream.is_terminal() && variable("TERM").is_none_or(|term| term != "dumb");
+    variable("NO_COLOR").is_none() && (is_capable || variable("CLICOLOR_FORCE").is_some())
+}

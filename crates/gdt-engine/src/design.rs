@@ -1,0 +1,71 @@
+//! Loading a design.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use gdt_core::diagnostic::Diagnostic;
+
+use crate::threads::with_large_stack;
+use crate::{Error, ErrorKind, setting};
+
+/// More than a design may hold, so that the checker can name its limit, yet an end to `/dev/zero`.
+const MOST_BYTES_READ: u64 = 256 << 20;
+
+/// A design that has passed the static checks: syntax, names and types.
+pub struct Design {
+    pub(crate) checked: gdt_core::design::Design,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Design {
+    /// Reads and checks a file, and the files that it imports.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let bytes = read(path).map_err(|cause| Error::io("read", path, &cause))?;
+        from_bytes(&path.to_string_lossy(), &bytes)
+    }
+
+    /// Checks a text as if it were the file `name`. Imports are read from beside that file.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
+        from_bytes(name, text.as_bytes())
+    }
+
+    /// Fixes parameters, each given as its name and its value in the design's own syntax. A proof
+    /// then covers these values only. If the design forbids them, nothing changes.
+    pub fn set<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<(), Error> {
+        let (values, before) = (Vec::from_iter(values), self.checked.params.clone());
+        with_large_stack(|| setting::fix(&mut self.checked, &values))
+            .inspect_err(|_| self.checked.params = before)
+    }
+}
+
+impl fmt::Debug for Design {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = self.checked.sources.files().first().map(|file| &file.name);
+        f.debug_tuple("Design").field(&name).finish()
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    (File::open(path)?.take(MOST_BYTES_READ)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
+    let message = format!("cannot check `{name}` ({} bytes): no parser", bytes.len());
+    Err(Error::new(ErrorKind::Design, message))
+}
+
+pub fn checked(design: &Design) -> &gdt_core::design::Design {
+    &design.checked
+}
+
+pub fn warnings(design: &Design) -> &[Diagnostic] {
+    &design.warnings
+}
