@@ -1,4 +1,9 @@
 //! Tests through the `gdt` command. They are one binary, since each binary costs a link.
 
+mod cache;
+mod cases;
+mod docs;
+mod setup;
+mod solvers;
 mod support;
 mod usage;

@@ -72,7 +72,10 @@ impl Sandbox {
 
     /// Writes a shell script that can be run.
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
-        let path = self.write(name, format!("#!/bin/sh\n{body}\n"));
+        let text = self.write(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
+        let path = self.path(name);
+        // Had this process written it, a child forked by another test could keep it "busy".
+        Run::of(Command::new("cp").args([&text, &path])).exits(0);
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         path
     }

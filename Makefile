@@ -1,0 +1,72 @@
+# Each target installs what it needs: Z3 for this user, Python tools under target/, and Debian
+# packages as root or through sudo.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+GDT := $(TARGET)/debug/gdt
+VENV := $(TARGET)/venv
+Z3_VERSION := 5.5.0
+Z3_WHEEL_DIR := $(TARGET)/z3-$(Z3_VERSION)
+
+# What tests and benchmarks run, as COMMAND:DEBIAN_PACKAGE.
+BUILD_TOOLS := cc:build-essential python3:python3
+TEST_TOOLS := $(BUILD_TOOLS)
+BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind
+
+# Links the `z3` crate to the wheel's library.
+LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
+	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
+
+.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove
+.NOTPARALLEL:
+
+setup:
+	scripts/need $(BUILD_TOOLS)
+	cargo build --locked
+	$(GDT) setup
+
+demo: setup
+	$(GDT) prove examples/reach.gdt
+	$(GDT) build examples/reach.gdt -o $(TARGET)/demo/reach
+	cd $(TARGET)/demo/reach && cargo run --example simulate
+
+test: setup
+	scripts/need $(TEST_TOOLS)
+	cargo test --locked --workspace --no-fail-fast
+
+# The cases and the solver's own tests again, with Z3 as a library.
+test-in-process: setup $(Z3_WHEEL_DIR)/z3
+	$(LINK_Z3) cargo test --locked --workspace --all-features --test queries
+	$(LINK_Z3) GDT_BACKEND=in-process cargo test --locked --workspace --all-features --test cli cases::
+
+test-packages: $(Z3_WHEEL_DIR)/z3
+	scripts/check-packages $(TARGET) $(Z3_WHEEL_DIR)/*.whl
+
+lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
+	cargo fmt --all --check
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
+	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+
+bench: bench-prove
+
+bench-setup:
+	scripts/need $(BENCH_TOOLS)
+	cargo build --locked --release
+	$(TARGET)/release/gdt setup
+
+bench-prove: bench-setup
+	python3 benches/prove.py $(TARGET)/release/gdt $(BENCH_FLAGS)
+
+$(VENV)/ready: requirements-dev.txt
+	scripts/need python3:python3
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+$(Z3_WHEEL_DIR)/z3:
+	scripts/need python3:python3
+	python3 -m pip download --quiet --no-deps --only-binary :all: --dest $(Z3_WHEEL_DIR) \
+		z3-solver==$(Z3_VERSION).0
+	python3 -m zipfile --extract $(Z3_WHEEL_DIR)/*.whl $(Z3_WHEEL_DIR)/unpacked
+	mv $(Z3_WHEEL_DIR)/unpacked/z3 $@
