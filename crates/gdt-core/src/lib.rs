@@ -4,6 +4,7 @@
 pub mod design;
 pub mod diagnostic;
 pub mod fault;
+pub mod infer;
 pub mod logic;
 pub mod source;
 pub mod value;

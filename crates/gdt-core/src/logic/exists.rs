@@ -261,8 +261,12 @@ impl Terms {
         let mut parts = self.operands(formula).to_vec();
         match *self.op(formula) {
             Op::Forall(symbol) => {
-                bound.push(symbol);
-                self.open_universals(parts[0], function, bound)
+                // Copies of this quantifier elsewhere bind the same symbol.
+                let (renamed, new) = self.fresh(self.signature(symbol).sort);
+                let old = self.apply(symbol, &[]);
+                bound.push(renamed);
+                let body = self.instance(parts[0], old, new);
+                self.open_universals(body, function, bound)
             }
             Op::Or => {
                 let mut about = (0..parts.len()).filter(|&n| self.mentions(parts[n], function));

@@ -1,0 +1,79 @@
+//! Frames: what a node's own actions may change.
+
+use std::collections::BTreeSet;
+
+use super::{Scope, Slot, Walk};
+use crate::design::{Argument, NodeId, NodeKind, Owner, TreeParameter, VarId};
+
+impl Walk<'_> {
+    /// Sorted, and without the variables of goals inside the node.
+    pub fn frame(&self, node: NodeId, scope: &Scope) -> Vec<Slot> {
+        let mut slots = BTreeSet::new();
+        self.add_frame(node, scope, &mut slots);
+        slots.into_iter().collect()
+    }
+
+    fn add_frame(&self, node: NodeId, scope: &Scope, slots: &mut BTreeSet<Slot>) {
+        let kind = &self.design[node].kind;
+        kind.children()
+            .into_iter()
+            .for_each(|child| self.add_frame(child, scope, slots));
+        let slot = |var: VarId| scope.slot(&self.view, var);
+        match kind {
+            NodeKind::Do(action, _) => slots.extend(self.design[*action].writes().map(slot)),
+            NodeKind::Goal(goal) => goal
+                .locals
+                .iter()
+                .for_each(|(var, _)| _ = slots.remove(&slot(*var))),
+            NodeKind::Use(tree, arguments) => {
+                let actual = |written: VarId| {
+                    let mut pairs = self.design[*tree].parameters.iter().zip(arguments);
+                    let passed = pairs.find_map(|pair| match pair {
+                        (TreeParameter::Variable(formal), Argument::Variable(var))
+                            if *formal == written =>
+                        {
+                            Some(*var)
+                        }
+                        _ => None,
+                    });
+                    passed.unwrap_or(written)
+                };
+                let lasting = self
+                    .survey
+                    .tree(*tree)
+                    .writes
+                    .iter()
+                    .filter(|&&var| !self.is_local(var));
+                slots.extend(lasting.map(|&var| slot(actual(var))));
+            }
+            NodeKind::RunParameter(_, position) => {
+                match scope.plans.iter().find(|(at, ..)| at == position) {
+                    Some((_, plan, written_in)) => self.add_frame(*plan, written_in, slots),
+                    None => slots.extend(self.lasting_slots()),
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn is_local(&self, var: VarId) -> bool {
+        matches!(self.design[var].owner, Owner::Goal(_))
+    }
+
+    /// All but the variables of goals.
+    pub fn lasting_slots(&self) -> Vec<Slot> {
+        self.view
+            .slots()
+            .filter(|&slot| !self.is_local(self.view.info(slot).var))
+            .collect()
+    }
+
+    /// What may change while the actor writes these slots and pauses.
+    pub(super) fn with_interference(&self, written: &[Slot]) -> Vec<Slot> {
+        let mut slots = self.changeable();
+        slots.extend(written);
+        slots.sort_unstable();
+        slots.dedup();
+        slots
+    }
+}

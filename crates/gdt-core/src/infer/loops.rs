@@ -1,0 +1,442 @@
+//! `iter` and `for`.
+
+use std::sync::Arc;
+
+use super::goal::Pursuit;
+use super::record::{About, Need, Part, Round};
+use super::{Event, Exits, Place, Scope, Slot, State, Values, Walk};
+use crate::design::{Condition, Expr, For, Iter, NodeId, Variant};
+use crate::logic::{Sort, Term};
+use crate::source::Span;
+
+/// The rounds of a loop from some point on, as one.
+pub(super) struct AnyRound {
+    place: Place,
+    span: Span,
+    entry: State,
+    changing: Vec<Slot>,
+}
+
+impl Walk<'_> {
+    pub(super) fn iterate(
+        &mut self,
+        node: NodeId,
+        iter: &Iter,
+        pursuit: &Pursuit,
+        entry: State,
+    ) -> Exits {
+        let (scope, span) = (pursuit.scope, self.design[node].span);
+        let mut ends = Exits {
+            success: self.never(&entry),
+            failure: self.never(&entry),
+        };
+        let mut head = self.start_round(node, iter, pursuit, entry, None, &mut ends);
+        for _ in 0..self.hints.exact_rounds {
+            if !head.dead {
+                head = self.round(node, iter, pursuit, head, &mut ends);
+            }
+        }
+
+        let (any, mut head) = self.enter_rounds(Some(node), iter.body, span, scope, scope, head);
+        let judged = self.holds(&pursuit.goal.sc, scope, pursuit.began, &head.values);
+        let unfinished = self.terms().not(judged);
+        self.history.assume(&mut head, unfinished);
+        self.assume_head(iter, pursuit, &mut head);
+        // A lazy goal has seen its `sc` false before the first round too.
+        if !pursuit.goal.lazy && self.hints.exact_rounds == 0 {
+            head = self.merge(vec![any.entry.clone(), head]);
+        }
+        let mut again = self.round(node, iter, pursuit, head.clone(), &mut ends);
+        self.leave_rounds(&any, scope, scope, &head, &mut again);
+        if matches!(iter.variant, Variant::Missing) {
+            self.require_progress(&any, scope, &head, &again);
+        }
+        ends
+    }
+
+    /// From one head to the next.
+    fn round(
+        &mut self,
+        node: NodeId,
+        iter: &Iter,
+        pursuit: &Pursuit,
+        head: State,
+        ends: &mut Exits,
+    ) -> State {
+        let Exits { success, failure } = self.node(iter.body, pursuit.scope, head.clone());
+        let ran = self.merge(vec![success, failure]);
+        let paused = self.pause(&ran, pursuit.scope);
+        let judged = self.judge(pursuit, paused);
+        ends.success = self.merge(vec![ends.success.clone(), judged.success]);
+        self.start_round(
+            node,
+            iter,
+            pursuit,
+            judged.failure,
+            Some(&head.values),
+            ends,
+        )
+    }
+
+    /// The tests and the requirements at a loop's head.
+    fn start_round(
+        &mut self,
+        node: NodeId,
+        iter: &Iter,
+        pursuit: &Pursuit,
+        mut state: State,
+        last: Option<&Values>,
+        ends: &mut Exits,
+    ) -> State {
+        let (scope, span) = (pursuit.scope, self.design[node].span);
+        if let Some(guard) = &iter.guard {
+            let goes_on = self.evaluate(guard, scope, &mut state);
+            let tested = self.split(&state, goes_on);
+            ends.failure = self.merge(vec![ends.failure.clone(), tested.failure]);
+            state = tested.success;
+        }
+        self.require_invariants(
+            &iter.invariants,
+            last.is_none(),
+            scope,
+            pursuit.began,
+            &mut state,
+        );
+        if let Variant::Given(measures) = &iter.variant {
+            let span = measures
+                .iter()
+                .map(|measure| measure.span)
+                .reduce(Span::to)
+                .unwrap_or(span);
+            let now: Vec<Term> = measures
+                .iter()
+                .map(|measure| self.evaluate(measure, scope, &mut state))
+                .collect();
+            let bounded = measures.iter().zip(&now).map(|(measure, &value)| Part {
+                holds: self.not_negative(value),
+                span: measure.span,
+                about: About::Text,
+            });
+            let bounded = bounded.collect();
+            self.require(Need::VariantNotNegative, span, bounded, scope, &mut state);
+            if let Some(last) = last {
+                let falls = self.falls(measures, false, scope, last, &state.values);
+                self.require(
+                    Need::VariantFalls,
+                    span,
+                    vec![Part::whole(falls, span)],
+                    scope,
+                    &mut state,
+                );
+            }
+        }
+        state
+    }
+
+    /// What `start_round` has seen or required.
+    fn assume_head(&mut self, iter: &Iter, pursuit: &Pursuit, head: &mut State) {
+        let (scope, now) = (pursuit.scope, head.values.clone());
+        let mut facts = Vec::new();
+        facts.extend(
+            iter.guard
+                .iter()
+                .map(|guard| self.value(guard, scope, &now, &now)),
+        );
+        facts.extend(
+            iter.invariants
+                .iter()
+                .map(|invariant| self.holds(invariant, scope, pursuit.began, &now)),
+        );
+        if let Variant::Given(measures) = &iter.variant {
+            for measure in measures {
+                let value = self.value(measure, scope, &now, &now);
+                facts.push(self.not_negative(value));
+            }
+        }
+        facts
+            .into_iter()
+            .for_each(|fact| self.history.assume(head, fact));
+    }
+
+    fn require_invariants(
+        &mut self,
+        invariants: &[Condition],
+        on_entry: bool,
+        scope: &Scope,
+        began: &Values,
+        state: &mut State,
+    ) {
+        let Some(span) = invariants
+            .iter()
+            .map(|invariant| invariant.expr.span)
+            .reduce(Span::to)
+        else {
+            return;
+        };
+        let clauses = invariants
+            .iter()
+            .map(|invariant| (&invariant.expr, invariant.relational));
+        let parts = self.conjuncts(clauses, scope, began, &state.values);
+        self.require_defined(span, scope, state);
+        self.require(Need::LoopInvariant { on_entry }, span, parts, scope, state);
+    }
+
+    pub fn not_negative(&mut self, value: Term) -> Term {
+        let zero = self.terms().int(0);
+        self.terms().le(zero, value)
+    }
+
+    /// Whether measures fall lexicographically. With `from_above_zero`, the one that falls must
+    /// not have been negative.
+    fn falls(
+        &mut self,
+        measures: &[Expr],
+        from_above_zero: bool,
+        scope: &Scope,
+        last: &Values,
+        now: &Values,
+    ) -> Term {
+        measures.iter().rfold(Term::FALSE, |later_falls, measure| {
+            let [old, new] = [last, now].map(|values| self.value(measure, scope, values, values));
+            let bounded = if from_above_zero {
+                self.not_negative(old)
+            } else {
+                Term::TRUE
+            };
+            let terms = self.terms();
+            let (lower, no_higher) = (terms.lt(new, old), terms.le(new, old));
+            let (this, later) = (
+                terms.and([lower, bounded]),
+                terms.and([no_higher, later_falls]),
+            );
+            terms.or([this, later])
+        })
+    }
+
+    /// For a loop with no `decreases`: a guessed variant falls or, with none, the loop has ended.
+    fn require_progress(&mut self, any: &AnyRound, scope: &Scope, head: &State, again: &State) {
+        let (need, holds) = match self.hints.variants.get(&any.place) {
+            Some(measures) => (
+                Need::GuessedVariantFalls,
+                self.falls(measures, true, scope, &head.values, &again.values),
+            ),
+            None => (Need::NoFurtherRound, Term::FALSE),
+        };
+        if self.proves_text_of(scope.tree)
+            && let Some(requirement) = self.record(
+                need,
+                any.span,
+                vec![Part::whole(holds, any.span)],
+                scope,
+                again,
+            )
+        {
+            requirement.place = Some(any.place.clone());
+        }
+    }
+
+    /// Goes from a loop's head to that head after any number of rounds. The scopes are those of the
+    /// two heads.
+    pub(super) fn enter_rounds(
+        &mut self,
+        node: Option<NodeId>,
+        body: NodeId,
+        span: Span,
+        first: &Scope,
+        later: &Scope,
+        mut entry: State,
+    ) -> (AnyRound, State) {
+        let uses = first.site.uses.iter().map(|&(_, node)| node).collect();
+        let place = Place {
+            unit: self.unit,
+            uses,
+            node,
+        };
+        let written = self.frame(body, first);
+        let changing = self.with_interference(&written);
+        let began = entry.values.clone();
+        self.require_guesses(&place, true, span, first, &began, &mut entry);
+        let mut head = self.forget(
+            &entry,
+            &changing,
+            &written,
+            node.map_or(Event::AnyStart, Event::Rounds),
+        );
+        head.held_at_pause.1 = self.ambient.locks.len();
+        let guesses = self.guesses(&place, span, later, &began, &head.values);
+        let guessed = self.all(&guesses);
+        self.history.assume(&mut head, guessed);
+        (
+            AnyRound {
+                place,
+                span,
+                entry,
+                changing,
+            },
+            head,
+        )
+    }
+
+    pub(super) fn leave_rounds(
+        &mut self,
+        any: &AnyRound,
+        at_head: &Arc<Scope>,
+        next: &Scope,
+        head: &State,
+        again: &mut State,
+    ) {
+        self.require_guesses(&any.place, false, any.span, next, &any.entry.values, again);
+        self.records.rounds.push(Round {
+            place: any.place.clone(),
+            scope: at_head.clone(),
+            entry: any.entry.clone(),
+            head: head.clone(),
+            again: again.clone(),
+            changing: any.changing.clone(),
+        });
+    }
+
+    fn guesses(
+        &mut self,
+        place: &Place,
+        span: Span,
+        scope: &Scope,
+        began: &Values,
+        now: &Values,
+    ) -> Vec<Part> {
+        let guesses = self
+            .hints
+            .invariants
+            .get(place)
+            .into_iter()
+            .flatten()
+            .enumerate();
+        guesses
+            .map(|(position, guess)| Part {
+                holds: self.holds(guess, scope, began, now),
+                span,
+                about: About::Guess(position),
+            })
+            .collect()
+    }
+
+    fn require_guesses(
+        &mut self,
+        place: &Place,
+        on_entry: bool,
+        span: Span,
+        scope: &Scope,
+        began: &Values,
+        state: &mut State,
+    ) {
+        let parts = self.guesses(place, span, scope, began, &state.values);
+        if !parts.is_empty() {
+            let holds = self.all(&parts);
+            if let Some(requirement) = self.record(
+                Need::GuessedInvariant { on_entry },
+                span,
+                parts,
+                scope,
+                state,
+            ) {
+                requirement.place = Some(place.clone());
+            }
+            self.history.assume(state, holds);
+        }
+    }
+
+    pub(super) fn count(
+        &mut self,
+        node: NodeId,
+        each: &For,
+        outer: &Arc<Scope>,
+        mut state: State,
+    ) -> Exits {
+        let [low, high] =
+            [&each.low, &each.high].map(|bound| self.evaluate(bound, outer, &mut state));
+        let counting = Counting {
+            each,
+            outer,
+            began: state.values.clone(),
+            high,
+        };
+        let mut ends = Exits {
+            success: self.never(&state),
+            failure: self.never(&state),
+        };
+        let (mut index, mut head) = (low, self.test_index(&counting, low, true, state, &mut ends));
+        for _ in 0..self.hints.exact_rounds {
+            if !head.dead {
+                (index, head) = self.count_once(&counting, index, head, &mut ends);
+            }
+        }
+
+        let (_, later) = self.terms().fresh(Sort::Int);
+        let (first, scope) = (counting.scope(index), counting.scope(later));
+        let span = self.design[node].span;
+        let (any, mut head) = self.enter_rounds(Some(node), each.body, span, &first, &scope, head);
+        let mut facts = vec![self.terms().le(index, later), self.terms().le(later, high)];
+        facts.extend(
+            each.invariants
+                .iter()
+                .map(|invariant| self.holds(invariant, &scope, &counting.began, &head.values)),
+        );
+        facts
+            .into_iter()
+            .for_each(|fact| self.history.assume(&mut head, fact));
+        let (next, mut again) = self.count_once(&counting, later, head.clone(), &mut ends);
+        self.leave_rounds(&any, &scope, &counting.scope(next), &head, &mut again);
+        ends
+    }
+
+    fn count_once(
+        &mut self,
+        counting: &Counting,
+        index: Term,
+        head: State,
+        ends: &mut Exits,
+    ) -> (Term, State) {
+        let scope = counting.scope(index);
+        let Exits { success, failure } = self.node(counting.each.body, &scope, head);
+        ends.failure = self.merge(vec![ends.failure.clone(), failure]);
+        let paused = self.pause(&success, &scope);
+        let one = self.terms().int(1);
+        let next = self.terms().add(index, one);
+        (next, self.test_index(counting, next, false, paused, ends))
+    }
+
+    fn test_index(
+        &mut self,
+        counting: &Counting,
+        index: Term,
+        on_entry: bool,
+        mut state: State,
+        ends: &mut Exits,
+    ) -> State {
+        self.require_invariants(
+            &counting.each.invariants,
+            on_entry,
+            &counting.scope(index),
+            &counting.began,
+            &mut state,
+        );
+        let within = self.terms().le(index, counting.high);
+        let tested = self.split(&state, within);
+        ends.success = self.merge(vec![ends.success.clone(), tested.failure]);
+        tested.success
+    }
+}
+
+/// A `for` that is under way.
+struct Counting<'a> {
+    each: &'a For,
+    outer: &'a Scope,
+    began: Values,
+    high: Term,
+}
+
+impl Counting<'_> {
+    fn scope(&self, index: Term) -> Arc<Scope> {
+        Arc::new(self.outer.binding([(self.each.index, index)]))
+    }
+}

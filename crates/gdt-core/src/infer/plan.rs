@@ -1,0 +1,259 @@
+//! The kinds of node, and those of them that are simple.
+
+use std::sync::Arc;
+
+use super::record::{Need, Part, Visit, Waiting};
+use super::{ClaimOwner, Event, Exits, Scope, Site, State, Walk};
+use crate::design::{Argument, Arm, Await, NodeId, NodeKind, Pick, TreeId, TreeParameter};
+use crate::logic::{Hazard, Sort, Term};
+
+impl Walk<'_> {
+    pub(super) fn node(&mut self, node: NodeId, scope: &Arc<Scope>, state: State) -> Exits {
+        self.visit(node, scope, state, |walk, mut state| {
+            let exits = match &walk.design[node].kind {
+                NodeKind::Goal(goal) => {
+                    let (exits, unmarked) = walk.goal(node, goal, scope, state);
+                    return (exits, Some(unmarked));
+                }
+                NodeKind::Iter(_) => unreachable!("a loop is run by its goal"),
+                NodeKind::Do(action, arguments) => {
+                    walk.perform(node, *action, arguments, scope, state)
+                }
+                NodeKind::Use(tree, arguments) => {
+                    walk.use_tree(node, *tree, arguments, scope, state)
+                }
+                NodeKind::RunParameter(_, position) => {
+                    walk.passed_plan(node, *position, scope, state)
+                }
+                NodeKind::Check(condition) => {
+                    let holds = walk.evaluate(condition, scope, &mut state);
+                    walk.split(&state, holds)
+                }
+                NodeKind::Await(wait) => walk.wait(node, wait, scope, state),
+                NodeKind::Group(group) => walk.group(node, group, scope, state),
+                NodeKind::Case(arms) => walk.case(node, arms, scope, state),
+                NodeKind::For(each) => walk.count(node, each, scope, state),
+                NodeKind::Pick(pick) => walk.pick(pick, scope, state),
+            };
+            (exits, None)
+        })
+    }
+
+    /// Keeps a record of `run`, which may give the failure to record in place of its exit.
+    pub(super) fn visit(
+        &mut self,
+        node: NodeId,
+        scope: &Arc<Scope>,
+        entry: State,
+        run: impl FnOnce(&mut Self, State) -> (Exits, Option<State>),
+    ) -> Exits {
+        let position = self.records.visits.len();
+        let parent = self.open_visit.replace(position);
+        let (scope, success, failure) = (scope.clone(), entry.clone(), entry.clone());
+        self.records.visits.push(Visit {
+            node,
+            scope,
+            parent,
+            entry: entry.clone(),
+            success,
+            failure,
+        });
+        let (exits, failure) = run(self, entry);
+        let visit = &mut self.records.visits[position];
+        visit.success = exits.success.clone();
+        visit.failure = failure.unwrap_or_else(|| exits.failure.clone());
+        self.open_visit = parent;
+        exits
+    }
+
+    pub(super) fn merge_exits(&mut self, exits: Vec<Exits>) -> Exits {
+        let (successes, failures) = exits
+            .into_iter()
+            .map(|end| (end.success, end.failure))
+            .unzip();
+        Exits {
+            success: self.merge(successes),
+            failure: self.merge(failures),
+        }
+    }
+
+    fn case(&mut self, node: NodeId, arms: &[Arm], scope: &Arc<Scope>, mut state: State) -> Exits {
+        let mut guards = Vec::new();
+        for arm in arms {
+            guards.push(match &arm.guard {
+                Some(guard) => self.evaluate(guard, scope, &mut state),
+                None => {
+                    let above = self.terms().or(guards.iter().copied());
+                    self.terms().not(above)
+                }
+            });
+        }
+        let has_else = arms.iter().any(|arm| arm.guard.is_none());
+        let some = if has_else {
+            Term::TRUE
+        } else {
+            self.terms().or(guards.iter().copied())
+        };
+        let span = self.design[node].span;
+        self.require(
+            Need::SomeGuard,
+            span,
+            vec![Part::whole(some, span)],
+            scope,
+            &mut state,
+        );
+        let never = self.never(&state);
+        let mut exits = vec![Exits {
+            success: never.clone(),
+            failure: never,
+        }];
+        for (arm, guard) in arms.iter().zip(guards) {
+            let chosen = self.history.assuming(&state, guard);
+            exits.push(self.node(arm.body, scope, chosen));
+        }
+        self.merge_exits(exits)
+    }
+
+    fn pick(&mut self, pick: &Pick, scope: &Scope, mut state: State) -> Exits {
+        let values = state.values.clone();
+        let names = scope.at(&self.view, &values, &values);
+        let none = self
+            .lowering
+            .all_instances(&[pick.binder], &pick.condition, true, &names);
+        self.require_defined(pick.condition.span, scope, &mut state);
+
+        let ty = &self.design[pick.binder].ty;
+        let picked = self.lowering.fresh(ty).value;
+        let fits = self
+            .lowering
+            .fits(picked, ty, &scope.at(&self.view, &values, &values));
+        self.lowering.checks.clear();
+        let inner = Arc::new(scope.binding([(pick.binder, picked)]));
+        let suits = self.value(&pick.condition, &inner, &values, &values);
+        let chosen = self.terms().and([fits, suits]);
+        let chosen = self.history.assuming(&state, chosen);
+        let Exits { success, failure } = self.node(pick.body, &inner, chosen);
+        let empty = self.history.assuming(&state, none);
+        Exits {
+            success,
+            failure: self.merge(vec![empty, failure]),
+        }
+    }
+
+    fn wait(&mut self, node: NodeId, wait: &Await, scope: &Arc<Scope>, state: State) -> Exits {
+        let (at_once, blocked, _) = self.look(wait, scope, state);
+        let paused = self.pause(&blocked, scope);
+        let (later, _, over) = self.look(wait, scope, paused.clone());
+        let (scope, ambient) = (scope.clone(), self.ambient.clone());
+        self.records.waits.push(Waiting {
+            node,
+            scope,
+            blocked,
+            paused,
+            over,
+            ambient,
+        });
+        self.merge_exits(vec![at_once, later])
+    }
+
+    /// One test of a wait: how it ends, the state if it does not, and whether it does.
+    fn look(&mut self, wait: &Await, scope: &Scope, mut state: State) -> (Exits, State, Term) {
+        let met = self.evaluate(&wait.condition, scope, &mut state);
+        let Exits {
+            success,
+            failure: mut unmet,
+        } = self.split(&state, met);
+        let gives_up = wait.unless.as_ref().map_or(Term::FALSE, |unless| {
+            self.evaluate(unless, scope, &mut unmet)
+        });
+        let Exits {
+            success: failure,
+            failure: blocked,
+        } = self.split(&unmet, gives_up);
+        (
+            Exits { success, failure },
+            blocked,
+            self.terms().or([met, gives_up]),
+        )
+    }
+
+    /// A use walks the tree again, which costs no proof, to learn what it gives here and to hold
+    /// its actions to the user's claims.
+    fn use_tree(
+        &mut self,
+        node: NodeId,
+        id: TreeId,
+        arguments: &[Argument],
+        outer: &Arc<Scope>,
+        mut state: State,
+    ) -> Exits {
+        let (design, span) = (self.design, self.design[node].span);
+        let tree = &design[id];
+        let uses = outer
+            .site
+            .uses
+            .iter()
+            .copied()
+            .chain([(outer.site.goal, node)])
+            .collect();
+        let mut scope = Scope {
+            tree: Some(id),
+            site: Site { uses, goal: None },
+            ..(*self.scope_of(outer.member)).clone()
+        };
+        for (position, pair) in tree.parameters.iter().zip(arguments).enumerate() {
+            match pair {
+                (TreeParameter::Value(binder), Argument::Value(value)) => {
+                    let names = outer.at(&self.view, &state.values, &state.values);
+                    let value = self.lowering.argument(
+                        Hazard::Argument,
+                        value,
+                        &design[*binder].ty,
+                        &names,
+                    );
+                    scope.binders.push((*binder, value));
+                }
+                (TreeParameter::Variable(formal), Argument::Variable(var)) => {
+                    scope.aliases.push((*formal, outer.slot(&self.view, *var)));
+                }
+                (TreeParameter::Plan(_), Argument::Plan(plan)) => {
+                    scope.plans.push((position, *plan, outer.clone()))
+                }
+                _ => unreachable!("the checker matches arguments to parameters"),
+            }
+        }
+        // The user owes these, though they are said in the tree's names.
+        let owing = Scope {
+            tree: outer.tree,
+            site: outer.site.clone(),
+            ..scope.clone()
+        };
+        self.require_defined(span, &owing, &mut state);
+        if let Some(pre) = &tree.pre {
+            self.require_formula(Need::TreePre(id), span, pre, &owing, &mut state);
+        }
+        let scope = Arc::new(scope);
+        let claims = self.survey.claims_of(ClaimOwner::Tree(id)).iter();
+        let claims: Vec<_> = claims
+            .map(|&claim| self.bind_claim(claim, scope.clone()))
+            .collect();
+        self.require_at_start(&claims, Some(span), &owing, &mut state);
+
+        let outer_claims = self.ambient.tree_claims.len();
+        self.ambient.tree_claims.extend(claims);
+        let exits = self.node(tree.root, &scope, state);
+        self.ambient.tree_claims.truncate(outer_claims);
+        exits
+    }
+
+    fn passed_plan(&mut self, node: NodeId, position: usize, scope: &Scope, state: State) -> Exits {
+        if let Some((_, plan, written_in)) = scope.plans.iter().find(|(at, ..)| *at == position) {
+            return self.node(*plan, written_in, state);
+        }
+        // The tree is being proved for every use, so the plan may do anything that keeps the claims.
+        let slots = self.lasting_slots();
+        let after = self.forget(&state, &slots, &slots, Event::Passed(node));
+        let (_, succeeded) = self.terms().fresh(Sort::Bool);
+        self.split(&after, succeeded)
+    }
+}

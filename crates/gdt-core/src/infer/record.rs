@@ -1,0 +1,173 @@
+//! What a walk leaves behind.
+
+use std::sync::Arc;
+
+use super::interference::Ambient;
+use super::{ClaimId, Member, Place, Scope, Site, Slot, State};
+use crate::design::{ActionId, BinderId, NodeId, TreeId};
+use crate::logic::{Hazard, Term};
+use crate::source::Span;
+
+/// What a step is made by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// No step: the state is an initial one, or the first of a tree's use.
+    Start,
+    Action(ActionId),
+    World,
+    /// The world or another agent.
+    Others,
+}
+
+/// What is required, in the terms of the language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Need {
+    ActionPre(ActionId),
+    TreePre(TreeId),
+    BehaviourPre {
+        first_run: bool,
+    },
+    Satisfaction,
+    NeverFails,
+    Gpf,
+    SomeGuard,
+    LoopInvariant {
+        on_entry: bool,
+    },
+    VariantNotNegative,
+    VariantFalls,
+    /// A loop with no `decreases` does not go round again.
+    NoFurtherRound,
+    GuessedVariantFalls,
+    GuessedInvariant {
+        on_entry: bool,
+    },
+    Claim(ClaimId, Cause),
+    /// `None` is the first value of a goal's own variable, or a constant's.
+    Range(Option<ActionId>),
+    SomeOutcome(ActionId),
+    Defined,
+    SomeParameters,
+    SomeInitialState,
+}
+
+/// What a part of a requirement is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum About {
+    /// The text at its span.
+    Text,
+    Hazard(Hazard),
+    /// That a variable is within its type.
+    Slot(Slot),
+    /// The guessed invariant at this position.
+    Guess(usize),
+    /// The requirement as a whole.
+    Whole,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    pub holds: Term,
+    pub span: Span,
+    pub about: About,
+}
+
+impl Part {
+    pub fn whole(holds: Term, span: Span) -> Self {
+        Self {
+            holds,
+            span,
+            about: About::Whole,
+        }
+    }
+}
+
+/// All the parts must follow from the state.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub need: Need,
+    pub site: Site,
+    /// With the site and the need, it tells requirements apart. One that is met again, in another
+    /// round or at another pause, has the same.
+    pub span: Span,
+    pub state: State,
+    pub parts: Vec<Part>,
+    /// The values of the binders in scope.
+    pub binders: Vec<(BinderId, Term)>,
+    /// If not, the parts say more than is needed, and a counterexample to them shows nothing.
+    pub exact: bool,
+    /// The loop whose guesses these are.
+    pub place: Option<Place>,
+}
+
+/// One walk through one node.
+#[derive(Clone, Debug)]
+pub struct Visit {
+    pub node: NodeId,
+    pub scope: Arc<Scope>,
+    /// The visit of the node around it.
+    pub parent: Option<usize>,
+    /// The node's context.
+    pub entry: State,
+    pub success: State,
+    /// For a goal, before its `ns` mark or its `gpf` is taken on trust.
+    pub failure: State,
+}
+
+/// One walk through a round of a loop that stands for any round.
+#[derive(Clone, Debug)]
+pub struct Round {
+    pub place: Place,
+    pub scope: Arc<Scope>,
+    /// Where the rounds that it stands for begin.
+    pub entry: State,
+    pub head: State,
+    /// At the head again.
+    pub again: State,
+    /// What the rounds and their pauses may change.
+    pub changing: Vec<Slot>,
+}
+
+/// A pause in an `await`.
+#[derive(Clone, Debug)]
+pub struct Waiting {
+    pub node: NodeId,
+    pub scope: Arc<Scope>,
+    /// The wait did not end at once.
+    pub blocked: State,
+    /// Any instant after that, up to the agent's next step.
+    pub paused: State,
+    /// Whether the wait would end at that instant.
+    pub over: Term,
+    pub(super) ambient: Ambient,
+}
+
+impl Waiting {
+    pub fn locks(&self) -> &[Slot] {
+        &self.ambient.locks
+    }
+}
+
+/// A step that cannot be taken while another agent holds a lock.
+#[derive(Clone, Debug)]
+pub struct LockNeed {
+    pub node: NodeId,
+    pub member: Member,
+    pub site: Site,
+    pub state: State,
+    pub needed: Slot,
+    /// It takes the lock, and does not just write the variable.
+    pub takes: bool,
+    /// What it holds for certain while it is kept waiting, and what it may hold.
+    pub surely_held: Vec<Slot>,
+    pub perhaps_held: Vec<Slot>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Records {
+    pub requirements: Vec<Requirement>,
+    pub visits: Vec<Visit>,
+    pub rounds: Vec<Round>,
+    pub waits: Vec<Waiting>,
+    pub lock_needs: Vec<LockNeed>,
+}

@@ -1,0 +1,276 @@
+//! What can be read off a design without running it: who mentions, writes and locks what.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::claims::{ClaimId, ClaimOwner, KnownClaim};
+use crate::design::{
+    AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId, TreeId,
+    TreeParameter, VarId, Variant,
+};
+
+/// What running a node may touch, the trees that it uses included.
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub mentions: BTreeSet<VarId>,
+    pub writes: BTreeSet<VarId>,
+    pub locks: BTreeSet<VarId>,
+    pub trees: BTreeSet<TreeId>,
+    /// It has a wait that is not left to the world.
+    pub waits: bool,
+}
+
+#[derive(Clone)]
+pub struct Survey<'d> {
+    pub design: &'d Design,
+    pub(super) claims: Vec<KnownClaim>,
+    pub(super) claims_about: FxHashMap<VarId, Vec<ClaimId>>,
+    pub(super) claims_of: FxHashMap<ClaimOwner, Vec<ClaimId>>,
+    /// Those that even an action that leaves their variables alone might break.
+    pub(super) fragile: Vec<ClaimId>,
+    agents: Vec<Usage>,
+    trees: Vec<Option<Usage>>,
+    writers: FxHashMap<VarId, Vec<AgentId>>,
+    /// The variables that some use passes to a tree.
+    pub(super) passed: FxHashSet<VarId>,
+    /// The positions of the `assume` clauses that mention each parameter.
+    pub(super) assumptions_about: FxHashMap<ParamId, Vec<usize>>,
+    /// There is something that the world can change.
+    pub has_world: bool,
+}
+
+impl<'d> Survey<'d> {
+    pub fn new(design: &'d Design) -> Self {
+        let mut survey = Self {
+            design,
+            claims: Vec::new(),
+            claims_about: FxHashMap::default(),
+            claims_of: FxHashMap::default(),
+            fragile: Vec::new(),
+            agents: Vec::new(),
+            trees: vec![None; design.trees.len()],
+            writers: FxHashMap::default(),
+            passed: FxHashSet::default(),
+            assumptions_about: FxHashMap::default(),
+            has_world: design
+                .variables
+                .iter()
+                .any(|variable| variable.owner == Owner::World),
+        };
+        design.tree_ids().for_each(|tree| survey.survey_tree(tree));
+        design
+            .agent_ids()
+            .for_each(|agent| survey.survey_agent(agent));
+        for (position, assumption) in design.assumptions.iter().enumerate() {
+            for param in params_in(design, assumption) {
+                survey
+                    .assumptions_about
+                    .entry(param)
+                    .or_default()
+                    .push(position);
+            }
+        }
+        survey.add_declared_claims();
+        survey
+    }
+
+    pub fn agent(&self, agent: AgentId) -> &Usage {
+        &self.agents[agent.index()]
+    }
+
+    pub fn tree(&self, tree: TreeId) -> &Usage {
+        self.trees[tree.index()]
+            .as_ref()
+            .expect("every tree is surveyed before its users")
+    }
+
+    /// The agents with an action that may change it.
+    pub fn writers(&self, var: VarId) -> &[AgentId] {
+        self.writers.get(&var).map_or(&[], Vec::as_slice)
+    }
+
+    /// The agents in groups, such that none can be affected by an agent of another group.
+    pub fn teams(&self) -> Vec<Vec<AgentId>> {
+        let design = self.design;
+        let mut users: FxHashMap<VarId, Vec<AgentId>> = FxHashMap::default();
+        for agent in design.agent_ids() {
+            for &var in &self.agent(agent).mentions {
+                users.entry(var).or_default().push(agent);
+            }
+        }
+        let locked: FxHashSet<&VarId> = self.agents.iter().flat_map(|usage| &usage.locks).collect();
+        let (mut placed, mut teams) = (vec![false; design.agents.len()], Vec::new());
+        let mut followed = FxHashSet::default();
+        for first in design.agent_ids() {
+            let (mut team, mut pending) = (Vec::new(), vec![first]);
+            while let Some(agent) = pending.pop() {
+                if std::mem::replace(&mut placed[agent.index()], true) {
+                    continue;
+                }
+                team.push(agent);
+                let mut vars: Vec<VarId> = self.agent(agent).mentions.iter().copied().collect();
+                while let Some(var) = vars.pop() {
+                    if !followed.insert(var) {
+                        continue;
+                    }
+                    let claims = self.claims_about.get(&var).into_iter().flatten();
+                    vars.extend(claims.flat_map(|&claim| &self.claim(claim).variables));
+                    if !self.writers(var).is_empty() || locked.contains(&var) {
+                        pending.extend(users.get(&var).into_iter().flatten());
+                    }
+                }
+            }
+            team.sort_unstable();
+            teams.extend((!team.is_empty()).then_some(team));
+        }
+        teams
+    }
+
+    fn survey_agent(&mut self, id: AgentId) {
+        let agent = &self.design[id];
+        let mut usage = Usage::default();
+        usage.mentions.extend(&agent.variables);
+        let claims = agent.claims.iter().map(|claim| &claim.condition.expr);
+        self.mention(
+            claims
+                .chain(&agent.behaviour.pre)
+                .chain(&agent.behaviour.trigger),
+            &mut usage,
+        );
+        self.survey_node(agent.behaviour.root, &mut usage);
+        for &var in &usage.writes {
+            self.writers.entry(var).or_default().push(id);
+        }
+        self.agents.push(usage);
+    }
+
+    fn survey_tree(&mut self, id: TreeId) {
+        if self.trees[id.index()].is_none() {
+            let tree = &self.design[id];
+            let mut usage = Usage::default();
+            let claims = tree.claims.iter().map(|claim| &claim.condition.expr);
+            self.mention(claims.chain(&tree.pre), &mut usage);
+            self.survey_node(tree.root, &mut usage);
+            self.trees[id.index()] = Some(usage);
+        }
+    }
+
+    fn mention<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>, usage: &mut Usage) {
+        for expr in exprs {
+            expr.walk(self.design, &mut |part| {
+                if let ExprKind::Var(var, _) = part.kind {
+                    usage.mentions.insert(var);
+                }
+            });
+        }
+    }
+
+    fn survey_node(&mut self, node: NodeId, usage: &mut Usage) {
+        let design = self.design;
+        let kind = &design[node].kind;
+        self.mention(expressions_of(design, kind), usage);
+        match kind {
+            NodeKind::Goal(goal) => usage
+                .mentions
+                .extend(goal.locals.iter().map(|(var, _)| var)),
+            NodeKind::Do(action, _) => {
+                usage.mentions.extend(design[*action].writes());
+                usage.writes.extend(design[*action].writes());
+            }
+            NodeKind::Use(tree, arguments) => self.survey_use(*tree, arguments, usage),
+            NodeKind::Group(group) => {
+                usage.mentions.extend(&group.locks);
+                usage.locks.extend(&group.locks);
+            }
+            NodeKind::Await(wait) => usage.waits |= !matches!(wait.helper, Helper::World),
+            _ => {}
+        }
+        kind.children()
+            .into_iter()
+            .for_each(|child| self.survey_node(child, usage));
+    }
+
+    fn survey_use(&mut self, tree: TreeId, arguments: &[Argument], usage: &mut Usage) {
+        self.survey_tree(tree);
+        let mut actual = FxHashMap::default();
+        for pair in self.design[tree].parameters.iter().zip(arguments) {
+            if let (TreeParameter::Variable(formal), Argument::Variable(var)) = pair {
+                actual.insert(*formal, *var);
+                usage.mentions.insert(*var);
+                self.passed.insert(*var);
+            }
+        }
+        let inner = self.tree(tree);
+        let resolve = |var: &VarId| *actual.get(var).unwrap_or(var);
+        usage.mentions.extend(inner.mentions.iter().map(resolve));
+        usage.writes.extend(inner.writes.iter().map(resolve));
+        usage.locks.extend(inner.locks.iter().map(resolve));
+        usage.trees.extend(inner.trees.iter().chain([&tree]));
+        usage.waits |= inner.waits;
+    }
+}
+
+/// The expressions that a node itself has, its action's too.
+pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Expr> {
+    let mut found = Vec::new();
+    match kind {
+        NodeKind::Goal(goal) => {
+            found.extend(
+                [&goal.sc]
+                    .into_iter()
+                    .chain(&goal.gpf)
+                    .map(|condition| &condition.expr),
+            );
+            found.extend(goal.locals.iter().map(|(_, value)| value));
+        }
+        NodeKind::Iter(iter) => {
+            found.extend(iter.invariants.iter().map(|condition| &condition.expr));
+            found.extend(&iter.guard);
+            if let Variant::Given(measures) = &iter.variant {
+                found.extend(measures);
+            }
+        }
+        NodeKind::Do(action, arguments) => {
+            let action = &design[*action];
+            found.extend(arguments.iter().chain(&action.pre));
+            found.extend(action.outcomes().map(|outcome| &outcome.formula));
+        }
+        NodeKind::Use(_, arguments) => {
+            found.extend(arguments.iter().filter_map(|argument| match argument {
+                Argument::Value(value) => Some(value),
+                Argument::Variable(_) | Argument::Plan(_) => None,
+            }));
+        }
+        NodeKind::Check(condition) => found.push(condition),
+        NodeKind::Await(wait) => {
+            found.extend([&wait.condition].into_iter().chain(&wait.unless));
+            if let Helper::Goal { member, .. } = &wait.helper {
+                found.extend(member);
+            }
+        }
+        NodeKind::Case(arms) => found.extend(arms.iter().flat_map(|arm| &arm.guard)),
+        NodeKind::For(each) => {
+            found.extend([&each.low, &each.high]);
+            found.extend(each.invariants.iter().map(|condition| &condition.expr));
+        }
+        NodeKind::Pick(pick) => {
+            found.extend(design[pick.binder].ty.bounds());
+            found.push(&pick.condition);
+        }
+        NodeKind::Group(_) | NodeKind::RunParameter(..) => {}
+    }
+    found
+}
+
+fn params_in(design: &Design, expr: &Expr) -> BTreeSet<ParamId> {
+    let (mut params, mut consts, mut pending) = (BTreeSet::new(), FxHashSet::default(), vec![expr]);
+    while let Some(expr) = pending.pop() {
+        expr.walk(design, &mut |part| match part.kind {
+            ExprKind::Param(param) => drop(params.insert(param)),
+            ExprKind::Const(id) if consts.insert(id) => pending.push(&design[id].value),
+            _ => {}
+        });
+    }
+    params
+}
