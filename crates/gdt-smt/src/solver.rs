@@ -312,7 +312,7 @@ impl Solver {
         let seed = self.options.seed;
         let seeds = ["smt.random_seed", "sat.random_seed", "nlsat.seed"]
             .map(|option| format!("(set-option :{option} {seed})\n"));
-        session.configure(&(seeds.concat() + &limit()), deadline)?;
+        session.configure(&(seeds.concat() + strategy::OPTIONS + &limit()), deadline)?;
         let worker = Worker {
             session,
             work_limit,

@@ -16,7 +16,11 @@ pub(crate) struct Strategy {
     pub time_parts: u32,
 }
 
+/// Guessing instances of a quantifier soon succeeds or never does, and `rlimit` hardly counts it.
+pub(crate) const OPTIONS: &str = "(set-option :smt.mbqi.max_iterations 50)\n";
 const CHECK: &str = "(check-sat)";
+const CHECK_PATIENTLY: &str =
+    "(check-sat-using (using-params default :mbqi.max_iterations 100000))";
 
 pub(crate) const QUICK: Strategy = Strategy {
     incremental: true,
@@ -40,7 +44,7 @@ pub(crate) fn fallbacks(features: Features) -> Vec<Strategy> {
         time_parts: 3,
     };
     let mut strategies = Vec::new();
-    if features.quantifiers && !features.functions && !features.nonlinear {
+    if features.allow_elimination() {
         strategies.push(afresh("(check-sat-using (then simplify qe smt))"));
     }
     strategies.push(afresh(CHECK));
@@ -55,7 +59,11 @@ pub(crate) fn fallbacks(features: Features) -> Vec<Strategy> {
     strategies.push(Strategy {
         work_limit: 0,
         time_parts: 1,
-        ..afresh(CHECK)
+        ..afresh(if features.quantifiers {
+            CHECK_PATIENTLY
+        } else {
+            CHECK
+        })
     });
     strategies
 }

@@ -142,6 +142,26 @@ fn alternating_quantifiers_are_decided() {
 }
 
 #[test]
+fn a_quantifier_beside_an_array_is_eliminated() {
+    let mut terms = Terms::default();
+    let (cells, (bound, x)) = (terms.declare(Sort::Int, 1), terms.fresh(Sort::Int));
+    let (at, one, two) = (terms.fresh(Sort::Int).1, terms.int(1), terms.int(2));
+    let (cell, even) = (terms.apply(cells, &[at]), terms.mul(two, x));
+    let [not_even, not_odd] = [even, terms.add(even, one)].map(|number| {
+        let equal = terms.eq(cell, number);
+        let differs = terms.not(equal);
+        terms.forall(bound, differs)
+    });
+    let parity = terms.rem(cell, two);
+    for solver in solvers() {
+        let checked = solver.check(&terms, &[not_even, not_odd], Effort::Full);
+        assert_eq!(checked.answer, Answer::Unsat);
+        let model = model(&solver, &terms, &[not_even]);
+        assert_eq!(model.eval(&terms, parity), int(1));
+    }
+}
+
+#[test]
 fn a_hard_query_is_unknown_and_the_next_is_answered() {
     let mut terms = Terms::default();
     let facts = fermat(&mut terms);

@@ -8,6 +8,7 @@ use gdt_core::logic::{Op, Symbol, Term, Terms};
 use crate::dag::Dag;
 use writer::Writer;
 
+pub(crate) use names::SHARED_PREFIX;
 pub(crate) use writer::sort_name;
 
 /// Facts as canonical text: queries that differ only in their symbols' identities read the same.
@@ -25,9 +26,14 @@ impl Query {
     pub fn new(dag: &Dag) -> Self {
         let mut writer = Writer::new(dag, None);
         writer.declarations();
+        let named = if dag.is_quantified() && Features::of(dag).allow_elimination() {
+            writer.name_applications()
+        } else {
+            Vec::new()
+        };
         let assertion_start = writer.text.len();
         writer.text.push_str(ASSERT);
-        writer.conjunction();
+        writer.conjunction(&named);
         writer.text.push(')');
         Query {
             text: writer.text,
@@ -47,6 +53,7 @@ impl Query {
 pub(crate) struct Features {
     pub quantifiers: bool,
     pub functions: bool,
+    pub quantified_arguments: bool,
     pub nonlinear: bool,
     /// A divisor may be zero.
     pub partial: bool,
@@ -66,7 +73,10 @@ impl Features {
         };
         for node in dag.nodes() {
             match (dag.op(node), dag.operands(node)) {
-                (Op::Apply(_), [_, ..]) => features.functions = true,
+                (Op::Apply(_), [_, ..]) => {
+                    features.functions = true;
+                    features.quantified_arguments |= !dag.open(node).is_empty();
+                }
                 (Op::Mul, &[left, right]) => features.nonlinear |= varies(left) && varies(right),
                 (Op::Div | Op::Mod, &[_, divisor]) => features.partial |= may_be_zero(divisor),
                 _ => {}
@@ -74,6 +84,10 @@ impl Features {
         }
         features.nonlinear |= features.partial;
         features
+    }
+
+    pub fn allow_elimination(self) -> bool {
+        self.quantifiers && !self.quantified_arguments && !self.nonlinear
     }
 }
 

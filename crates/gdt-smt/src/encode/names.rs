@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Starts the names of shared subterms, and no others.
-pub(super) const SHARED_PREFIX: char = '$';
+pub(crate) const SHARED_PREFIX: char = '$';
 
 #[derive(Default)]
 pub(super) struct Names {

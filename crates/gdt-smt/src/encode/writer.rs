@@ -82,16 +82,39 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// All the roots as one formula.
-    pub fn conjunction(&mut self) {
+    /// Declares a constant for each use of a function, since quantifier elimination knows only
+    /// constants. No argument may be quantified. Returns the uses.
+    pub fn name_applications(&mut self) -> Vec<Node> {
+        let dag = self.dag;
+        let applies = |&node: &Node| matches!(dag.op(node), Op::Apply(_));
+        let uses = dag.nodes().filter(applies);
+        let uses = Vec::from_iter(uses.filter(|&node| !dag.operands(node).is_empty()));
+        for &node in &uses {
+            self.text.push_str("(declare-fun ");
+            self.outermost[node] = self.new_shared_name();
+            let sort = sort_name(dag.terms.sort(dag.term(node)));
+            self.text.extend([" () ", sort, ")\n"]);
+        }
+        uses
+    }
+
+    /// As one formula: all the roots, and that the `named` nodes equal their names.
+    pub fn conjunction(&mut self, named: &[Node]) {
         let mut open_lets = 0;
         for node in self.dag.nodes() {
-            if self.deserves_name(node) {
+            if self.outermost[node] == 0 && self.deserves_name(node) {
                 self.outermost[node] = self.open_let(node);
                 open_lets += 1;
             }
         }
         self.text.push_str("(and true");
+        for &node in named {
+            self.text.push_str(" (= ");
+            self.term(node);
+            self.text.push(' ');
+            self.spell_out(node);
+            self.text.push(')');
+        }
         for &root in &self.dag.roots {
             self.text.push(' ');
             self.term(root);

@@ -54,6 +54,10 @@ impl Definitions {
         self.0.contains_key(name)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Writes the command that defines `name`, after those of the functions that it calls.
     pub fn write<'a>(&'a self, name: &str, written: &mut FxHashSet<&'a str>, text: &mut String) {
         if let Some((name, definition)) = self.0.get_key_value(name)

@@ -10,7 +10,7 @@ use gdt_core::value::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::Dag;
-use crate::encode::{Query, sort_name};
+use crate::encode::{Query, SHARED_PREFIX, sort_name};
 use definitions::Definitions;
 use evaluate::Evaluator;
 
@@ -78,6 +78,11 @@ impl Model {
                 Sort::Real => "0.0",
             };
             text += &format!("(define-fun {name} ({parameters}) {sort} {zero})\n");
+        }
+        for name in self.definitions.names() {
+            if name.starts_with(SHARED_PREFIX) {
+                self.definitions.write(name, &mut written, &mut text);
+            }
         }
         text
     }
