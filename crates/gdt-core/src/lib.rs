@@ -1,10 +1,18 @@
 //! From `.gdt` text to a typed design, and what can be inferred of it. Internal to gdt: use
 //! `gdt-engine`.
 
+mod check;
+pub mod codes;
 pub mod design;
 pub mod diagnostic;
 pub mod fault;
 pub mod infer;
+pub mod limits;
+pub mod load;
 pub mod logic;
+pub mod print;
+pub mod setting;
 pub mod source;
+pub mod suggest;
+pub mod syntax;
 pub mod value;

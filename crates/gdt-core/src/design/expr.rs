@@ -56,7 +56,8 @@ pub enum ExprKind {
 #[derive(Debug)]
 pub struct Call {
     pub name: Arc<str>,
-    /// Where the `def` is declared. With `primed`, it identifies `body`.
+    /// Where the `def` is declared. To memoise on `body`, use its address: a `def` has a body for
+    /// each field of a record that it gives, and for each time that its tree is declared.
     pub declared: Span,
     /// The whole call was primed, so every variable in `body` is.
     pub primed: bool,
@@ -118,6 +119,33 @@ impl Expr {
     /// The same for all clones of this expression, while one lives. A key for memoising.
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0) as usize
+    }
+
+    /// Whether both are written alike, wherever they stand.
+    pub fn same(&self, other: &Expr) -> bool {
+        use ExprKind::*;
+        if self.address() == other.address() {
+            return true;
+        }
+        match (&self.kind, &other.kind) {
+            (Bool(a), Bool(b)) => a == b,
+            (Int(a), Int(b)) => a == b,
+            (Real(a), Real(b)) => a == b,
+            (Enum(a, x), Enum(b, y)) => (a, x) == (b, y),
+            (Const(a), Const(b)) => a == b,
+            (Param(a), Param(b)) => a == b,
+            (Binder(a), Binder(b)) => a == b,
+            (Var(a, x), Var(b, y)) => (a, x) == (b, y),
+            (Unary(p, a), Unary(q, b)) => p == q && a.same(b),
+            (Binary(p, a, x), Binary(q, b, y)) => p == q && a.same(b) && x.same(y),
+            (If(p, a, x), If(q, b, y)) => p.same(q) && a.same(b) && x.same(y),
+            (Index(a, x), Index(b, y)) => a.same(b) && x.iter().zip(y).all(|(x, y)| x.same(y)),
+            (Call(a), Call(b)) => {
+                let mut pairs = a.arguments.iter().zip(&b.arguments);
+                a.body.address() == b.body.address() && pairs.all(|(x, y)| x.1.same(&y.1))
+            }
+            _ => false,
+        }
     }
 
     /// The operands of the outermost `&&`s, left to right.

@@ -1,0 +1,355 @@
+//! Typing expressions.
+
+use std::sync::Arc;
+
+use super::declare::{Def, flatten};
+use super::scope::{Meaning, unknown};
+use super::set::{element_type, needs_type};
+use super::shape::Shape;
+use super::types::Bounds;
+use super::{Checker, build};
+use crate::design::{BinaryOp, BinderId, Call, Expr, ExprKind, Type, UnaryOp};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast::{self, ExprKind as Written, Ident};
+use crate::{codes, limits};
+
+type Value = Shape<Expr>;
+
+pub fn arity(what: &str, noun: &str, due: usize, given: usize, span: Span) -> Diagnostic {
+    let counted = match (due, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "index") => format!("{due} indices"),
+        _ => format!("{due} {noun}s"),
+    };
+    Diagnostic::error(codes::ARITY, format!("{what} takes {counted}, not {given}"))
+        .label(span, format!("expected {counted}"))
+}
+
+impl<'a> Checker<'a> {
+    /// `hint` is the type that is due, if known. Only a set literal needs it.
+    pub(super) fn value(&mut self, written: &'a ast::Expr, hint: Option<&Type>) -> Option<Value> {
+        self.within(limits::FORMULA_DEPTH, self.depth, written.span)?;
+        self.depth += 1;
+        let value = self.value_of_kind(written, hint);
+        self.depth -= 1;
+        value
+    }
+
+    fn value_of_kind(&mut self, written: &'a ast::Expr, hint: Option<&Type>) -> Option<Value> {
+        let span = written.span;
+        let one = match &*written.kind {
+            Written::Paren(inner) => return self.value(inner, hint),
+            Written::Name(name) => return self.name(name),
+            Written::Call(name, arguments) => return self.call(name, arguments, span),
+            Written::Prime(operand) => return self.prime(operand, span),
+            Written::Field(record, field) => return self.field(record, field, span),
+            Written::Index(array, indices) => return self.index(array, indices, span),
+            Written::Record(name, fields) => return self.record_literal(name, fields, span),
+            Written::If(test, yes, no) => return self.conditional(test, [yes, no], hint, span),
+            Written::Bool(truth) => build::truth(*truth, span),
+            Written::Int(number) => build::integer(number.clone(), span),
+            Written::Real(number) => Expr::new(ExprKind::Real(number.clone()), Type::Real, span),
+            Written::Not(operand) => build::not(self.typed(operand, &Type::Bool)?, span),
+            Written::Neg(operand) => self.numeric(UnaryOp::Neg, operand, span)?,
+            Written::Binary(op, left, right) => self.binary(*op, [left, right], hint, span)?,
+            Written::Compare(first, links) => self.chain(first, links)?,
+            Written::In(element, set) => self.membership(element, set, span)?,
+            Written::Set(elements) => self.set_literal(elements, hint, span)?,
+            Written::Quantified(quantifier, binders, body) => self.scoped(|checker| {
+                let binders = checker.bind_all(binders, Bounds::Any);
+                let body = checker.typed(body, &Type::Bool)?;
+                let kind = ExprKind::Quantified(*quantifier, flatten(&binders?), body);
+                Some(Expr::new(kind, Type::Bool, span))
+            })?,
+        };
+        Some(Shape::One(one))
+    }
+
+    fn name(&mut self, name: &Ident) -> Option<Value> {
+        match self.find_value(name) {
+            None => self.fail(self.unknown_value(name)),
+            Some(meaning) => match meaning? {
+                Meaning::Value(value) => Some(value.map(&mut |leaf| build::at(leaf, name.span))),
+                Meaning::Def(def) => self.call_def(&def, &[], name.span),
+                Meaning::Type(_) => unreachable!("types have their own name space"),
+            },
+        }
+    }
+
+    /// A def with parameters hides a built-in function. Nothing else does.
+    fn call(&mut self, name: &Ident, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
+        let built_in = matches!(&*name.text, "abs" | "min" | "max" | "old" | "size");
+        let hidden = self
+            .find_entry(&name.text)
+            .is_some_and(|e| self.takes_arguments(e));
+        if built_in && !hidden {
+            return self.built_in(&name.text, arguments, span);
+        }
+        match self.find_value(name) {
+            None => self.fail(self.unknown_value(name)),
+            Some(meaning) => match meaning? {
+                Meaning::Def(def) => self.call_def(&def, arguments, span),
+                _ => self.fail(
+                    Diagnostic::error(codes::TYPE, format!("`{}` is not a def", name.text))
+                        .label(span, "it takes no arguments")
+                        .help("an array is indexed with `[..]`"),
+                ),
+            },
+        }
+    }
+
+    fn built_in(&mut self, name: &str, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
+        let one = match (name, arguments) {
+            ("old", [operand]) => return self.old(operand, span),
+            ("abs", [operand]) => self.numeric(UnaryOp::Abs, operand, span)?,
+            ("size", [set]) => self.size(set, span)?,
+            ("min", [a, b]) => self.binary(BinaryOp::Min, [a, b], None, span)?,
+            ("max", [a, b]) => self.binary(BinaryOp::Max, [a, b], None, span)?,
+            _ => {
+                let due = 1 + usize::from(matches!(name, "min" | "max"));
+                let name = format!("`{name}`");
+                return self.fail(arity(&name, "argument", due, arguments.len(), span));
+            }
+        };
+        Some(Shape::One(one))
+    }
+
+    /// One expression for each leaf of each parameter.
+    pub(super) fn arguments(
+        &mut self,
+        (name, declared): (&str, Span),
+        parameters: &[Shape<BinderId>],
+        arguments: &'a [ast::Expr],
+        span: Span,
+    ) -> Option<Vec<Expr>> {
+        if parameters.len() != arguments.len() {
+            let name = format!("`{name}`");
+            let error = arity(&name, "argument", parameters.len(), arguments.len(), span);
+            return self.fail(error.label(declared, "declared here"));
+        }
+        let mut leaves = Vec::new();
+        self.each(
+            parameters.iter().zip(arguments),
+            |checker, (binders, written)| {
+                let ty = binders.map(&mut |&binder| checker.design[binder].ty.clone());
+                leaves.extend(checker.shaped(written, &ty)?.leaves().into_iter().cloned());
+                Some(())
+            },
+        )?;
+        Some(leaves)
+    }
+
+    fn call_def(&mut self, def: &Def, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
+        let values = self.arguments((&def.name, def.declared), &def.parameters, arguments, span)?;
+        let arguments: Vec<_> = flatten(&def.parameters).into_iter().zip(values).collect();
+        if def.has_wide_prime {
+            self.wide_prime.get_or_insert(span);
+        }
+        Some(def.body.map_named(&def.name, &mut |name, body| {
+            let call = Call {
+                name: name.into(),
+                declared: def.declared,
+                primed: false,
+                arguments: arguments.clone(),
+                body: body.clone(),
+            };
+            Expr::new(ExprKind::Call(Arc::new(call)), body.ty.clone(), span)
+        }))
+    }
+
+    fn field(&mut self, written: &'a ast::Expr, field: &Ident, span: Span) -> Option<Value> {
+        let value = self.value(written, None)?;
+        let Shape::Record(record) = &value else {
+            return self.mismatch("a record", &value, written.span);
+        };
+        let names = &record.names.fields;
+        match names.iter().position(|name| *name == field.text) {
+            Some(position) => Some(record.fields[position].map(&mut |leaf| build::at(leaf, span))),
+            None => self.fail(unknown("field", field, names.iter().map(|name| &**name))),
+        }
+    }
+
+    fn record_literal(
+        &mut self,
+        name: &Ident,
+        given: &'a [(Ident, ast::Expr)],
+        span: Span,
+    ) -> Option<Value> {
+        let record = match self.named_type(name)? {
+            Shape::Record(record) if record.layers == 0 => record,
+            _ => {
+                let message = format!("`{}` is not a record", name.text);
+                let error = Diagnostic::error(codes::TYPE, message);
+                return self.fail(error.label(name.span, "only a record has fields"));
+            }
+        };
+        let names = &record.names.fields;
+        self.reject_repeated_names(given.iter().map(|(field, _)| field));
+        self.each(given, |checker, (field, _)| {
+            match names.contains(&field.text) {
+                true => Some(()),
+                false => checker.fail(unknown("field", field, names.iter().map(|name| &**name))),
+            }
+        })?;
+        let fields = self.each(
+            names.iter().zip(&record.fields),
+            |checker, (name, ty)| match given.iter().find(|(field, _)| field.text == *name) {
+                Some((_, written)) => checker.filling(written, ty),
+                None => checker.fail(
+                    Diagnostic::error(codes::ARITY, format!("field `{name}` has no value"))
+                        .label(span, format!("add `{name}: ..`")),
+                ),
+            },
+        )?;
+        Some(record.with(fields))
+    }
+
+    fn index(&mut self, written: &'a ast::Expr, at: &'a [ast::Expr], span: Span) -> Option<Value> {
+        let value = self.value(written, None)?;
+        let plain_record = matches!(&value, Shape::Record(record) if record.layers == 0);
+        let (Type::Array(array), false) = (&value.first().ty, plain_record) else {
+            return self.mismatch("an array", &value, written.span);
+        };
+        if array.indices.len() != at.len() {
+            return self.fail(arity(
+                "this array",
+                "index",
+                array.indices.len(),
+                at.len(),
+                span,
+            ));
+        }
+        let pairs = at.iter().zip(&array.indices);
+        let indices = self.each(pairs, |checker, (index, ty)| checker.typed(index, ty))?;
+        let mut cell = value.map(&mut |leaf| build::index(leaf.clone(), indices.clone(), span));
+        cell.relayer(-1);
+        Some(cell)
+    }
+
+    /// Two values of one sort. A set literal takes its type from the other.
+    fn pair(&mut self, both: [&'a ast::Expr; 2], hint: Option<&Type>) -> Option<(Value, Value)> {
+        let swap = !needs_type(both[1]) && needs_type(both[0]);
+        let first = self.value(both[usize::from(swap)], hint);
+        let other = both[usize::from(!swap)];
+        let second = self.value_beside(other, first.as_ref());
+        let pair = (first?, second?);
+        self.unify(if swap { (pair.1, pair.0) } else { pair }, both[1].span)
+    }
+
+    fn value_beside(&mut self, written: &'a ast::Expr, other: Option<&Value>) -> Option<Value> {
+        match other {
+            None if needs_type(written) => None,
+            _ => self.value(written, other.map(|other| &other.first().ty)),
+        }
+    }
+
+    fn conditional(
+        &mut self,
+        test: &'a ast::Expr,
+        branches: [&'a ast::Expr; 2],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Option<Value> {
+        let test = self.typed(test, &Type::Bool);
+        let ((yes, no), test) = (self.pair(branches, hint)?, test?);
+        let pairs = yes.leaves().into_iter().zip(no.leaves());
+        let leaves =
+            pairs.map(|(a, b)| build::conditional(test.clone(), a.clone(), b.clone(), span));
+        Some(yes.refill(leaves.collect()))
+    }
+
+    fn number(&mut self, value: Value, span: Span) -> Option<Expr> {
+        match value {
+            Shape::One(number) if matches!(number.ty, Type::Int { .. } | Type::Real) => {
+                Some(number)
+            }
+            other => self.mismatch("a number", &other, span),
+        }
+    }
+
+    fn numeric(&mut self, op: UnaryOp, written: &'a ast::Expr, span: Span) -> Option<Expr> {
+        let operand = self.value(written, None)?;
+        let operand = self.number(operand, written.span)?;
+        let ty = build::unbounded(&operand.ty);
+        let kind = match (op, &operand.kind) {
+            (UnaryOp::Neg, ExprKind::Int(number)) => ExprKind::Int(-number),
+            (UnaryOp::Neg, ExprKind::Real(number)) => ExprKind::Real(-number),
+            _ => ExprKind::Unary(op, operand),
+        };
+        Some(Expr::new(kind, ty, span))
+    }
+
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        operands: [&'a ast::Expr; 2],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Option<Expr> {
+        use BinaryOp::*;
+        if matches!(op, Iff | Implies | Or | And | Rem) {
+            let ty = if op == Rem { Type::INT } else { Type::Bool };
+            let [left, right] = operands.map(|operand| self.typed(operand, &ty));
+            return Some(build::binary(op, left?, right?, span));
+        }
+        let (left, right) = self.pair(operands, hint)?;
+        if let (Shape::One(left), Shape::One(right), Add | Sub | Mul) = (&left, &right, op)
+            && element_type(&left.ty).is_some()
+        {
+            return self.set_operation(op, left, right, span);
+        }
+        let left = self.number(left, operands[0].span)?;
+        Some(build::binary(op, left, right.first().clone(), span))
+    }
+
+    fn chain(&mut self, first: &'a ast::Expr, links: &'a [(BinaryOp, ast::Expr)]) -> Option<Expr> {
+        let (op, second) = &links[0];
+        let (left, mut middle) = self.pair([first, second], None)?;
+        let (mut chain, mut written) = (self.compare(*op, &left, &middle, first, second)?, second);
+        for (op, next) in &links[1..] {
+            let right = self.value_beside(next, Some(&middle))?;
+            // In `0 <= 1 <= r`, the first comparison is of integers and the second of reals.
+            let (left, right) = self.unify((middle, right), next.span)?;
+            let link = self.compare(*op, &left, &right, written, next)?;
+            chain = build::binary(BinaryOp::And, chain, link, first.span.to(next.span));
+            (middle, written) = (right, next);
+        }
+        Some(chain)
+    }
+
+    fn compare(
+        &mut self,
+        op: BinaryOp,
+        left: &Value,
+        right: &Value,
+        first: &ast::Expr,
+        second: &ast::Expr,
+    ) -> Option<Expr> {
+        let span = first.span.to(second.span);
+        let compared = |a: &Expr, b: &Expr| build::binary(op, a.clone(), b.clone(), span);
+        match (op, left, right) {
+            (BinaryOp::Eq | BinaryOp::Ne, Shape::One(a), Shape::One(b)) => Some(compared(a, b)),
+            (BinaryOp::Eq | BinaryOp::Ne, ..) => {
+                let pairs = left.leaves().into_iter().zip(right.leaves());
+                let fields: Vec<_> = pairs.map(|(a, b)| compared(a, b)).collect();
+                let joint = if op == BinaryOp::Eq {
+                    BinaryOp::And
+                } else {
+                    BinaryOp::Or
+                };
+                build::join(joint, &fields, Some(span))
+            }
+            (BinaryOp::Le | BinaryOp::Ge, Shape::One(a), Shape::One(b))
+                if element_type(&a.ty).is_some() =>
+            {
+                let (inner, outer) = if op == BinaryOp::Le { (a, b) } else { (b, a) };
+                self.subset(inner, outer, span)
+            }
+            _ => Some(compared(
+                &self.number(left.clone(), first.span)?,
+                right.first(),
+            )),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Goals, their variables and their loops.
+
+use super::Checker;
+use super::declare::variables_of;
+use super::formula::Facts;
+use super::node::transposed;
+use super::scope::{enter, name_of};
+use super::types::Bounds;
+use crate::design::*;
+use crate::syntax::ast::{self, ItemKind, LoopClause};
+
+impl<'a> Checker<'a> {
+    pub(super) fn goal(&mut self, written: &'a ast::Goal, id: NodeId) -> Option<Goal> {
+        if let Some(error) = enter(&mut self.body.goals, &written.name, id) {
+            self.report(error.note("a goal's name is unique in its agent or tree"));
+        }
+        let locals = self.locals(&written.locals, id);
+        let sc = match written.lazy {
+            true => self.lazy_condition(&written.sc),
+            false => self.condition(&written.sc),
+        };
+        let gpf = transposed(written.gpf.as_ref().map(|gpf| self.condition(gpf)));
+        let (plan, sc) = (self.node(&written.plan), sc?);
+        let what = match *written.plan.kind {
+            ast::NodeKind::Iter(..) => Some("the condition that ends a loop"),
+            _ if self.extents[plan.index()].can_fail => {
+                Some("the condition of a goal whose plan can fail")
+            }
+            _ => None,
+        };
+        if let Some(what) = what.filter(|_| !written.lazy) {
+            self.reject_ghost(Facts::of(&self.design, &sc.expr).ghost, what)?;
+        }
+        Some(Goal {
+            name: name_of(&written.name, written.doc.as_deref()),
+            lazy: written.lazy,
+            marked_ns: written.ns,
+            sc,
+            gpf: gpf?,
+            locals: locals?,
+            plan,
+        })
+    }
+
+    fn lazy_condition(&mut self, written: &'a ast::Expr) -> Option<Condition> {
+        Some(Condition {
+            expr: self.guard(written, "a lazy goal's condition")?,
+            relational: false,
+        })
+    }
+
+    fn locals(&mut self, items: &'a [ast::Item], goal: NodeId) -> Option<Vec<(VarId, Expr)>> {
+        let declared = items.iter().flat_map(|item| match &item.kind {
+            ItemKind::Variables(written) => {
+                written.names.iter().map(move |name| (name, written, item))
+            }
+            _ => unreachable!("a goal declares only variables"),
+        });
+        self.reject_repeated_names(declared.clone().map(|(name, ..)| name));
+        let locals = self.each(declared, |checker, (name, written, item)| {
+            checker.local(name, written, item.doc.as_deref(), goal)
+        });
+        locals.map(|locals| locals.concat())
+    }
+
+    fn local(
+        &mut self,
+        name: &'a ast::Ident,
+        written: &'a ast::Variables,
+        doc: Option<&str>,
+        goal: NodeId,
+    ) -> Option<Vec<(VarId, Expr)>> {
+        let ty = self.ty(&written.ty, Bounds::Fixed);
+        let first = ty.as_ref().zip(written.initial.as_ref());
+        let first = first.and_then(|(ty, value)| self.filling(value, ty));
+        let value =
+            ty.map(|ty| self.new_variables(name, doc, &ty, Owner::Goal(goal), written.ghost));
+        self.here.locals.push((&name.text, value.clone()));
+        let (variables, first) = (variables_of(&value?), first?);
+        self.usage.variables.push((name, variables.clone()));
+        self.each(
+            variables.into_iter().zip(first.leaves()),
+            |checker, (var, first)| {
+                const WHAT: &str = "the first value of a goal's variable";
+                let facts = checker.require_instant(first, WHAT)?;
+                checker.reject_ghost(facts.ghost.filter(|_| !written.ghost), WHAT)?;
+                Some((var, checker.tabulated(first)))
+            },
+        )
+    }
+
+    pub(super) fn iteration(
+        &mut self,
+        clauses: &'a [LoopClause],
+        body: &'a ast::Node,
+    ) -> Option<Iter> {
+        let (mut guard, mut variant, mut invariants) = (None, Variant::Missing, Vec::new());
+        let checked = self.each(clauses, |checker, clause| {
+            match clause {
+                LoopClause::While(test) => guard = Some(checker.guard(test, "a `while`")?),
+                LoopClause::Invariant(formula) => invariants.push(checker.condition(formula)?),
+                LoopClause::Decreases(None) => variant = Variant::Assumed,
+                LoopClause::Decreases(Some(parts)) => {
+                    variant = Variant::Given(checker.each(parts, Self::variant_part)?);
+                }
+            }
+            Some(())
+        });
+        let body = self.node(body);
+        checked.map(|_| Iter {
+            guard,
+            variant,
+            invariants,
+            body,
+        })
+    }
+
+    fn variant_part(&mut self, written: &'a ast::Expr) -> Option<Expr> {
+        let value = self.value(written, None)?;
+        match value.one() {
+            Some(part) if matches!(part.ty, Type::Int { .. }) => self
+                .require_instant(part, "a variant")
+                .map(|_| part.clone()),
+            _ => self.mismatch("an integer variant", &value, written.span),
+        }
+    }
+}

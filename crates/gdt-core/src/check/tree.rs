@@ -1,0 +1,377 @@
+//! Parameterized trees and their uses.
+//!
+//! No agent may be in two uses of one tree at once. That could only happen while a plan that was
+//! passed to a tree runs, so such a plan gets its own copy of any tree that is running around it.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::declare::variables_of;
+use super::expr::arity;
+use super::scope::{Meaning, ScopeId, State, Usable, cycle, name_of, unknown};
+use super::shape::Shape;
+use super::types::{Bounds, types_of};
+use super::{Body, Checker, Context};
+use crate::codes;
+use crate::design::*;
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast::{self, Ident};
+
+pub struct WrittenTree<'a> {
+    written: &'a ast::Tree,
+    doc: Option<&'a str>,
+    agent: Option<AgentId>,
+    scope: ScopeId,
+    in_progress: bool,
+    copies: Vec<Rc<CheckedTree<'a>>>,
+}
+
+impl WrittenTree<'_> {
+    pub fn name(&self) -> &Ident {
+        &self.written.name
+    }
+}
+
+pub struct CheckedTree<'a> {
+    pub id: TreeId,
+    /// `None` is one whose type has an error.
+    parameters: Vec<Option<Parameter>>,
+    pub body: Body<'a>,
+    /// The trees that take plans among this one and those that it uses, however indirectly.
+    holders: Vec<TreeId>,
+}
+
+enum Parameter {
+    Value(Shape<Type>),
+    Variable { ty: Shape<Type>, own: bool },
+    Plan,
+}
+
+/// The variables that one use passes: where, and whether to a `var` parameter.
+type Passed = FxHashMap<VarId, (Span, bool)>;
+
+impl<'a> Checker<'a> {
+    pub(super) fn declare_tree(
+        &mut self,
+        written: &'a ast::Tree,
+        doc: Option<&'a str>,
+        agent: Option<AgentId>,
+    ) -> usize {
+        self.written_trees.push(WrittenTree {
+            written,
+            doc,
+            agent,
+            scope: self.here.scope,
+            in_progress: false,
+            copies: Vec::new(),
+        });
+        self.written_trees.len() - 1
+    }
+
+    /// A copy of the tree that may be used here.
+    pub(super) fn tree(&mut self, position: usize, needed_at: Span) -> Option<Rc<CheckedTree<'a>>> {
+        let (entry, running) = (&self.written_trees[position], &self.here.running);
+        if entry.in_progress {
+            return self.fail(cycle(entry.name(), needed_at));
+        }
+        let is_free = |copy: &&Rc<CheckedTree>| {
+            (copy.holders.iter()).all(|holder| running.binary_search(holder).is_err())
+        };
+        if let Some(copy) = entry.copies.iter().find(is_free) {
+            return Some(copy.clone());
+        }
+        let inner = Context {
+            running: running.clone(),
+            locals: Vec::new(),
+            scope: self.open_scope(entry.scope, false),
+        };
+        let here = std::mem::replace(&mut self.here, inner);
+        let body = std::mem::take(&mut self.body);
+        self.written_trees[position].in_progress = true;
+        let copy = Rc::new(self.check_tree(position));
+        self.written_trees[position].in_progress = false;
+        (self.here, self.body) = (here, body);
+        self.written_trees[position].copies.push(copy.clone());
+        self.trees.insert(copy.id, copy.clone());
+        Some(copy)
+    }
+
+    fn check_tree(&mut self, position: usize) -> CheckedTree<'a> {
+        let WrittenTree {
+            written,
+            doc,
+            agent,
+            ..
+        } = self.written_trees[position];
+        let id = TreeId(self.design.trees.len() as u32);
+        self.design.trees.push(Tree {
+            name: name_of(&written.name, doc),
+            agent,
+            parameters: Vec::new(),
+            pre: None,
+            claims: Vec::new(),
+            actions: Vec::new(),
+            root: NodeId(0),
+        });
+        let parameters = written
+            .parameters
+            .iter()
+            .map(|p| self.tree_parameter(id, p));
+        let parameters: Vec<_> = parameters.collect();
+        let entries = self.entries.len();
+        for item in &written.items {
+            self.declare(item, None);
+        }
+        self.resolve_all(entries..self.entries.len());
+        self.design[id].pre = self.precondition(&written.items);
+        let claims = written
+            .items
+            .iter()
+            .filter_map(|item| self.claim(item, None));
+        self.design[id].claims = claims.collect();
+        self.actions(&written.items);
+        self.design[id].root = self.node(&written.root);
+
+        let mut body = std::mem::take(&mut self.body);
+        self.design[id].actions = std::mem::take(&mut body.actions);
+        // Its own variables mean nothing to a user, and would pile up along a chain of trees.
+        body.mentions.retain(|&var, _| {
+            let owner = self.design[var].owner;
+            owner.is_environment() || matches!(owner, Owner::Agent(_))
+        });
+        let takes_plan = parameters
+            .iter()
+            .any(|p| matches!(p, Some(Parameter::Plan)));
+        let used = body.uses.iter().flat_map(|tree| &self.trees[tree].holders);
+        let holders = union(used.copied().chain(takes_plan.then_some(id)));
+        CheckedTree {
+            id,
+            parameters,
+            body,
+            holders,
+        }
+    }
+
+    fn tree_parameter(
+        &mut self,
+        tree: TreeId,
+        written: &'a ast::TreeParameter,
+    ) -> Option<Parameter> {
+        let (binder, owner) = match written {
+            ast::TreeParameter::Value(binder) => (binder, None),
+            ast::TreeParameter::Own(binder) => (binder, Some(Owner::OwnParameter(tree))),
+            ast::TreeParameter::Env(binder) => (binder, Some(Owner::EnvParameter(tree))),
+            ast::TreeParameter::Plan(name) => {
+                self.add_usable(name, Usable::Plan(tree, self.design[tree].parameters.len()));
+                self.design[tree]
+                    .parameters
+                    .push(TreeParameter::Plan(name_of(name, None)));
+                return Some(Parameter::Plan);
+            }
+        };
+        let ty = self.ty(&binder.ty, Bounds::Fixed);
+        let value = ty.as_ref().map(|ty| match owner {
+            Some(owner) => self.new_variables(&binder.name, None, ty, owner, false),
+            None => {
+                let binders = self.new_binders(&binder.name, ty);
+                self.bound(&binders)
+            }
+        });
+        let leaves = value.iter().flat_map(Shape::leaves);
+        self.design[tree]
+            .parameters
+            .extend(leaves.map(|leaf| match leaf.kind {
+                ExprKind::Var(var, _) => TreeParameter::Variable(var),
+                ExprKind::Binder(binder) => TreeParameter::Value(binder),
+                _ => unreachable!("it was just declared as one of these"),
+            }));
+        self.add_value(&binder.name, State::Done(value.map(Meaning::Value)));
+        let (ty, own) = (ty?, matches!(owner, Some(Owner::OwnParameter(_))));
+        Some(match owner {
+            Some(_) => Parameter::Variable { ty, own },
+            None => Parameter::Value(ty),
+        })
+    }
+
+    pub(super) fn use_tree(
+        &mut self,
+        name: &Ident,
+        arguments: &'a [ast::Argument],
+        span: Span,
+    ) -> Option<NodeKind> {
+        let (usable, declared) = self.usable(name)?;
+        let tree = match usable {
+            Usable::Plan(tree, position) if arguments.is_empty() => {
+                return Some(NodeKind::RunParameter(tree, position));
+            }
+            Usable::Plan(..) => {
+                return self.fail(arity("a plan", "argument", 0, arguments.len(), span));
+            }
+            Usable::Tree(position) => self.tree(position, name.span)?,
+        };
+        self.body.uses.push(tree.id);
+        for &var in tree.body.mentions.keys() {
+            self.body.mentions.entry(var).or_insert(span);
+        }
+        if tree.parameters.len() != arguments.len() {
+            let name = format!("`{}`", name.text);
+            let error = arity(
+                &name,
+                "argument",
+                tree.parameters.len(),
+                arguments.len(),
+                span,
+            );
+            return self.fail(error.label(declared, "declared here"));
+        }
+        let (mut passed, mut in_plans) = (Passed::default(), FxHashMap::default());
+        let pairs = tree.parameters.iter().zip(arguments);
+        let arguments = self.each(pairs, |checker, (parameter, argument)| {
+            match (parameter.as_ref()?, argument) {
+                (Parameter::Value(ty), ast::Argument::Value(value)) => {
+                    checker.value_argument(value, ty)
+                }
+                (Parameter::Variable { ty, own }, ast::Argument::Value(value)) => {
+                    checker.variable_argument(value, ty, *own, &mut passed)
+                }
+                (Parameter::Plan, ast::Argument::Plan(plan)) => {
+                    let (plan, mentions) =
+                        checker.gathering(|checker| checker.plan_argument(plan, &tree));
+                    in_plans.extend(mentions);
+                    Some(vec![Argument::Plan(plan)])
+                }
+                (_, argument) => checker.fail(wrong_kind(argument)),
+            }
+        });
+        self.reject_aliases(&passed, &tree, &in_plans);
+        Some(NodeKind::Use(tree.id, arguments?.concat()))
+    }
+
+    fn usable(&mut self, name: &Ident) -> Option<(Usable, Span)> {
+        let text = &*name.text;
+        if let Some(&found) = self.visible().find_map(|scope| scope.trees.get(text)) {
+            return Some(found);
+        }
+        let names = self.visible().flat_map(|scope| scope.trees.keys().copied());
+        let mut error = unknown("tree", name, names);
+        if self.visible().any(|scope| scope.actions.contains_key(text)) {
+            error = error.help(format!("it is an action: write `do {text}`"));
+        }
+        self.fail(error)
+    }
+
+    fn value_argument(
+        &mut self,
+        written: &'a ast::Expr,
+        ty: &Shape<Type>,
+    ) -> Option<Vec<Argument>> {
+        let value = self.shaped(written, ty)?;
+        self.each(value.leaves(), |checker, leaf| {
+            checker.require_executable(leaf, "an argument")?;
+            Some(Argument::Value(leaf.clone()))
+        })
+    }
+
+    fn plan_argument(&mut self, plan: &'a ast::Node, tree: &CheckedTree) -> NodeId {
+        let running = union(self.here.running.iter().chain(&tree.holders).copied());
+        let outer = std::mem::replace(&mut self.here.running, running);
+        let plan = self.node(plan);
+        self.here.running = outer;
+        plan
+    }
+
+    fn variable_argument(
+        &mut self,
+        written: &'a ast::Expr,
+        ty: &Shape<Type>,
+        own: bool,
+        passed: &mut Passed,
+    ) -> Option<Vec<Argument>> {
+        let what = if own {
+            "a `var` parameter"
+        } else {
+            "an `env` parameter"
+        };
+        let (value, place) = (self.variable_named(written, what)?, written.span);
+        let mut pairs = value.leaves().into_iter().zip(ty.leaves());
+        if !value.is_like(ty) || !pairs.all(|(leaf, ty)| self.same_type(&leaf.ty, ty)) {
+            let (due, found) = (self.spell(ty), self.spell(&types_of(&value)));
+            return self.fail(
+                Diagnostic::error(codes::TYPE, format!("expected a variable of type `{due}`"))
+                    .label(place, format!("its type is `{found}`"))
+                    .note("the tree both reads and changes it, so the types must be exactly equal"),
+            );
+        }
+        self.each(variables_of(&value), |checker, var| {
+            checker.mention(var, place);
+            let Variable { owner, ghost, .. } = checker.design[var];
+            checker.reject_ghost(ghost.then_some((var, place)), "an argument")?;
+            if own && (owner.is_environment() || matches!(owner, Owner::EnvParameter(_))) {
+                return checker.fail(not_own(place));
+            }
+            if let Some((first, _)) = passed.insert(var, (place, own)) {
+                let error = checker.alias(var, "is passed twice", place);
+                return checker.fail(error.label(first, "first passed here"));
+            }
+            Some(Argument::Variable(var))
+        })
+    }
+
+    fn reject_aliases(
+        &mut self,
+        passed: &Passed,
+        tree: &CheckedTree,
+        in_plans: &FxHashMap<VarId, Span>,
+    ) {
+        for (&var, &(place, own)) in passed {
+            if let Some(&named) = tree.body.mentions.get(&var) {
+                let error = self.alias(var, "is passed to a tree that also names it", place);
+                self.report(error.label(named, "the tree names it here"));
+            } else if let Some(&named) = in_plans.get(&var).filter(|_| !own) {
+                let error = self.alias(var, "is passed as `env` with a plan that names it", place);
+                self.report(error.label(named, "the plan names it here"));
+            }
+        }
+    }
+
+    fn alias(&self, var: VarId, how: &str, place: Span) -> Diagnostic {
+        Diagnostic::error(
+            codes::ALIAS,
+            format!("`{}` {how}", self.design[var].name.text),
+        )
+        .label(place, "it would have two names in the tree")
+        .note("a tree is proved on the footing that its variables are distinct")
+        .help("pass another variable, or let the tree use one name for it")
+    }
+}
+
+/// Sorted and without repeats.
+fn union(trees: impl Iterator<Item = TreeId>) -> Vec<TreeId> {
+    let mut trees: Vec<_> = trees.collect();
+    trees.sort_unstable();
+    trees.dedup();
+    trees
+}
+
+fn not_own(place: Span) -> Diagnostic {
+    let message = "a `var` parameter takes one of the agent's own variables";
+    Diagnostic::error(codes::VARIABLE_KIND, message)
+        .label(place, "others may change this one")
+        .help("declare the parameter with `env`")
+}
+
+fn wrong_kind(argument: &ast::Argument) -> Diagnostic {
+    match argument {
+        ast::Argument::Value(value) => {
+            Diagnostic::error(codes::TYPE, "expected a plan, found a value")
+                .label(value.span, "this parameter takes a plan")
+                .help("write it in braces, as in `{ do step; }` or `{ use attempt; }`")
+        }
+        ast::Argument::Plan(plan) => {
+            Diagnostic::error(codes::TYPE, "expected a value, found a plan")
+                .label(plan.span, "this parameter is not declared with `plan`")
+        }
+    }
+}

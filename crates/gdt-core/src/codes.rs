@@ -1,0 +1,111 @@
+//! Every diagnostic code. A code keeps its meaning for ever: add new ones, and never renumber.
+
+/// What `gdt explain` says of a code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Code {
+    pub code: &'static str,
+    pub title: &'static str,
+    pub explanation: &'static str,
+}
+
+/// The entry for a code, in either case.
+pub fn find(code: &str) -> Option<&'static Code> {
+    ALL.iter()
+        .find(|entry| entry.code.eq_ignore_ascii_case(code))
+}
+
+macro_rules! codes {
+    ($($name:ident = $code:literal, $title:literal, $explanation:literal;)*) => {
+        $(#[doc = $title] pub const $name: &str = $code;)*
+
+        pub const ALL: &[Code] = &[$(Code { code: $code, title: $title, explanation: $explanation }),*];
+    };
+}
+
+codes! {
+    // E00xx: reading files and settings.
+    ENCODING = "E0001", "the file is not readable text",
+        "A design is UTF-8, or UTF-16 that starts with a byte order mark. Save the file as UTF-8.";
+    LIMIT = "E0002", "a limit is exceeded",
+        "Size, nesting, width and expansion have limits, so that no design can exhaust time or memory. The message names the limit. Split the design, or simplify the part that it points at.";
+    IMPORT = "E0003", "an imported file cannot be read",
+        "The path of an `import` is relative to the file that holds it.";
+    IMPORT_CYCLE = "E0004", "files import each other",
+        "Imports may not form a cycle. Move what both files need into a third.";
+    SETTING = "E0005", "a parameter cannot be set like this",
+        "`--set NAME=VALUE` names a `param` and gives it a literal of its type, such as `3`, `-0.5`, `true`, an enum value or `[1, 2, 3]`.";
+
+    // E01xx: syntax.
+    CHARACTER = "E0101", "a character that is no part of the language",
+        "Outside comments, a design holds names, numbers, operators and white space.";
+    UNCLOSED = "E0102", "something is opened and never closed",
+        "Each `/*` needs a `*/`, each `{` a `}`, and each quotation mark a second on its line.";
+    SYNTAX = "E0103", "unexpected text",
+        "The grammar allows something else here. The message says what.";
+    SEMICOLON = "E0104", "a semicolon is missing",
+        "Each declaration, clause and plan that does not end in `}` ends in `;`.";
+    SINGLE_EQUALS = "E0105", "`=` where `==` or `:=` is meant",
+        "`==` compares, also in a `post`: `x' == x + 1`. `:=` assigns in a plan. `=` only gives a declaration its value.";
+    FOREIGN_OPERATOR = "E0106", "an operator from another language",
+        "Formulas are joined with `&&`, `||`, `!`, `==>` and `<==>`. The words `and` and `or` are plans.";
+    REPEATED_CLAUSE = "E0107", "a clause is given twice",
+        "Repeated `pre`, `post`, `gpf` and `invariant` clauses are conjoined, but there is at most one `trigger`, `while`, `decreases`, `changes`, `fails when` and `behaviour`.";
+
+    // E02xx: names.
+    UNKNOWN_NAME = "E0201", "a name is not declared",
+        "Declarations come in any order, but an agent's names are visible only in that agent, and a tree's only in that tree.";
+    DUPLICATE = "E0202", "a name is declared twice",
+        "Constants, parameters, enum values, variables and defs share one name space. Types, agents, actions, trees and goals each have their own.";
+    CYCLE = "E0203", "a declaration depends on itself",
+        "Defs, constants, parameters, types and trees are never recursive. Repeat with `iter` or `for`.";
+    NOT_SEEN = "E0204", "a variable is outside `sees`",
+        "An agent with `sees` may mention only the environment variables listed there, also through its defs and the trees that it uses.";
+    PRIVATE = "E0205", "a variable belongs to another agent",
+        "Only its agent may mention an agent's variable. Declare it `shared` in the environment to let others use it.";
+
+    // E03xx: types.
+    TYPE = "E0301", "a value has the wrong type",
+        "Booleans, integers, reals, each enum and each record are distinct. Only an integer literal may stand where a real is due. Arrays match if their index types are equal.";
+    ARITY = "E0302", "the wrong number of arguments, indices or fields",
+        "Give one argument for each parameter, one index for each index type and one value for each field.";
+    NOT_CONSTANT = "E0303", "a declaration depends on the state",
+        "Declared types, initial values, constants, defaults and `assume` mention only constants and parameters. Relate initial values with `init`.";
+    INDEX_TYPE = "E0304", "a type is not finite",
+        "Array indices, set elements and the members of a family range over `bool`, an enum or a range.";
+    OUT_OF_TYPE = "E0305", "a constant is outside its type",
+        "The value of a `const` and the default of a `param` must be among the values of the declared type.";
+
+    // E04xx: primes.
+    PRIME_FORBIDDEN = "E0401", "a prime in a formula about one instant",
+        "Guards, arguments, variants, `pre`, `trigger`, `check`, `await`, `init`, an agent's `invariant` and a lazy goal's condition are evaluated in one state, so they hold no prime and no `old`.";
+    PRIME_OPERAND = "E0402", "this cannot be primed",
+        "Only variables change. A constant, a parameter and a binder take no prime, and nothing takes two.";
+    MIXED_INSTANTS = "E0403", "part of a formula silently speaks of the past",
+        "Once a goal's condition, its `gpf` or a loop invariant has a prime, its unprimed variables are read when the goal began. Prime each test that is about the present, and wrap each that is about the past in `old(..)`.";
+    POST_PRIMES_NOTHING = "E0404", "a `post` primes nothing",
+        "In an action, unprimed variables are the state before it, and only primed ones change. Write `x' == 1` to set `x`, or `post true` for an action with no effect.";
+    WIDE_PRIME = "E0405", "a prime on an expression needs `changes`",
+        "An outcome changes what it primes, so a prime on a def or on a larger expression would let every variable in it change. List those that do with `changes`, or prime single variables.";
+
+    // E05xx: claims, plans and trees.
+    CLAIM = "E0501", "a claim is not allowed here",
+        "Only an agent has `rely`, and its `stable` claims mention only its own variables. A tree has `invariant` and `stable` claims.";
+    VARIABLE_KIND = "E0502", "another kind of variable is needed",
+        "`sees` and `sync` take environment variables. `changes` and `:=` take variables. A tree's `var` parameter takes one of the agent's own, and an `env` parameter any variable.";
+    ALIAS = "E0503", "two names for one variable",
+        "A tree is proved on the footing that its variables are distinct. So a use may not pass a variable twice, nor one that the tree, or a tree that it uses, also names.";
+    GHOST = "E0504", "a ghost variable would affect the controller",
+        "A controller does not store ghost variables. They may appear in claims, in `pre`, in variants and in the updates of other ghosts, but in nothing that a controller evaluates.";
+    HELPER = "E0505", "`from` does not name one goal",
+        "`from A.g` names a goal of agent `A`, in its behaviour or in one of its trees. `from A[i].g` names a member of a family.";
+
+    // W00xx: warnings of `gdt check`.
+    UNUSED_ACTION = "W0001", "an action is never performed",
+        "No `do` names the action. Use it, remove it, or start its name with `_`.";
+    UNUSED_VARIABLE = "W0002", "a variable is never mentioned",
+        "No formula or plan names the variable. Use it, remove it, or start its name with `_`.";
+    NOT_CHANGED = "W0003", "a primed variable is not in `changes`",
+        "With `changes`, only the listed variables change, so the prime on another one reads its old value.";
+    DAMAGED_COMMENT = "W0004", "a comment is not valid UTF-8",
+        "The design is unaffected, but the comment is shown with replacement characters. Save the file as UTF-8.";
+}

@@ -1,0 +1,234 @@
+//! From a file's bytes to a checked [`Design`].
+//!
+//! ```
+//! let loaded = gdt_core::load::load_text("agent Idle { behaviour { check true; } }");
+//! assert_eq!(loaded.design.unwrap().agents[0].name.text, "Idle");
+//! ```
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::{fs, panic, thread};
+
+use rustc_hash::FxHashSet;
+
+use crate::design::Design;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::source::{FileId, Sources, Span};
+use crate::syntax::{self, ast};
+use crate::{check, codes, limits};
+
+/// What came of reading a design.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    pub sources: Sources,
+    /// Present exactly when no diagnostic is an error.
+    pub design: Option<Design>,
+    /// In source order.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Where imported files come from.
+pub trait Imports: Sync {
+    /// The name of the file that `import "path";` means in the file named `importer`.
+    fn resolve(&self, importer: &str, path: &str) -> String {
+        let folder = Path::new(importer).parent().unwrap_or(Path::new(""));
+        folder.join(path).to_string_lossy().into_owned()
+    }
+
+    /// Equal for all names of one file.
+    fn identity(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
+    fn read(&self, name: &str) -> io::Result<Vec<u8>>;
+}
+
+/// Refuses every import.
+pub struct NoImports;
+
+impl Imports for NoImports {
+    fn read(&self, _: &str) -> io::Result<Vec<u8>> {
+        Err(io::Error::other("this design was not read from a file"))
+    }
+}
+
+/// Reads imports from the file system, relative to the importing file.
+pub struct FileImports;
+
+impl Imports for FileImports {
+    fn identity(&self, name: &str) -> String {
+        fs::canonicalize(name).map_or_else(|_| name.into(), |path| path.to_string_lossy().into())
+    }
+
+    fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        // Opening a pipe could block for ever.
+        if !fs::metadata(name)?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::new();
+        let enough = limits::SOURCE_BYTES.most as u64 + 1;
+        fs::File::open(name)?.take(enough).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// Loads a design that imports nothing, under the name `design.gdt`.
+pub fn load_text(text: &str) -> Loaded {
+    load("design.gdt", text.as_bytes(), &NoImports)
+}
+
+/// Decodes, parses and checks a design. It works on a thread of its own, so any stack will do.
+pub fn load(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(limits::STACK_BYTES);
+        match worker.spawn_scoped(scope, || load_here(name, bytes, imports)) {
+            Ok(worker) => worker.join().unwrap_or_else(|p| panic::resume_unwind(p)),
+            Err(error) => {
+                let message = format!("cannot start a thread to read the design: {error}");
+                Loaded {
+                    diagnostics: vec![Diagnostic::error(codes::LIMIT, message)],
+                    ..Loaded::default()
+                }
+            }
+        }
+    })
+}
+
+fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
+    let mut reader = Reader {
+        imports,
+        sources: Sources::default(),
+        files: Vec::new(),
+        diagnostics: Vec::new(),
+        open: Vec::new(),
+        seen: FxHashSet::default(),
+        bytes: 0,
+        whole: true,
+    };
+    reader.add(name, imports.identity(name), bytes);
+    let (sources, mut diagnostics) = (reader.sources, reader.diagnostics);
+    // Names declared in text that could not be read would all be reported as unknown.
+    let design = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics));
+    let failed = diagnostics.iter().any(|d| d.severity == Severity::Error);
+    tidy(&mut diagnostics);
+    Loaded {
+        design: design.filter(|_| !failed).map(|design| Design {
+            sources: sources.clone(),
+            ..design
+        }),
+        sources,
+        diagnostics,
+    }
+}
+
+fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span));
+    let mut errors = 0;
+    diagnostics.retain(|diagnostic| {
+        errors += usize::from(diagnostic.severity == Severity::Error);
+        errors <= limits::REPORTED_ERRORS
+    });
+    if let Some(last) = diagnostics.last_mut()
+        && errors > limits::REPORTED_ERRORS
+    {
+        let shown = limits::REPORTED_ERRORS;
+        last.notes
+            .push(format!("there are more errors; only {shown} are shown"));
+    }
+}
+
+struct Reader<'a> {
+    imports: &'a dyn Imports,
+    sources: Sources,
+    /// Each comes after those that it imports.
+    files: Vec<ast::File>,
+    diagnostics: Vec<Diagnostic>,
+    /// The identity and name of each file whose imports are being read.
+    open: Vec<(String, String)>,
+    seen: FxHashSet<String>,
+    bytes: usize,
+    /// No text was lost to an error.
+    whole: bool,
+}
+
+impl Reader<'_> {
+    fn fail(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+        self.whole = false;
+    }
+
+    fn add(&mut self, name: &str, identity: String, bytes: &[u8]) {
+        self.seen.insert(identity.clone());
+        let Some(id) = self.decode(name, bytes) else {
+            return;
+        };
+        let parsed = syntax::parse(id, &self.sources.file(id).text);
+        self.diagnostics.extend(parsed.diagnostics);
+        self.whole &= parsed.whole;
+        self.open.push((identity, name.to_owned()));
+        for item in &parsed.file.items {
+            if let ast::ItemKind::Import(path) = &item.kind {
+                self.import(name, path, item.span);
+            }
+        }
+        self.open.pop();
+        self.files.push(parsed.file);
+    }
+
+    fn decode(&mut self, name: &str, bytes: &[u8]) -> Option<FileId> {
+        self.bytes += bytes.len();
+        let refusal = if self.bytes > limits::SOURCE_BYTES.most {
+            limits::SOURCE_BYTES.exceeded(Span::default())
+        } else {
+            let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+            if !text.contains('\0') {
+                return Some(self.sources.add(name.to_owned(), unify_breaks(&text)));
+            }
+            Diagnostic::error(codes::ENCODING, format!("`{name}` holds NUL bytes"))
+                .label(Span::default(), "this file is not read")
+                .note("it is a binary file, or UTF-16 without a byte order mark")
+                .help("save it as UTF-8 text")
+        };
+        let file = self.sources.add(name.to_owned(), String::new());
+        let mut refusal = refusal;
+        refusal.labels[0].span.file = file;
+        self.fail(refusal);
+        None
+    }
+
+    fn import(&mut self, importer: &str, path: &str, span: Span) {
+        let name = self.imports.resolve(importer, path);
+        let identity = self.imports.identity(&name);
+        if let Some(first) = self.open.iter().position(|(open, _)| *open == identity) {
+            let cycle = self.open[first..].iter().chain([&self.open[first]]);
+            let cycle: Vec<_> = cycle.map(|(_, name)| format!("`{name}`")).collect();
+            let error = Diagnostic::error(codes::IMPORT_CYCLE, "these imports form a cycle")
+                .label(span, "this import closes it")
+                .note(cycle.join(" imports "))
+                .help("move what both files need into a third");
+            self.diagnostics.push(error);
+        } else if self.open.len() >= limits::NESTING.most {
+            self.fail(limits::NESTING.exceeded(span));
+        } else if !self.seen.contains(&identity) && self.bytes <= limits::SOURCE_BYTES.most {
+            match self.imports.read(&name) {
+                Ok(bytes) => self.add(&name, identity, &bytes),
+                Err(error) => self.fail(
+                    Diagnostic::error(codes::IMPORT, format!("cannot read `{name}`: {error}"))
+                        .label(span, "imported here")
+                        .help("the path is relative to the importing file"),
+                ),
+            }
+        }
+    }
+}
+
+/// Turns each carriage return that ends a line on its own into a line feed. No offset moves.
+fn unify_breaks(text: &str) -> String {
+    let mut pieces = text.split('\r');
+    let mut unified = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        unified.push(if piece.starts_with('\n') { '\r' } else { '\n' });
+        unified.push_str(piece);
+    }
+    unified
+}

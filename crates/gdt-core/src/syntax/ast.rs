@@ -1,0 +1,308 @@
+//! A file as it is written: nothing is resolved, and every part knows its place.
+
+use std::sync::Arc;
+
+use crate::design::{BinaryOp, ClaimKind, Quantifier};
+use crate::source::Span;
+use crate::value::{Int, Real};
+
+#[derive(Clone, Debug)]
+pub struct File {
+    /// The comment that opens the file.
+    pub doc: Option<String>,
+    pub items: Vec<Item>,
+    /// Every comment, in order.
+    pub comments: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ident {
+    /// In Unicode's form NFC.
+    pub text: Arc<str>,
+    pub span: Span,
+}
+
+/// A declaration or a clause. The parser allows in each block only the kinds that belong there.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub doc: Option<String>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ItemKind {
+    Import(String),
+    Const(Binder, Expr),
+    Param(Binder, Option<Expr>),
+    Assume(Expr),
+    Type(Ident, Type),
+    Enum(Ident, Vec<(Ident, Option<String>)>),
+    Record(Ident, Vec<Binder>),
+    Def(Ident, Vec<Binder>, Expr),
+    Environment(Vec<Item>),
+    Agent(Agent),
+    Tree(Tree),
+    Action(Action),
+    Behaviour(Behaviour),
+    Variables(Variables),
+    Claim(ClaimKind, Option<Ident>, Expr),
+    Sees(Vec<Expr>),
+    Changes(Vec<Expr>),
+    Clause(Clause, Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clause {
+    Pre,
+    Post,
+    Gpf,
+    FailsWhen,
+    Trigger,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binder {
+    pub name: Ident,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variables {
+    pub ghost: bool,
+    pub shared: bool,
+    pub names: Vec<Ident>,
+    pub ty: Type,
+    pub initial: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: Ident,
+    pub id: Option<Binder>,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub name: Ident,
+    pub parameters: Vec<Binder>,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    pub keyword: Span,
+    pub items: Vec<Item>,
+    pub root: Node,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub name: Ident,
+    pub parameters: Vec<TreeParameter>,
+    pub items: Vec<Item>,
+    pub root: Node,
+}
+
+#[derive(Clone, Debug)]
+pub enum TreeParameter {
+    Value(Binder),
+    Own(Binder),
+    Env(Binder),
+    Plan(Ident),
+}
+
+impl TreeParameter {
+    pub fn name(&self) -> &Ident {
+        match self {
+            Self::Value(binder) | Self::Own(binder) | Self::Env(binder) => &binder.name,
+            Self::Plan(name) => name,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: Box<TypeKind>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeKind {
+    /// `bool`, `int`, `nat` and `real` too.
+    Named(Ident),
+    Range(Expr, Expr),
+    Array(Vec<Type>, Type),
+    Set(Type),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Box<NodeKind>,
+    /// Without the children.
+    pub head: Span,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeKind {
+    Goal(Goal),
+    Iter(Vec<LoopClause>, Node),
+    Do(Ident, Vec<Expr>),
+    Use(Ident, Vec<Argument>),
+    Check(Expr),
+    Skip,
+    Assign(Vec<Expr>, Vec<Expr>),
+    Await(Await),
+    Group(Group),
+    /// `{ .. }` where a plan is due: its nodes run as in `seq_and`.
+    Block(Vec<Node>),
+    /// `None` is `else`.
+    Case(Vec<(Option<Expr>, Node)>),
+    If(Expr, Node, Option<Node>),
+    For(For),
+    Pick(Binder, Option<Expr>, Node),
+}
+
+#[derive(Clone, Debug)]
+pub struct Goal {
+    pub name: Ident,
+    pub doc: Option<String>,
+    pub lazy: bool,
+    pub ns: bool,
+    pub sc: Expr,
+    pub gpf: Option<Expr>,
+    /// Each is `Variables`, with a value.
+    pub locals: Vec<Item>,
+    pub plan: Node,
+}
+
+#[derive(Clone, Debug)]
+pub enum LoopClause {
+    While(Expr),
+    /// `None` is `decreases *`.
+    Decreases(Option<Vec<Expr>>),
+    Invariant(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Value(Expr),
+    Plan(Node),
+}
+
+#[derive(Clone, Debug)]
+pub struct Await {
+    pub condition: Expr,
+    pub unless: Option<Expr>,
+    pub helper: Option<Helper>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Helper {
+    World,
+    Goal {
+        agent: Ident,
+        member: Option<Expr>,
+        goal: Ident,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub all: bool,
+    pub ordered: bool,
+    pub locks: Vec<Expr>,
+    pub children: Vec<Node>,
+}
+
+#[derive(Clone, Debug)]
+pub struct For {
+    pub index: Ident,
+    pub low: Expr,
+    pub high: Expr,
+    pub invariants: Vec<Expr>,
+    pub body: Node,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: Box<ExprKind>,
+    pub span: Span,
+    /// The number of expressions on the longest way down from this one.
+    pub depth: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Bool(bool),
+    Int(Int),
+    Real(Real),
+    Name(Ident),
+    Call(Ident, Vec<Expr>),
+    Paren(Expr),
+    Not(Expr),
+    Neg(Expr),
+    Prime(Expr),
+    Field(Expr, Ident),
+    Index(Expr, Vec<Expr>),
+    /// Never a comparison.
+    Binary(BinaryOp, Expr, Expr),
+    /// One comparison, or a chain of them.
+    Compare(Expr, Vec<(BinaryOp, Expr)>),
+    In(Expr, Expr),
+    If(Expr, Expr, Expr),
+    Quantified(Quantifier, Vec<Binder>, Expr),
+    Record(Ident, Vec<(Ident, Expr)>),
+    Set(Vec<Expr>),
+}
+
+impl Expr {
+    /// Without the parentheses around it.
+    pub fn bare(&self) -> &Expr {
+        match &*self.kind {
+            ExprKind::Paren(inner) => inner.bare(),
+            _ => self,
+        }
+    }
+}
+
+impl ExprKind {
+    /// The depth of its deepest operand.
+    pub(super) fn inner_depth(&self) -> u32 {
+        fn deepest<'a>(parts: impl IntoIterator<Item = &'a Expr>) -> u32 {
+            parts.into_iter().map(|part| part.depth).max().unwrap_or(0)
+        }
+        match self {
+            Self::Bool(_) | Self::Int(_) | Self::Real(_) | Self::Name(_) => 0,
+            Self::Paren(a) | Self::Not(a) | Self::Neg(a) | Self::Prime(a) => a.depth,
+            Self::Field(a, _) => a.depth,
+            Self::Call(_, parts) | Self::Set(parts) => deepest(parts),
+            Self::Index(a, parts) => a.depth.max(deepest(parts)),
+            Self::Binary(_, a, b) | Self::In(a, b) => deepest([a, b]),
+            Self::Compare(a, links) => {
+                a.depth.max(deepest(links.iter().map(|link| &link.1))) + links.len() as u32 - 1
+            }
+            Self::If(a, b, c) => deepest([a, b, c]),
+            Self::Quantified(_, binders, body) => {
+                let ranges = binders.iter().map(|binder| binder.ty.depth());
+                ranges.fold(body.depth, u32::max)
+            }
+            Self::Record(_, fields) => deepest(fields.iter().map(|field| &field.1)),
+        }
+    }
+}
+
+impl Type {
+    fn depth(&self) -> u32 {
+        match &*self.kind {
+            TypeKind::Named(_) => 0,
+            TypeKind::Range(low, high) => low.depth.max(high.depth),
+            TypeKind::Array(indices, cell) => {
+                indices.iter().map(Type::depth).fold(cell.depth(), u32::max)
+            }
+            TypeKind::Set(element) => element.depth(),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! From text to a design.
+
+mod cases;
