@@ -23,7 +23,7 @@ macro_rules! codes {
 }
 
 codes! {
-    // E00xx: reading files and settings.
+    // E00xx: reading files.
     ENCODING = "E0001", "the file is not readable text",
         "A design is UTF-8, or UTF-16 that starts with a byte order mark. Save the file as UTF-8.";
     LIMIT = "E0002", "a limit is exceeded",
@@ -32,8 +32,6 @@ codes! {
         "The path of an `import` is relative to the file that holds it.";
     IMPORT_CYCLE = "E0004", "files import each other",
         "Imports may not form a cycle. Move what both files need into a third.";
-    SETTING = "E0005", "a parameter cannot be set like this",
-        "`--set NAME=VALUE` names a `param` and gives it a literal of its type, such as `3`, `-0.5`, `true`, an enum value or `[1, 2, 3]`.";
 
     // E01xx: syntax.
     CHARACTER = "E0101", "a character that is no part of the language",

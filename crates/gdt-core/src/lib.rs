@@ -11,7 +11,6 @@ pub mod limits;
 pub mod load;
 pub mod logic;
 pub mod print;
-pub mod setting;
 pub mod source;
 pub mod suggest;
 pub mod syntax;

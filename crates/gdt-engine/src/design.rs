@@ -58,8 +58,18 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
-    let message = format!("cannot check `{name}` ({} bytes): no parser", bytes.len());
-    Err(Error::new(ErrorKind::Design, message))
+    let loaded = gdt_core::load::load(name, bytes, &gdt_core::load::FileImports);
+    match loaded.design {
+        Some(checked) => Ok(Design {
+            checked,
+            warnings: loaded.diagnostics,
+        }),
+        None => Err(Error::diagnosed(
+            ErrorKind::Design,
+            &loaded.sources,
+            loaded.diagnostics,
+        )),
+    }
 }
 
 pub fn checked(design: &Design) -> &gdt_core::design::Design {

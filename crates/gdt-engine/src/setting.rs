@@ -2,6 +2,7 @@
 
 use gdt_automata::instance::{Instance, NoValue};
 use gdt_core::design::{Design, ParamId, Type};
+use gdt_core::suggest::did_you_mean;
 use gdt_core::value::{Int, Real, Value};
 
 use crate::{Error, ErrorKind};
@@ -41,6 +42,8 @@ fn parameter(design: &Design, name: &str) -> Result<ParamId, Error> {
     let names = design.params.iter().map(|p| format!("`{}`", p.name.text));
     let hint = if design.consts.iter().any(|c| c.name.text == name) {
         "it is a `const`; declare it as a `param` to set it".into()
+    } else if let Some(guess) = did_you_mean(name, design.params.iter().map(|p| &*p.name.text)) {
+        guess
     } else if design.params.is_empty() {
         "the design has no parameters".into()
     } else {

@@ -7,7 +7,7 @@ mod action;
 mod agent;
 mod assign;
 mod build;
-pub(crate) mod constant;
+mod constant;
 mod declare;
 mod expr;
 mod formula;

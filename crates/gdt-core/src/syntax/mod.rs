@@ -7,4 +7,4 @@ pub mod ast;
 pub mod lexer;
 mod parser;
 
-pub use parser::{Parsed, parse, parse_expr};
+pub use parser::{Parsed, parse};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::ast::{Expr, File, Ident};
+use super::ast::{File, Ident};
 use super::lexer::{Kind, Token, lex};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
@@ -39,13 +39,6 @@ pub fn parse(file: FileId, text: &str) -> Parsed {
         diagnostics: parser.diagnostics,
         whole: parser.whole,
     }
-}
-
-/// The one expression that `text` is, if it has no error.
-pub fn parse_expr(file: FileId, text: &str) -> Option<Expr> {
-    let mut parser = Parser::new(file, text);
-    let expr = parser.expr()?;
-    (parser.at(Kind::End) && parser.diagnostics.is_empty()).then_some(expr)
 }
 
 struct Parser<'a> {
