@@ -1,6 +1,5 @@
 //! Arguments that several commands take.
 
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,8 +10,6 @@ use gdt_engine::{Design, Error, ErrorKind};
 
 use crate::output::Output;
 
-/// The checker refuses far less than this, and names its limit.
-const MOST_BYTES_READ: u64 = 256 << 20;
 const MOST_JOBS: usize = 1024;
 
 #[derive(clap::Args)]
@@ -41,14 +38,10 @@ impl DesignArgs {
 }
 
 fn standard_input() -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    match (std::io::stdin().take(MOST_BYTES_READ)).read_to_end(&mut bytes) {
-        Ok(_) => Ok(bytes),
-        Err(cause) => Err(internal::error(
-            ErrorKind::Io,
-            format!("cannot read standard input: {cause}"),
-        )),
-    }
+    internal::read_source(std::io::stdin()).map_err(|cause| {
+        let message = format!("cannot read standard input: {cause}");
+        internal::error(ErrorKind::Io, message)
+    })
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

@@ -10,9 +10,6 @@ use gdt_core::diagnostic::Diagnostic;
 use crate::threads::with_large_stack;
 use crate::{Error, ErrorKind, setting};
 
-/// More than a design may hold, so that the checker can name its limit, yet an end to `/dev/zero`.
-const MOST_BYTES_READ: u64 = 256 << 20;
-
 /// A design that has passed the static checks: syntax, names and types.
 pub struct Design {
     pub(crate) checked: gdt_core::design::Design,
@@ -23,7 +20,8 @@ impl Design {
     /// Reads and checks a file, and the files that it imports.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let bytes = read(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let bytes = File::open(path).and_then(read_source);
+        let bytes = bytes.map_err(|cause| Error::io("read", path, &cause))?;
         from_bytes(&path.to_string_lossy(), &bytes)
     }
 
@@ -51,9 +49,10 @@ impl fmt::Debug for Design {
     }
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    (File::open(path)?.take(MOST_BYTES_READ)).read_to_end(&mut bytes)?;
+/// Stops just past the limit on size, which the checker then names.
+pub fn read_source(source: impl Read) -> io::Result<Vec<u8>> {
+    let (mut bytes, enough) = (Vec::new(), gdt_core::limits::SOURCE_BYTES.most as u64 + 1);
+    source.take(enough).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -28,7 +28,7 @@ pub use error::{Error, ErrorKind};
 /// What only the `gdt` command needs. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::design::{checked, from_bytes, warnings};
+    pub use crate::design::{checked, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
     pub use crate::files::write_atomically;
     pub use crate::threads::{thread_pool, with_large_stack};

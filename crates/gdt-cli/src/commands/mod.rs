@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod explain;
 mod setup;
 
 use crate::Exit;
@@ -16,6 +17,8 @@ pub enum Command {
     Check(check::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
+    /// Say what a diagnostic's code means
+    Explain(explain::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -25,6 +28,7 @@ impl Command {
         match self {
             Command::Check(args) => check::run(args, out),
             Command::Setup(args) => setup::run(args, out),
+            Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),
         }
     }

@@ -43,9 +43,10 @@ fn set_takes_a_value_of_each_sort() {
 
 #[test]
 fn set_refuses_what_the_design_forbids() {
-    let refusals: [(&[&str], &str); 13] = [
+    let refusals: [(&[&str], &str); 14] = [
         (&["n"], "NAME=VALUE"),
-        (&["nn=1"], "parameters are `n`, `m`"),
+        (&["nn=1"], "did you mean `n`"),
+        (&["unheard_of=1"], "parameters are `n`, `m`"),
         (&["K=1"], "it is a `const`"),
         (&["n=2", "n=3"], "set twice"),
         (&["n=1.5"], "it takes an integer"),
@@ -127,4 +128,16 @@ fn bash_completes_a_subcommand() {
     sandbox.write("complete.bash", script + ask);
     let run = Run::of(sandbox.program("bash").arg("complete.bash"));
     assert_eq!(run.stdout, "check\n");
+}
+
+#[test]
+fn explain_knows_the_code_that_check_gives() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.gdt_with_input(&["check", "-", "--format=json"], "const a: int = 1");
+    let report = run.exits(2).json();
+    let code = report["diagnostics"][0]["code"].as_str().unwrap();
+    let explained = sandbox.gdt(&["explain", &code.to_lowercase()]);
+    explained.exits(0).says("a semicolon is missing");
+    sandbox.gdt(&["explain"]).exits(0).says(code);
+    sandbox.gdt(&["explain", "E9999"]).exits(2).says("no code");
 }
