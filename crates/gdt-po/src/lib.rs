@@ -1,1 +1,55 @@
-//! Proof obligations, as data. Internal to gdt: use `gdt-engine`.
+//! Proof obligations, as data: named entailments, with their source and their meaning. Internal to
+//! gdt: use `gdt-engine`.
+//!
+//! A design is right if the obligations of all its units and all its teams hold. No solver is
+//! started here. Where a choice depends on one, the caller passes a [`Refute`].
+
+mod counterexample;
+mod deadlock;
+mod entailment;
+mod naming;
+mod obligation;
+mod probe;
+mod slice;
+mod waits;
+mod wording;
+
+use gdt_core::design::AgentId;
+use gdt_core::infer::{Hints, Survey, Walk};
+use gdt_core::logic::{Term, Terms};
+
+pub use counterexample::{Cell, Counterexample, Evaluate, FalsePart, Row};
+pub use entailment::Vocabulary;
+pub use naming::unit_name;
+pub use obligation::{Obligation, Obligations, Sequent};
+pub use probe::Findings;
+
+/// Says `true` only if the facts cannot all hold.
+pub type Refute<'a> = &'a (dyn Fn(&Terms, &[Term]) -> bool + Sync);
+
+impl<'s> Obligations<'s> {
+    /// That no deadlock occurs in a team, and that its waits end. `None` if there is no question.
+    pub fn of_team(
+        survey: &'s Survey<'s>,
+        hints: &'s Hints,
+        team: &[AgentId],
+        refute: Refute,
+    ) -> Option<Self> {
+        let has_several =
+            team.len() > 1 || team.iter().any(|&agent| survey.design[agent].id.is_some());
+        let may_deadlock = has_several
+            && team
+                .iter()
+                .any(|&agent| !survey.agent(agent).locks.is_empty());
+        if !may_deadlock && !team.iter().any(|&agent| survey.agent(agent).waits) {
+            return None;
+        }
+        let (mut walk, resting) = Walk::of_team(survey, hints, team);
+        let mut drafts = waits::obligations(&mut walk, &resting, refute);
+        if may_deadlock {
+            drafts.extend(deadlock::obligations(&mut walk));
+        }
+        walk.seal();
+        Some(Self::gather(walk, drafts))
+    }
+}

@@ -74,6 +74,8 @@ pub struct InstantId(u32);
 /// What led to an instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// There is no state yet.
+    Parameters,
     Start,
     /// The start of a tree's use, or of a run that is not the first.
     AnyStart,
@@ -172,6 +174,10 @@ impl History {
     fn push(&mut self, instant: Instant) -> InstantId {
         self.instants.push(instant);
         InstantId(self.instants.len() as u32 - 1)
+    }
+
+    pub fn instants(&self) -> &[Instant] {
+        &self.instants
     }
 
     pub fn instant(&self, id: InstantId) -> &Instant {

@@ -87,7 +87,7 @@ impl Walk<'_> {
         let (agent, scope) = (&self.design[id], self.scope_of(self.actor));
         let mut anything = self
             .history
-            .begin(Values::new(self.view.slots().count()), Event::Start);
+            .begin(Values::new(self.view.slots().count()), Event::Parameters);
         let parameters_only = anything.clone();
         let present = self.present(self.actor);
         self.history.assume(&mut anything, present);
@@ -208,7 +208,7 @@ impl Walk<'_> {
         let scope = self.scope_of(Member::ANYONE);
         let anything = self
             .history
-            .begin(Values::new(self.view.slots().count()), Event::Start);
+            .begin(Values::new(self.view.slots().count()), Event::Parameters);
         self.require_declarations(&scope, &anything);
 
         let variables: Vec<VarId> = design
@@ -310,7 +310,7 @@ impl Walk<'_> {
     pub(super) fn parameters(&mut self) {
         let design = self.design;
         let scope = self.scope_of(Member::ANYONE);
-        let anything = self.history.begin(Values::default(), Event::Start);
+        let anything = self.history.begin(Values::default(), Event::Parameters);
         let mut state = anything.clone();
         let mut start = Start::default();
         for id in design.param_ids().filter(|&id| design[id].fixed.is_none()) {

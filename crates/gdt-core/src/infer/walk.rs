@@ -150,6 +150,10 @@ impl<'s> Walk<'s> {
         self.members.insert(member, (Arc::new(scope), present));
     }
 
+    pub fn actor(&self) -> Member {
+        self.actor
+    }
+
     pub fn scope_of(&self, member: Member) -> Arc<Scope> {
         self.members[&member].0.clone()
     }
@@ -308,7 +312,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Whether this walk is the one to prove what a tree, or an agent, says of itself.
-    pub(super) fn proves_text_of(&self, tree: Option<TreeId>) -> bool {
+    pub fn proves_text_of(&self, tree: Option<TreeId>) -> bool {
         match (self.unit, tree) {
             (Unit::Tree(proved), _) => tree == Some(proved),
             (_, Some(tree)) => self.hints.proved_at_uses.contains(&tree),

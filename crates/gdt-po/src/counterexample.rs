@@ -1,0 +1,305 @@
+//! A model of a failed sequent, in the designer's terms.
+
+use gdt_core::design::{Design, NodeId, NodeKind, Owner, Type};
+use gdt_core::infer::{About, Event, Instant, InstantId, Member, Part, Slot, Values, Walk};
+use gdt_core::logic::{Hazard, Lowering, Term, Terms};
+use gdt_core::print;
+use gdt_core::source::Span;
+use gdt_core::value::Value;
+
+use crate::naming::goal_name;
+use crate::{Obligations, Sequent};
+
+const MOST_INSTANTS: usize = 7;
+const MOST_ROWS: usize = 16;
+const MOST_CELLS: usize = 64;
+const MOST_FALSE_PARTS: usize = 3;
+
+/// The value of a term under a model.
+pub type Evaluate<'a> = &'a dyn Fn(&Terms, Term) -> Option<Value>;
+
+#[derive(Clone, Debug)]
+pub struct FalsePart {
+    pub span: Span,
+    pub message: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub value: String,
+    /// The world or another agent has just changed it.
+    pub by_others: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub name: String,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Counterexample {
+    pub false_parts: Vec<FalsePart>,
+    /// Parameters, arguments and ids, with their values.
+    pub givens: Vec<(String, String)>,
+    /// What led to each instant. The last is where the obligation fails.
+    pub instants: Vec<String>,
+    pub rows: Vec<Row>,
+    /// There are instants before the first.
+    pub is_cut: bool,
+}
+
+impl<'s> Obligations<'s> {
+    /// Makes new terms, so it takes a copy of the walk's lowering, which several calls may share.
+    pub fn counterexample(
+        &self,
+        sequent: &Sequent,
+        lowering: &mut Lowering<'s>,
+        eval: Evaluate,
+    ) -> Counterexample {
+        let (walk, design) = (&self.walk, self.walk.design);
+        let is_false = |part: &&Part| eval(&lowering.terms, part.holds) == Some(Value::Bool(false));
+        let failing: Vec<Part> = sequent.parts.iter().filter(is_false).copied().collect();
+        let mut reader = Reader {
+            walk,
+            lowering,
+            eval,
+        };
+
+        let mut params: Vec<_> = walk
+            .lowering
+            .params
+            .iter()
+            .map(|(&id, &term)| (id, term))
+            .collect();
+        params.sort_unstable();
+        let params = params
+            .into_iter()
+            .map(|(id, term)| (&design[id].name, &design[id].ty, term));
+        let binders = sequent
+            .binders
+            .iter()
+            .map(|&(id, term)| (&design[id].name, &design[id].ty, term));
+        let givens = params
+            .chain(binders)
+            .map(|(name, ty, term)| (name.text.clone(), reader.show(term, ty)))
+            .collect();
+
+        let mut false_parts: Vec<FalsePart> = Vec::new();
+        for part in &failing {
+            let message = reader.why_false(part, &sequent.state.values);
+            if let Some(message) =
+                message.filter(|_| false_parts.iter().all(|told| told.span != part.span))
+            {
+                false_parts.push(FalsePart {
+                    span: part.span,
+                    message,
+                });
+            }
+        }
+        false_parts.truncate(MOST_FALSE_PARTS);
+        let (instants, rows, is_cut) = reader.table(sequent, &failing);
+        Counterexample {
+            false_parts,
+            givens,
+            instants,
+            rows,
+            is_cut,
+        }
+    }
+}
+
+struct Reader<'a, 's> {
+    walk: &'a Walk<'s>,
+    lowering: &'a mut Lowering<'s>,
+    eval: Evaluate<'a>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn show(&mut self, term: Term, ty: &Type) -> String {
+        let value = self.lowering.read(term, ty, MOST_CELLS, self.eval);
+        value.map_or("?".into(), |value| print::value(self.walk.design, &value))
+    }
+
+    fn show_slot(&mut self, slot: Slot, values: &Values) -> String {
+        let variable = &self.walk.design[self.walk.view.info(slot).var];
+        let is_unset = values.get(slot) == Values::UNSET && !matches!(variable.ty, Type::Bool);
+        if is_unset && matches!(variable.owner, Owner::Goal(_)) {
+            return String::new();
+        }
+        self.show(values.get(slot), &variable.ty)
+    }
+
+    fn why_false(&mut self, part: &Part, values: &Values) -> Option<String> {
+        Some(match part.about {
+            About::Text => "this is false".into(),
+            About::Hazard(Hazard::Divisor) => "this is zero".into(),
+            About::Hazard(Hazard::Index) => "this index is out of range".into(),
+            About::Hazard(Hazard::Argument) => "this argument is outside its type".into(),
+            About::Slot(slot) => {
+                let ty = print::ty(self.walk.design, self.walk.type_of(slot));
+                format!(
+                    "this becomes {}, which is not in `{ty}`",
+                    self.show_slot(slot, values)
+                )
+            }
+            About::Guess(_) | About::Whole => return None,
+        })
+    }
+
+    /// The instants that the model goes through, latest first.
+    fn path(&self, last: InstantId) -> Vec<(Event, &'a Values)> {
+        let (mut path, mut next) = (Vec::new(), Some(last));
+        while let Some(id) = next {
+            next = match self.walk.history.instant(id) {
+                Instant::After {
+                    previous,
+                    event,
+                    values,
+                } => {
+                    path.push((*event, values));
+                    *previous
+                }
+                Instant::Either { test, yes, no } => {
+                    let taken = (self.eval)(&self.lowering.terms, *test) == Some(Value::Bool(true));
+                    Some(if taken { *yes } else { *no })
+                }
+            };
+        }
+        path
+    }
+
+    fn table(&mut self, sequent: &Sequent, failing: &[Part]) -> (Vec<String>, Vec<Row>, bool) {
+        let path = self.path(sequent.state.instant);
+        let slots = self.slots_to_show(sequent, failing, &path[..path.len().min(MOST_INSTANTS)]);
+        let mut columns: Vec<(Event, Vec<String>)> = Vec::new();
+        let mut is_cut = false;
+        for (event, values) in path {
+            let texts: Vec<String> = slots
+                .iter()
+                .map(|&slot| self.show_slot(slot, values))
+                .collect();
+            // A pause, or rounds, in which nothing changed tell nothing.
+            columns.pop_if(|(later, same)| {
+                *same == texts && !matches!(later, Event::Action { .. } | Event::Achieved(_))
+            });
+            if columns.len() == MOST_INSTANTS {
+                is_cut = true;
+                break;
+            }
+            columns.push((event, texts));
+        }
+        columns.reverse();
+        let rows = slots.iter().enumerate().map(|(row, &slot)| {
+            let cell = |column: usize| {
+                let (event, texts) = &columns[column];
+                let changed = column > 0 && columns[column - 1].1[row] != texts[row];
+                let by_others = changed && matches!(event, Event::Pause | Event::Move { .. });
+                Cell {
+                    value: texts[row].clone(),
+                    by_others,
+                }
+            };
+            Row {
+                name: slot_name(self.walk, slot, sequent.member),
+                cells: (0..columns.len()).map(cell).collect(),
+            }
+        });
+        let rows = rows.collect();
+        (
+            columns
+                .iter()
+                .map(|(event, _)| heading(self.walk.design, *event))
+                .collect(),
+            rows,
+            is_cut,
+        )
+    }
+
+    /// All that the agent can see if that is few; else first what is at fault, then what changes.
+    fn slots_to_show(
+        &self,
+        sequent: &Sequent,
+        failing: &[Part],
+        path: &[(Event, &Values)],
+    ) -> Vec<Slot> {
+        if let [(Event::Parameters, _)] = path {
+            return Vec::new();
+        }
+        let terms = &self.lowering.terms;
+        let at_fault: Vec<_> = failing
+            .iter()
+            .flat_map(|part| terms.symbols(part.holds))
+            .collect();
+        let now = &sequent.state.values;
+        let mut ranked = Vec::new();
+        for slot in self.walk.view.slots() {
+            let info = self.walk.view.info(slot);
+            let is_at_fault = terms
+                .symbols(now.get(slot))
+                .iter()
+                .any(|symbol| at_fault.contains(symbol));
+            let changes = path
+                .iter()
+                .any(|(_, values)| values.get(slot) != now.get(slot));
+            let is_local = matches!(self.walk.design[info.var].owner, Owner::Goal(_));
+            let is_set = changes || now.get(slot) != Values::UNSET || !is_local;
+            if is_set && (is_at_fault || info.holder.is_none_or(|holder| holder == sequent.member))
+            {
+                ranked.push((!is_at_fault, !changes, info.var, slot));
+            }
+        }
+        ranked.sort_unstable();
+        ranked.truncate(MOST_ROWS);
+        ranked.sort_unstable_by_key(|&(.., var, slot)| (var, slot));
+        ranked.into_iter().map(|(.., slot)| slot).collect()
+    }
+}
+
+/// A variable as `reader` would speak of it.
+pub(crate) fn slot_name(walk: &Walk, slot: Slot, reader: Member) -> String {
+    let (design, info) = (walk.design, walk.view.info(slot));
+    let name = &design[info.var].name.text;
+    match info.holder {
+        Some(
+            holder @ Member {
+                agent: Some(agent), ..
+            },
+        ) if holder != reader => {
+            let other = if holder.agent == reader.agent {
+                "other "
+            } else {
+                ""
+            };
+            format!("{other}{}.{name}", design[agent].name.text)
+        }
+        _ => name.clone(),
+    }
+}
+
+fn heading(design: &Design, event: Event) -> String {
+    let line = |node: NodeId| design.sources.line(design[node].span);
+    match event {
+        Event::Start => "start".into(),
+        Event::Parameters => "parameters".into(),
+        Event::AnyStart => "some start".into(),
+        Event::Pause => "pause".into(),
+        Event::Move { by_world: true } => "world moves".into(),
+        Event::Move { by_world: false } => "another acts".into(),
+        Event::Action { node, succeeded } => {
+            let NodeKind::Do(action, _) = design[node].kind else {
+                unreachable!("only a `do` performs an action")
+            };
+            format!(
+                "{}{}",
+                design[action].name.text,
+                if succeeded { "" } else { " fails" }
+            )
+        }
+        Event::Achieved(goal) => format!("{} achieved", goal_name(design, goal)),
+        Event::Began(goal) => format!("{} begins", goal_name(design, goal)),
+        Event::Rounds(_) => "some rounds".into(),
+        Event::Siblings(node) => format!("siblings (line {})", line(node)),
+        Event::Passed(node) => design.sources.text(design[node].span).into(),
+    }
+}

@@ -1,0 +1,133 @@
+//! Questions that are no obligations: which goals never fail, and what is never reached.
+
+use gdt_core::design::{Helper, NodeId, NodeKind};
+use gdt_core::infer::{State, Unit};
+use gdt_core::logic::Term;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Obligations, Refute};
+
+/// What one walk shows of its nodes, in runs up to their first fault.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// For each goal whose text this walk proves, whether it is shown never to fail.
+    pub never_fails: FxHashMap<NodeId, bool>,
+    pub root_never_fails: bool,
+    /// The outermost such nodes.
+    pub unreachable: Vec<NodeId>,
+    /// Waits that are left to the world, which cannot end them.
+    pub endless_waits: Vec<NodeId>,
+}
+
+impl Obligations<'_> {
+    /// Whether the state, with one more fact, is shown never to occur.
+    pub fn is_impossible(&self, state: &State, also: Term, refute: Refute) -> bool {
+        if state.dead || also == Term::FALSE {
+            return true;
+        }
+        let mut facts = if self.has_short_context(state) {
+            [self.walk.history.facts(state), vec![also]].concat()
+        } else {
+            self.near_facts(state, also)
+        };
+        facts.retain(|&fact| fact != Term::TRUE);
+        !facts.is_empty() && refute(&self.walk.lowering.terms, &facts)
+    }
+
+    /// `proved` says that all the obligations hold, so `ns` marks are true and nothing is
+    /// unreachable only because a fault comes first.
+    pub fn findings(&self, proved: bool, refute: Refute) -> Findings {
+        let walk = &self.walk;
+        let mut findings = Findings {
+            root_never_fails: true,
+            ..Findings::default()
+        };
+        for visit in walk
+            .records
+            .visits
+            .iter()
+            .filter(|visit| walk.proves_text_of(visit.scope.tree))
+        {
+            let kind = &walk.design[visit.node].kind;
+            let is_goal = matches!(kind, NodeKind::Goal(_));
+            if !is_goal && visit.parent.is_some() {
+                continue;
+            }
+            let is_marked = matches!(kind, NodeKind::Goal(goal) if goal.marked_ns);
+            let never =
+                (proved && is_marked) || self.is_impossible(&visit.failure, Term::TRUE, refute);
+            if is_goal {
+                *findings.never_fails.entry(visit.node).or_insert(true) &= never;
+            }
+            findings.root_never_fails &= never || visit.parent.is_some();
+        }
+        if proved {
+            findings.unreachable = self.unreachable(refute);
+            findings.endless_waits = self.endless_waits(refute);
+        }
+        findings
+    }
+
+    fn unreachable(&self, refute: Refute) -> Vec<NodeId> {
+        let (design, visits) = (self.walk.design, &self.walk.records.visits);
+        let own_text = match self.walk.unit {
+            Unit::Tree(tree) => Some(tree),
+            _ => None,
+        };
+        // Backwards, since a node that is reached vouches for its parent and its elder siblings.
+        let mut child_reached = vec![false; visits.len()];
+        let mut reached = FxHashSet::default();
+        for (position, visit) in visits.iter().enumerate().rev() {
+            let in_sequence = |parent: usize| matches!(&design[visits[parent].node].kind, NodeKind::Group(group) if group.ordered);
+            let vouched = child_reached[position]
+                || visit
+                    .parent
+                    .is_some_and(|parent| child_reached[parent] && in_sequence(parent));
+            let is_own = visit.scope.tree == own_text;
+            if vouched || (is_own && !self.is_impossible(&visit.entry, Term::TRUE, refute)) {
+                reached.insert(visit.node);
+                visit
+                    .parent
+                    .into_iter()
+                    .for_each(|parent| child_reached[parent] = true);
+            }
+        }
+        let mut outermost = Vec::new();
+        let mut told = FxHashSet::default();
+        for visit in visits
+            .iter()
+            .filter(|visit| visit.scope.tree == own_text && !reached.contains(&visit.node))
+        {
+            let parent = visit.parent.map(|parent| visits[parent].node);
+            let in_sequence = parent.is_some_and(
+                |parent| matches!(&design[parent].kind, NodeKind::Group(group) if group.ordered),
+            );
+            // One warning serves for the rest of a sequence.
+            let warned = if in_sequence {
+                parent
+            } else {
+                Some(visit.node)
+            };
+            if parent.is_none_or(|parent| reached.contains(&parent))
+                && told.insert((warned, in_sequence))
+            {
+                outermost.push(visit.node);
+            }
+        }
+        outermost
+    }
+
+    fn endless_waits(&self, refute: Refute) -> Vec<NodeId> {
+        let mut endless: Vec<NodeId> = Vec::new();
+        for waiting in &self.walk.records.waits {
+            if matches!(&self.walk.design[waiting.node].kind, NodeKind::Await(wait) if matches!(wait.helper, Helper::World))
+                && !endless.contains(&waiting.node)
+                && self.is_impossible(&waiting.paused, waiting.over, refute)
+                && !self.is_impossible(&waiting.blocked, Term::TRUE, refute)
+            {
+                endless.push(waiting.node);
+            }
+        }
+        endless
+    }
+}

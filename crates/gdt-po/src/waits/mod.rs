@@ -1,0 +1,270 @@
+//! That each wait ends.
+//!
+//! Suppose that an agent waits for `c` for ever. If `c` lasts once it is true, the waiter would see
+//! it, so `c` is false at every instant. A helper then comes to the end of its present run, since
+//! its loops end, its own waits end and no lock is kept from it. It rests, finds its trigger true,
+//! and runs once more. That run is walked with `c` false throughout, and must have no way to end.
+//! For a helper with no trigger, having ended must already be impossible.
+//!
+//! The argument leans on the waits at which the helper could be stuck meanwhile. Those must not
+//! lean on this one.
+
+mod argument;
+mod locks;
+
+use gdt_core::design::{
+    AgentId, Await, BinaryOp, Expr, ExprKind, Helper, NodeId, NodeKind, Quantifier, Type,
+};
+use gdt_core::infer::{Member, Site, State, Waiting, Walk};
+use gdt_core::logic::Term;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::argument::{Argument, Target};
+use crate::Refute;
+use crate::obligation::Draft;
+
+/// A wait in an agent's tree, whichever member and whichever round.
+type WaitKey = (Option<AgentId>, NodeId, Site);
+
+fn key(waiting: &Waiting) -> WaitKey {
+    (
+        waiting.scope.member.agent,
+        waiting.node,
+        waiting.scope.site.clone(),
+    )
+}
+
+/// One wait ends only if another does. The draft says that they are never stuck together.
+struct Dependence {
+    from: WaitKey,
+    on: WaitKey,
+    /// For one wait of a family: whether the other member's id is always lower, or always higher.
+    id_order: [bool; 2],
+    draft: Draft,
+}
+
+struct Prover<'a, 's> {
+    walk: &'a mut Walk<'s>,
+    resting: &'a FxHashMap<Member, State>,
+    refute: Refute<'a>,
+    /// Those that are not left to the world.
+    waits: Vec<Waiting>,
+}
+
+pub(crate) fn obligations(
+    walk: &mut Walk,
+    resting: &FxHashMap<Member, State>,
+    refute: Refute,
+) -> Vec<Draft> {
+    let design = walk.design;
+    let must_end = |waiting: &&Waiting| !matches!(wait_at(design, waiting).helper, Helper::World);
+    let waits = walk
+        .records
+        .waits
+        .iter()
+        .filter(must_end)
+        .cloned()
+        .collect();
+    let mut prover = Prover {
+        walk,
+        resting,
+        refute,
+        waits,
+    };
+    let (mut drafts, mut dependences) = (Vec::new(), Vec::new());
+    for waiting in prover
+        .waits
+        .clone()
+        .iter()
+        .filter(|waiting| !waiting.scope.member.twin)
+    {
+        let argument = prover.best_argument(waiting);
+        drafts.extend(argument.drafts);
+        dependences.extend(argument.dependences);
+    }
+    drafts.extend(in_cycles(dependences).map(|dependence| dependence.draft));
+    drafts
+}
+
+fn wait_at<'d>(design: &'d gdt_core::design::Design, waiting: &Waiting) -> &'d Await {
+    match &design[waiting.node].kind {
+        NodeKind::Await(wait) => wait,
+        _ => unreachable!("only an `await` waits"),
+    }
+}
+
+/// The dependences that no order of the waits, and of a family's members, can satisfy.
+fn in_cycles(mut dependences: Vec<Dependence>) -> impl Iterator<Item = Dependence> {
+    let mut ordered: FxHashMap<WaitKey, [bool; 2]> = FxHashMap::default();
+    for own in dependences
+        .iter()
+        .filter(|dependence| dependence.from == dependence.on)
+    {
+        let always = ordered.entry(own.from.clone()).or_insert([true; 2]);
+        *always = [0, 1].map(|way| always[way] && own.id_order[way]);
+    }
+    dependences.retain(|each| each.from != each.on || ordered[&each.from] == [false; 2]);
+    loop {
+        let leaning: FxHashSet<WaitKey> =
+            dependences.iter().map(|each| each.from.clone()).collect();
+        let leant_on: FxHashSet<WaitKey> = dependences.iter().map(|each| each.on.clone()).collect();
+        let before = dependences.len();
+        dependences.retain(|each| leaning.contains(&each.on) && leant_on.contains(&each.from));
+        if dependences.len() == before {
+            return dependences.into_iter();
+        }
+    }
+}
+
+impl Prover<'_, '_> {
+    fn is_impossible(&mut self, state: &State, also: Term) -> bool {
+        if state.dead || also == Term::FALSE {
+            return true;
+        }
+        self.walk.seal();
+        let mut facts = self.walk.history.facts(state);
+        facts.push(also);
+        facts.retain(|&fact| fact != Term::TRUE);
+        (self.refute)(&self.walk.lowering.terms, &facts)
+    }
+
+    /// For the condition as a whole or, failing that, for each of its conjuncts and instances.
+    fn best_argument(&mut self, waiting: &Waiting) -> Argument {
+        let wait = wait_at(self.walk.design, waiting);
+        if self.is_impossible(&waiting.blocked, Term::TRUE) {
+            return self.never_blocked(waiting);
+        }
+        let whole = Target {
+            scope: waiting.scope.clone(),
+            awaited: wait.condition.clone(),
+            relevant: Term::TRUE,
+            instance: None,
+        };
+        let mut parts = Vec::new();
+        self.split(whole.clone(), &mut parts);
+        let is_split = parts.len() > 1 || parts.iter().any(|part| part.instance.is_some());
+        let at_once = self.best_helper(waiting, whole);
+        if at_once.missing == 0 || !is_split {
+            return at_once;
+        }
+        let mut by_parts = Argument::default();
+        parts
+            .into_iter()
+            .for_each(|part| by_parts.absorb(self.best_helper(waiting, part)));
+        if by_parts.missing <= at_once.missing {
+            by_parts
+        } else {
+            at_once
+        }
+    }
+
+    /// Finitely many conditions that each come true and last are one day all true.
+    fn split(&mut self, target: Target, parts: &mut Vec<Target>) {
+        let design = self.walk.design;
+        let is_finite = |ty: &Type| {
+            matches!(
+                ty,
+                Type::Bool
+                    | Type::Enum(_)
+                    | Type::Int {
+                        low: Some(_),
+                        high: Some(_)
+                    }
+            ) && ty
+                .bounds()
+                .iter()
+                .all(|bound| bound.variables(design).is_empty())
+        };
+        match &target.awaited.kind {
+            ExprKind::Binary(BinaryOp::And, left, right) => {
+                for part in [left, right] {
+                    self.split(
+                        Target {
+                            awaited: part.clone(),
+                            ..target.clone()
+                        },
+                        parts,
+                    );
+                }
+            }
+            ExprKind::Call(call) if call.arguments.is_empty() => {
+                self.split(
+                    Target {
+                        awaited: call.body.clone(),
+                        ..target.clone()
+                    },
+                    parts,
+                );
+            }
+            ExprKind::Quantified(Quantifier::Forall, binders, body)
+                if binders.iter().all(|&binder| is_finite(&design[binder].ty)) =>
+            {
+                let mut any = Target {
+                    awaited: body.clone(),
+                    ..target.clone()
+                };
+                for &binder in binders {
+                    let (ty, lowering, unset) = (
+                        &design[binder].ty,
+                        &mut self.walk.lowering,
+                        Default::default(),
+                    );
+                    let value = lowering.fresh(ty).value;
+                    let fits =
+                        lowering.fits(value, ty, &any.scope.at(&self.walk.view, &unset, &unset));
+                    lowering.checks.clear();
+                    any.relevant = lowering.terms.and([any.relevant, fits]);
+                    any.scope = any.scope.binding([(binder, value)]).into();
+                    any.instance = any.instance.or(Some(value));
+                }
+                self.split(any, parts);
+            }
+            _ => parts.push(target),
+        }
+    }
+
+    /// The named helper's argument, unless it has a gap and another agent's has none.
+    fn best_helper(&mut self, waiting: &Waiting, mut target: Target) -> Argument {
+        let (design, waiter) = (self.walk.design, waiting.scope.member);
+        let wait = wait_at(design, waiting);
+        if let Some(unless) = &wait.unless {
+            let either = ExprKind::Binary(BinaryOp::Or, target.awaited.clone(), unless.clone());
+            target.awaited = Expr::new(either, Type::Bool, target.awaited.span);
+        }
+        let mut helpers = Vec::new();
+        if let Helper::Goal { agent, .. } = wait.helper {
+            helpers.push(agent);
+        }
+        for var in target.awaited.variables(design) {
+            let info = self.walk.view.info(target.scope.slot(&self.walk.view, var));
+            helpers.extend(
+                self.walk
+                    .survey
+                    .writers(info.var)
+                    .iter()
+                    .filter(|_| info.holder.is_none()),
+            );
+        }
+        let (mut best, mut tried): (Option<Argument>, _) = (None, FxHashSet::default());
+        for agent in helpers.into_iter().filter(|&agent| tried.insert(agent)) {
+            let helper = Member {
+                agent: Some(agent),
+                twin: waiter.agent == Some(agent),
+            };
+            if self.resting.contains_key(&helper) {
+                let argument = self.argue(waiting, &target, helper);
+                if argument.missing == 0 {
+                    return argument;
+                }
+                let is_named = matches!(wait.helper, Helper::Goal { .. });
+                if best
+                    .as_ref()
+                    .is_none_or(|best| !is_named && argument.missing < best.missing)
+                {
+                    best = Some(argument);
+                }
+            }
+        }
+        best.unwrap_or_else(|| self.without_helper(waiting, &target))
+    }
+}

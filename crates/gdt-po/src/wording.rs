@@ -1,0 +1,192 @@
+//! What each obligation is called, what it says, and what to try when it fails.
+
+use gdt_core::design::{ActionId, ClaimKind, Design};
+use gdt_core::fault::FaultKind;
+use gdt_core::infer::{Cause, ClaimId, ClaimOwner, Need, Survey};
+use gdt_core::print;
+
+use crate::obligation::{Obligation, Topic};
+
+/// The kind of fault that it rules out, and a word that tells it from others of that kind.
+pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
+    let design = survey.design;
+    let action = |id: ActionId| design[id].name.text.split_whitespace().collect::<String>();
+    let need = match topic {
+        Topic::Need(need) => *need,
+        Topic::Team { kind, subject, .. } => return (*kind, subject.clone()),
+    };
+    let when = |on_entry: bool| if on_entry { "entry" } else { "round" };
+    match need {
+        Need::ActionPre(id) => (FaultKind::Precondition, action(id)),
+        Need::TreePre(tree) => (FaultKind::Precondition, design[tree].name.text.clone()),
+        Need::BehaviourPre { first_run: true } => (FaultKind::Precondition, "first-run".into()),
+        Need::BehaviourPre { first_run: false } => (FaultKind::Precondition, "next-run".into()),
+        Need::Satisfaction => (FaultKind::Satisfaction, String::new()),
+        Need::NeverFails => (FaultKind::Ns, String::new()),
+        Need::Gpf => (FaultKind::Gpf, String::new()),
+        Need::SomeGuard => (FaultKind::Case, String::new()),
+        Need::LoopInvariant { on_entry } => (FaultKind::Invariant, when(on_entry).into()),
+        Need::VariantNotNegative => (FaultKind::Termination, "bounded".into()),
+        Need::VariantFalls | Need::NoFurtherRound | Need::GuessedVariantFalls => {
+            (FaultKind::Termination, String::new())
+        }
+        Need::GuessedInvariant { on_entry } => {
+            (FaultKind::Invariant, format!("found-{}", when(on_entry)))
+        }
+        Need::Claim(id, cause) => {
+            let kind = match survey.claim(id).kind() {
+                ClaimKind::Invariant | ClaimKind::Init => FaultKind::Invariant,
+                ClaimKind::Stable => FaultKind::Stable,
+                ClaimKind::Rely => FaultKind::Rely,
+            };
+            let by = match cause {
+                Cause::Start => "start".into(),
+                Cause::Action(id) => action(id),
+                Cause::World => "world".into(),
+                Cause::Others => "others".into(),
+            };
+            (kind, format!("{}@{by}", claim_name(survey, id)))
+        }
+        Need::Range(id) => (FaultKind::Range, id.map(action).unwrap_or_default()),
+        Need::SomeOutcome(id) => (FaultKind::Feasibility, action(id)),
+        Need::Defined => (FaultKind::Defined, String::new()),
+        Need::SomeParameters | Need::SomeInitialState => (FaultKind::Vacuity, String::new()),
+    }
+}
+
+fn owner_name(design: &Design, owner: ClaimOwner) -> &str {
+    match owner {
+        ClaimOwner::Environment => "environment",
+        ClaimOwner::Agent(agent) => &design[agent].name.text,
+        ClaimOwner::Tree(tree) => &design[tree].name.text,
+    }
+}
+
+/// Its label or, with none, its number among its owner's claims of its kind.
+fn claim_name(survey: &Survey, id: ClaimId) -> String {
+    let known = survey.claim(id);
+    let owner = owner_name(survey.design, known.owner);
+    if let Some(label) = &known.claim.label {
+        return format!("{owner}.{}", label.text);
+    }
+    let alike = survey
+        .claims_of(known.owner)
+        .iter()
+        .take_while(|&&other| other <= id);
+    let alike = alike.map(|&other| survey.claim(other));
+    let number = alike
+        .filter(|other| other.kind() == known.kind() && other.guessed == known.guessed)
+        .count();
+    format!(
+        "{owner}.{}{number}",
+        if known.guessed { "found" } else { "" }
+    )
+}
+
+fn claim_phrase(survey: &Survey, id: ClaimId) -> String {
+    let known = survey.claim(id);
+    let kind = match known.kind() {
+        ClaimKind::Invariant | ClaimKind::Init => "invariant",
+        ClaimKind::Stable => "`stable` claim",
+        ClaimKind::Rely => "`rely` claim",
+    };
+    let text = match &known.claim.label {
+        Some(label) => label.text.clone(),
+        None => print::expr(survey.design, &known.claim.condition.expr),
+    };
+    match known.owner {
+        ClaimOwner::Environment => format!("the environment's {kind} `{text}`"),
+        owner => format!("{}'s {kind} `{text}`", owner_name(survey.design, owner)),
+    }
+}
+
+pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
+    let design = survey.design;
+    let need = match &obligation.topic {
+        Topic::Need(need) => *need,
+        Topic::Team { statement, .. } => return statement.clone(),
+    };
+    let text = design.sources.text(obligation.span);
+    let goal = text.rsplit(char::is_whitespace).next().unwrap_or(text);
+    let action = |id: ActionId| &design[id].name.text;
+    match need {
+        Need::ActionPre(id) => format!("the precondition of `{}` holds when it starts", action(id)),
+        Need::TreePre(tree) => format!(
+            "the precondition of `{}` holds where it is used",
+            design[tree].name.text
+        ),
+        Need::BehaviourPre { first_run: true } => {
+            "the behaviour's precondition holds when it first runs".into()
+        }
+        Need::BehaviourPre { first_run: false } => {
+            "the behaviour's precondition holds when it runs again".into()
+        }
+        Need::Satisfaction => format!("goal `{goal}` is satisfied when its plan succeeds"),
+        Need::NeverFails => format!("goal `{goal}` never fails"),
+        Need::Gpf => format!("the `gpf` of goal `{goal}` holds when it fails"),
+        Need::SomeGuard => "some guard of this `case` holds".into(),
+        Need::LoopInvariant { on_entry: true } => {
+            "the loop's invariant holds before the first round".into()
+        }
+        Need::LoopInvariant { on_entry: false } => {
+            "the loop's invariant holds again after a round".into()
+        }
+        Need::VariantNotNegative => "the variant is not negative when a round starts".into(),
+        Need::VariantFalls => "the variant is lower than in the round before".into(),
+        Need::NoFurtherRound => "this loop ends".into(),
+        Need::GuessedVariantFalls => "the variant that was found for this loop falls".into(),
+        Need::GuessedInvariant { on_entry: true } => {
+            "the invariants that were found for this loop hold as it starts".into()
+        }
+        Need::GuessedInvariant { on_entry: false } => {
+            "the invariants that were found for this loop are kept".into()
+        }
+        Need::Claim(id, cause) => {
+            let claim = claim_phrase(survey, id);
+            match cause {
+                Cause::Start => format!("{claim} holds at the start"),
+                Cause::Action(id) => format!("`{}` keeps {claim}", action(id)),
+                Cause::World => format!("every move of the world keeps {claim}"),
+                Cause::Others => format!("every step of another agent keeps {claim}"),
+            }
+        }
+        Need::Range(Some(id)) => format!("`{}` leaves every variable within its type", action(id)),
+        Need::Range(None) => "this value is within its declared type".into(),
+        Need::SomeOutcome(id) => format!("`{}` has some outcome when it starts", action(id)),
+        Need::Defined => "this is defined wherever it is evaluated".into(),
+        Need::SomeParameters => "some values of the parameters are allowed".into(),
+        Need::SomeInitialState => "there is an initial state for all allowed parameters".into(),
+    }
+}
+
+pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
+    let need = match &obligation.topic {
+        Topic::Need(need) => *need,
+        Topic::Team { help, .. } => return help.clone(),
+    };
+    match need {
+        Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the same step; across a pause, keep it with `sync`, `stable` or `rely`",
+        Need::BehaviourPre { first_run: true } => "give it by the initial values, an `init` or the trigger",
+        Need::BehaviourPre { first_run: false } => "a run must leave it true, and the others must keep it so",
+        Need::Satisfaction => "make the plan achieve the condition, or ask for less",
+        Need::NeverFails => "add a fallback that cannot fail, or drop `ns`",
+        Need::Gpf => "weaken the `gpf`; unless the plan is a `do` or a `check`, it is judged one pause after the plan fails",
+        Need::SomeGuard => "add an arm for these values, or `else`",
+        Need::LoopInvariant { on_entry: true } => "establish it before the loop, or weaken it",
+        Need::LoopInvariant { on_entry: false } => "make the body keep it, or add an invariant that rules these values out",
+        Need::VariantNotNegative => "choose a variant that stays at or above zero, or add an invariant that bounds it",
+        Need::VariantFalls => "it must fall in every round, also in one whose child fails",
+        Need::NoFurtherRound => "say what falls in each round with `decreases`, or assume that the loop ends with `decreases *`",
+        Need::GuessedVariantFalls | Need::GuessedInvariant { .. } => "write the loop's `invariant` and `decreases` yourself",
+        Need::Claim(_, Cause::Start) => "strengthen what is known at the start, or weaken the claim",
+        Need::Claim(_, Cause::Action(_)) => "guard the action or mend its outcomes, its `gpf` too, or weaken the claim",
+        Need::Claim(id, Cause::World) if matches!(survey.claim(id).owner, ClaimOwner::Agent(_)) => "limit the world with `rely` or `stable`, or declare the variable `shared`",
+        Need::Claim(_, Cause::World | Cause::Others) => "say what the others keep with `rely`, or lock the variable with `sync`",
+        Need::Range(_) => "a type is a claim, not a filter: guard against this value, or widen the type",
+        Need::SomeOutcome(_) => "rule these values out with `pre`, or say in `post` or `gpf` what happens then",
+        Need::Defined => "guard it, for example with `&&`, `==>` or `if`",
+        Need::SomeParameters => "the `assume` clauses contradict each other or the parameters' types",
+        Need::SomeInitialState => "the types, initial values, `init` clauses and the environment's invariants contradict each other; `assume` can rule parameters out",
+    }
+    .into()
+}
