@@ -3,6 +3,7 @@
 mod cache;
 mod cases;
 mod docs;
+mod random;
 mod setup;
 mod solvers;
 mod support;

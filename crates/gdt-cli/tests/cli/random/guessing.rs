@@ -1,0 +1,51 @@
+//! How many right designs `gdt prove` proves, with its guesses and without.
+
+use gdt_oracle::generate::{ANNOTATED, Mix, SPARSE};
+
+use super::proofs::prove;
+use super::seeds;
+
+/// The percentages proved without guessing and with it, and the designs left over.
+fn shares(mix: &Mix) -> (f64, f64, String) {
+    let (mut all, mut unaided, mut guessed, mut left) = (0.0, 0.0, 0.0, String::new());
+    for sample in seeds(60).map(|seed| mix.original(seed).sample) {
+        all += 1.0;
+        unaided += f64::from(u8::from(prove(&sample, &["--no-guess"]).is_proved));
+        match prove(&sample, &[]).is_proved {
+            true => guessed += 1.0,
+            false => left += &format!("\n{sample}"),
+        }
+    }
+    let (unaided, guessed) = (100.0 * unaided / all, 100.0 * guessed / all);
+    println!(
+        "{}: {unaided:.1}% of {all} without guessing, {guessed:.1}% with",
+        mix.name
+    );
+    (unaided, guessed, left)
+}
+
+#[test]
+fn nearly_all_sparsely_annotated_designs_are_proved() {
+    let (unaided, guessed, left) = shares(&SPARSE);
+    assert!(
+        unaided <= 80.0,
+        "the mix is too easy: {unaided}% need no guess"
+    );
+    assert!(
+        guessed >= 95.0,
+        "only {guessed}% are proved, and not these:{left}"
+    );
+}
+
+#[test]
+fn still_more_well_annotated_designs_are_proved() {
+    let (unaided, guessed, left) = shares(&ANNOTATED);
+    assert!(
+        unaided <= 95.0,
+        "the mix is too easy: {unaided}% need no guess"
+    );
+    assert!(
+        guessed >= 98.0,
+        "only {guessed}% are proved, and not these:{left}"
+    );
+}

@@ -1,0 +1,213 @@
+//! `gdt prove` never proves what the interpreter refutes.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use gdt_oracle::FaultKind::{self, *};
+use gdt_oracle::design::{Design, Helper, NodeKind};
+use gdt_oracle::generate::{Mix, Sample, mutate};
+use gdt_oracle::interpreter::Search;
+
+use super::{MIXES, ask, list, pairs, seeds, text};
+use crate::support::repository;
+
+const KINDS: [FaultKind; 14] = [
+    Precondition,
+    Satisfaction,
+    Ns,
+    Gpf,
+    Case,
+    Termination,
+    Invariant,
+    Stable,
+    Rely,
+    Range,
+    Feasibility,
+    Defined,
+    Deadlock,
+    Vacuity,
+];
+
+pub struct Proof {
+    pub is_proved: bool,
+    /// The kinds of the obligations that are not.
+    unproved: BTreeSet<String>,
+}
+
+/// Proves a design, and holds the result against the interpreter's.
+pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
+    let report = ask(
+        "prove",
+        &[&["--no-cache", "--jobs", "1"], options].concat(),
+        sample,
+    );
+    let is_proved = report["verdict"] == "proved";
+    assert!(
+        !(is_proved && sample.is_faulty()),
+        "a faulty design is proved:\n{sample}"
+    );
+    for &failed in &sample.findings.failed_goals {
+        let NodeKind::Goal(failed) = &sample.design[failed].kind else {
+            unreachable!("only goals are listed")
+        };
+        let name = failed.name.text.as_str();
+        let mut labels = list(&report["goals"])
+            .iter()
+            .filter(|goal| goal["name"] == name)
+            .peekable();
+        assert!(
+            labels.peek().is_none() || labels.any(|goal| goal["ns"] == false),
+            "{name} is labelled NS, and may fail:\n{sample}"
+        );
+    }
+    let unproved = list(&report["obligations"])
+        .iter()
+        .filter(|obligation| obligation["status"] != "proved");
+    Proof {
+        is_proved,
+        unproved: unproved
+            .map(|obligation| text(&obligation["kind"]).to_owned())
+            .collect(),
+    }
+}
+
+static BATCH: LazyLock<Vec<(Sample, Proof)>> = LazyLock::new(|| {
+    let samples = MIXES.into_iter().flat_map(|mix| pairs(mix, 25));
+    samples
+        .map(|sample| (prove(&sample, &[]), sample))
+        .map(|(proof, sample)| (sample, proof))
+        .collect()
+});
+
+#[test]
+fn a_third_are_proved_and_none_with_a_fault() {
+    let proved = BATCH.iter().filter(|(_, proof)| proof.is_proved).count();
+    let faulty = BATCH
+        .iter()
+        .filter(|(sample, _)| sample.is_faulty())
+        .count();
+    println!(
+        "of {} designs, {proved} are proved and {faulty} faulty",
+        BATCH.len()
+    );
+    assert!(
+        3 * proved >= BATCH.len(),
+        "only {proved} of {} are proved",
+        BATCH.len()
+    );
+    assert!(
+        4 * faulty >= BATCH.len(),
+        "only {faulty} of {} are faulty",
+        BATCH.len()
+    );
+}
+
+/// The names of the constructs in a design.
+fn constructs(design: &Design) -> BTreeSet<&'static str> {
+    let of_nodes = design.nodes.iter().flat_map(|node| match &node.kind {
+        NodeKind::Goal(goal) => vec![
+            if goal.lazy { "lazy goal" } else { "goal" },
+            if goal.locals.is_empty() {
+                "goal"
+            } else {
+                "local"
+            },
+        ],
+        NodeKind::Group(group) => vec![match (group.ordered, group.all, group.locks.is_empty()) {
+            (true, true, true) => "seq_and",
+            (true, false, true) => "seq_or",
+            (false, true, true) => "and",
+            (false, false, true) => "or",
+            (true, true, false) => "seq_and sync",
+            (true, false, false) => "seq_or sync",
+            (false, _, false) => "unordered sync",
+        }],
+        NodeKind::Await(wait) => vec![match wait.helper {
+            _ if wait.unless.is_some() => "unless",
+            Helper::Goal { .. } => "external goal",
+            _ => "await",
+        }],
+        NodeKind::Iter(_) => vec!["iter"],
+        NodeKind::Do(..) => vec!["do"],
+        NodeKind::Use(..) => vec!["use"],
+        NodeKind::RunParameter(..) => vec!["plan parameter"],
+        NodeKind::Check(_) => vec!["check"],
+        NodeKind::Case(_) => vec!["case"],
+        NodeKind::For(_) => vec!["for"],
+        NodeKind::Pick(_) => vec!["pick"],
+    });
+    let team = ["no agent", "one agent", "two agents", "three agents"][design.agents.len()];
+    let family = design
+        .agents
+        .iter()
+        .any(|agent| agent.id.is_some())
+        .then_some("family");
+    of_nodes.chain([team]).chain(family).collect()
+}
+
+#[test]
+fn every_construct_occurs_in_a_proved_design() {
+    let proved = BATCH.iter().filter(|(_, proof)| proof.is_proved);
+    let seen: BTreeSet<_> = proved
+        .flat_map(|(sample, _)| constructs(&sample.design))
+        .collect();
+    let wanted = "goal, lazy goal, local, seq_and, seq_or, and, or, seq_and sync, seq_or sync, await, unless, \
+        external goal, iter, do, use, plan parameter, check, case, for, pick, one agent, two agents, three agents, family";
+    let missing: Vec<_> = wanted
+        .split(", ")
+        .filter(|name| !seen.contains(name))
+        .collect();
+    assert!(missing.is_empty(), "no proved design has {missing:?}");
+}
+
+/// For each kind there is a faulty design in which all other kinds of obligation are proved. A
+/// prover without that kind would prove it, and so fail this suite.
+#[test]
+fn every_kind_of_obligation_is_needed() {
+    let mut wanted = BTreeSet::from(KINDS);
+    let mixes = seeds(400).flat_map(|seed| MIXES.map(|mix: &Mix| (mix, seed)));
+    for mut original in mixes.map(|(mix, seed)| mix.original(seed)) {
+        let mut is_provable = None;
+        for sample in (0..6).map(|_| original.variant()).collect::<Vec<_>>() {
+            let [kind] = Vec::from_iter(sample.findings.kinds())[..] else {
+                continue;
+            };
+            if wanted.contains(&kind)
+                && *is_provable.get_or_insert_with(|| prove(&original.sample, &[]).is_proved)
+                && prove(&sample, &[]).unproved.iter().eq([kind.name()])
+            {
+                wanted.remove(&kind);
+            }
+        }
+        if wanted.is_empty() {
+            return;
+        }
+    }
+    panic!("no design is refused for only {wanted:?}");
+}
+
+#[test]
+fn mars_changed_in_one_place_is_never_wrongly_proved() {
+    let mars = std::fs::read_to_string(repository("tests/cases/team/mars.gdt")).unwrap();
+    let search = Search {
+        most_situations: 1_000,
+        reach: 2,
+        past_faults: false,
+    };
+    let changed = |seed| {
+        let text = mutate(&mars, &mut fastrand::Rng::with_seed(seed));
+        Sample::new(format!("mars.gdt, seed {seed}"), text, search).ok()
+    };
+    let faulty: Vec<Sample> = seeds(24)
+        .filter_map(changed)
+        .filter(Sample::is_faulty)
+        .collect();
+    assert!(
+        faulty.len() >= 8,
+        "only {} changes gave a fault",
+        faulty.len()
+    );
+    for sample in &faulty {
+        prove(sample, &[]);
+    }
+}

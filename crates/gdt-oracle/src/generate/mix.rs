@@ -1,0 +1,96 @@
+//! The kinds of random design. Chances are in percent.
+
+#[derive(Clone, Debug)]
+pub struct Mix {
+    pub name: &'static str,
+    /// The least and the most.
+    pub(super) agents: (usize, usize),
+    pub(super) depth: usize,
+    pub(super) world: u32,
+    pub(super) locks: u32,
+    pub(super) trees: u32,
+    pub(super) everyday: u32,
+    pub(super) families: u32,
+    /// That an agent waits for another's goal.
+    pub(super) handshakes: u32,
+    /// That an annotation is any true formula, and not one that the steps nearby bring about.
+    pub(super) far_facts: u32,
+    /// That a `decreases`, a loop invariant or a `rely` that a proof may need is left out.
+    pub(super) omissions: u32,
+    /// That a subtree is wrapped in a goal that says little of it.
+    pub(super) weak_goals: u32,
+}
+
+/// One agent, in the core language.
+pub const SINGLE: Mix = Mix {
+    name: "single",
+    agents: (1, 1),
+    depth: 3,
+    world: 55,
+    locks: 20,
+    trees: 0,
+    everyday: 0,
+    families: 0,
+    handshakes: 0,
+    far_facts: 25,
+    omissions: 3,
+    weak_goals: 0,
+};
+
+/// One agent, with trees and the everyday constructs.
+pub const EVERYDAY: Mix = Mix {
+    name: "everyday",
+    trees: 20,
+    everyday: 35,
+    ..SINGLE
+};
+
+/// Two or three agents that share variables.
+pub const TEAM: Mix = Mix {
+    name: "team",
+    agents: (2, 3),
+    depth: 2,
+    world: 20,
+    locks: 45,
+    trees: 12,
+    everyday: 10,
+    families: 15,
+    ..SINGLE
+};
+
+/// Agents that wait for each other's goals.
+pub const HANDSHAKE: Mix = Mix {
+    name: "handshake",
+    depth: 1,
+    locks: 30,
+    handshakes: 100,
+    ..TEAM
+};
+
+/// Designs with few annotations, for measuring what the prover can guess.
+pub const SPARSE: Mix = Mix {
+    name: "sparse",
+    agents: (1, 2),
+    depth: 3,
+    world: 35,
+    locks: 20,
+    trees: 8,
+    everyday: 8,
+    families: 0,
+    handshakes: 25,
+    far_facts: 25,
+    omissions: 40,
+    weak_goals: 15,
+};
+
+/// Like [`SPARSE`], but most designs say all that their proof needs.
+pub const ANNOTATED: Mix = Mix {
+    name: "annotated",
+    depth: 2,
+    far_facts: 10,
+    omissions: 5,
+    weak_goals: 2,
+    ..SPARSE
+};
+
+pub const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &SPARSE, &ANNOTATED];

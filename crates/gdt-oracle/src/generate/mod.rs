@@ -1,0 +1,190 @@
+//! Seeded random designs, as text.
+//!
+//! A design written blindly is nearly always wrong in some plain way. So it is written as a draft
+//! that offers several wordings for each annotation and each risky detail, and the interpreter
+//! strikes out those that it can refute. What is left is right, often narrowly. Putting one refuted
+//! wording back, or changing one token, gives a near miss.
+
+mod action;
+mod agent;
+mod draft;
+mod everyday;
+mod formula;
+mod loops;
+mod mix;
+mod mutate;
+mod plan;
+mod tree;
+mod writer;
+
+use std::fmt;
+
+use fastrand::Rng;
+use gdt_core::design::{Design, NodeKind};
+use gdt_core::fault::FaultKind::Deadlock;
+
+use crate::interpreter::{Findings, Search};
+use draft::Draft;
+pub use mix::*;
+pub use mutate::mutate;
+
+const FULL: Search = Search {
+    most_situations: 2_500,
+    reach: 3,
+    past_faults: false,
+};
+
+/// Meets many faults at little cost.
+const GLANCE: Search = Search {
+    most_situations: 150,
+    past_faults: true,
+    ..FULL
+};
+
+/// A design, and what the interpreter found in it.
+pub struct Sample {
+    /// How to make it again.
+    pub origin: String,
+    pub text: String,
+    pub design: Design,
+    pub findings: Findings,
+}
+
+impl Sample {
+    /// Fails with gdt's diagnostics if the text is ill-formed.
+    pub fn new(origin: String, text: String, search: Search) -> Result<Self, String> {
+        let design = crate::load(&text)?;
+        let findings = search.design(&design);
+        Ok(Self {
+            origin,
+            text,
+            design,
+            findings,
+        })
+    }
+
+    pub fn is_faulty(&self) -> bool {
+        !self.findings.faults.is_empty()
+    }
+
+    /// The search was complete, and found no fault.
+    pub fn is_right(&self) -> bool {
+        !self.is_faulty() && self.findings.cut_short.is_none()
+    }
+
+    /// The findings, as comments.
+    pub fn verdict(&self) -> String {
+        let Findings {
+            faults,
+            failed_goals,
+            situations,
+            cut_short,
+            ..
+        } = &self.findings;
+        let line = |span| self.design.sources.line(span);
+        let mut lines = vec![format!("// {}: {situations} situations\n", self.origin)];
+        lines.extend(cut_short.map(|reason| format!("// cut short: {}\n", reason.0)));
+        lines.extend(
+            faults
+                .iter()
+                .map(|fault| format!("// fault {} at line {}\n", fault.kind, line(fault.span))),
+        );
+        lines.extend(
+            failed_goals
+                .iter()
+                .filter_map(|&goal| match &self.design[goal].kind {
+                    NodeKind::Goal(goal) => Some(format!("// goal {} may fail\n", goal.name.text)),
+                    _ => None,
+                }),
+        );
+        lines.concat()
+    }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.text, self.verdict())
+    }
+}
+
+/// A right design, and a supply of others that differ from it in one place.
+pub struct Original {
+    pub sample: Sample,
+    other_wordings: Vec<String>,
+    variants_made: usize,
+    rng: Rng,
+}
+
+impl Mix {
+    pub fn original(&self, seed: u64) -> Original {
+        let mut rng = Rng::with_seed(
+            self.name
+                .bytes()
+                .fold(seed, |seed, byte| seed.wrapping_mul(31) ^ u64::from(byte)),
+        );
+        let origin = format!("mix {}, seed {seed}", self.name);
+        loop {
+            let mut draft = Draft::parse(&writer::Writer::new(self, rng.fork()).design());
+            if let Some(sample) = mend(&mut draft, &origin) {
+                let mut other_wordings = draft.other_wordings();
+                rng.shuffle(&mut other_wordings);
+                return Original {
+                    sample,
+                    other_wordings,
+                    variants_made: 0,
+                    rng,
+                };
+            }
+        }
+    }
+}
+
+/// Gives up on a draft that is too large to search, or has a fault that no wording removes.
+fn mend(draft: &mut Draft, origin: &str) -> Option<Sample> {
+    loop {
+        let text = draft.text();
+        let mut sample = Sample::new(origin.to_owned(), text.clone(), GLANCE)
+            .unwrap_or_else(|errors| panic!("{origin} is ill-formed: {errors}\n{text}"));
+        if !sample.is_faulty() && sample.findings.cut_short.is_some() {
+            sample.findings = Search {
+                past_faults: true,
+                ..FULL
+            }
+            .design(&sample.design);
+            sample.findings.cut_short.is_none().then_some(())?;
+        }
+        if !sample.is_faulty() {
+            return Some(sample);
+        }
+        // One lock fewer ends a deadlock.
+        let mut deadlocks = 0..;
+        let faults = sample
+            .findings
+            .faults
+            .iter()
+            .filter(|fault| fault.kind != Deadlock || deadlocks.next() == Some(0));
+        let lines = faults
+            .map(|fault| sample.design.sources.line(fault.span))
+            .collect();
+        draft.strike_out(&lines).then_some(())?;
+    }
+}
+
+impl Original {
+    /// Most are faulty.
+    pub fn variant(&mut self) -> Sample {
+        self.variants_made += 1;
+        let origin = format!("{}, variant {}", self.sample.origin, self.variants_made);
+        let mut tries_left = 3;
+        loop {
+            let reworded = self.rng.bool().then(|| self.other_wordings.pop()).flatten();
+            let text = reworded.unwrap_or_else(|| mutate(&self.sample.text, &mut self.rng));
+            if let Ok(sample) = Sample::new(origin.clone(), text, FULL) {
+                tries_left -= 1;
+                if sample.is_faulty() || tries_left == 0 {
+                    return sample;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The meaning of a design, written to be read beside the language reference and not to be fast.
+//!
+//! An [`Instance`] is a design at one value of its parameters. It gives the initial situations, and
+//! every step and world move from a situation. [`search`] follows them all.
+
+mod action;
+mod claims;
+mod eval;
+mod instance;
+mod liveness;
+mod run;
+mod search;
+mod step;
+mod thread;
+mod world;
+
+use gdt_core::design::{ActionId, NodeId};
+use gdt_core::fault::FaultKind;
+use gdt_core::source::Span;
+
+pub use instance::{Instance, Member};
+pub use search::{Findings, Search};
+pub use thread::{Situation, Thread};
+
+/// A scalar, or an array's cells in row-major order. `false` is 0, and an enum counts from 0.
+pub type Value = smallvec::SmallVec<[i64; 2]>;
+
+/// The cells of every variable.
+pub type State = Vec<i64>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The conjunct, claim or node to blame.
+    pub span: Span,
+}
+
+/// Why the interpreter cannot tell what a design does: it has reals, say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Beyond(pub &'static str);
+
+/// A step, a world move or a start. It goes on past every fault that leaves it a way to.
+#[derive(Clone, Debug)]
+pub struct Transition {
+    pub events: Vec<Event>,
+    /// In the order met.
+    pub faults: Vec<Fault>,
+    pub end: End,
+}
+
+#[derive(Clone, Debug)]
+pub enum End {
+    Reached(Situation),
+    /// Not taken, for these members hold what it needs.
+    Blocked(Vec<usize>),
+    /// The last fault left no way to go on.
+    Stuck,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The position of an arm or a child, or the value picked, and all those that were open.
+    Chose {
+        node: NodeId,
+        taken: i64,
+        open: Vec<i64>,
+    },
+    Performed {
+        action: ActionId,
+        arguments: Vec<Value>,
+        succeeded: bool,
+    },
+    GoalEnded {
+        goal: NodeId,
+        achieved: bool,
+    },
+    RootEnded {
+        achieved: bool,
+    },
+}
+
+/// What cuts an evaluation or a step short.
+#[derive(Clone, Debug)]
+enum Stop {
+    Fault(Fault),
+    Blocked(Vec<usize>),
+    Beyond(Beyond),
+}
+
+type Run<T> = Result<T, Stop>;
+
+fn stop<T>(kind: FaultKind, span: Span) -> Run<T> {
+    Err(Stop::Fault(Fault { kind, span }))
+}
+
+fn beyond<T>(reason: &'static str) -> Run<T> {
+    Err(Stop::Beyond(Beyond(reason)))
+}
+
+impl Transition {
+    fn new(
+        events: Vec<Event>,
+        mut faults: Vec<Fault>,
+        end: Run<Situation>,
+    ) -> Result<Self, Beyond> {
+        let end = match end {
+            Ok(situation) => End::Reached(situation),
+            Err(Stop::Blocked(holders)) => End::Blocked(holders),
+            Err(Stop::Beyond(reason)) => return Err(reason),
+            Err(Stop::Fault(fault)) => {
+                faults.push(fault);
+                End::Stuck
+            }
+        };
+        Ok(Self {
+            events,
+            faults,
+            end,
+        })
+    }
+
+    pub fn reached(&self) -> Option<&Situation> {
+        match &self.end {
+            End::Reached(situation) => Some(situation),
+            End::Blocked(_) | End::Stuck => None,
+        }
+    }
+}
+
+/// Calls `visit` with every way to put one of its candidates in each of these cells.
+fn for_each_filling(
+    state: &mut State,
+    cells: &[(usize, Vec<i64>)],
+    visit: &mut dyn FnMut(&State) -> Run<()>,
+) -> Run<()> {
+    if cells
+        .iter()
+        .map(|(_, all)| all.len() as f64)
+        .product::<f64>()
+        > 2e5
+    {
+        return beyond("too many candidate values");
+    }
+    let Some(((cell, candidates), rest)) = cells.split_first() else {
+        return visit(state);
+    };
+    candidates.iter().try_for_each(|&candidate| {
+        state[*cell] = candidate;
+        for_each_filling(state, rest, visit)
+    })
+}

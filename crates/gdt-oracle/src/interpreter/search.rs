@@ -1,0 +1,218 @@
+//! Every run of a design, at every small value of its parameters.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use gdt_core::design::{Design, NodeId, NodeKind};
+use gdt_core::fault::FaultKind;
+use rustc_hash::FxHashMap;
+
+use super::liveness::{Graph, Vertex};
+use super::{Beyond, End, Event, Fault, Instance, Situation, Stop, Transition};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    /// For one value of the parameters.
+    pub most_situations: usize,
+    /// An unbounded integer is tried this far from 0, or from its one bound.
+    pub reach: i64,
+    /// Whether a run goes on after a fault, where it can, to meet more.
+    pub past_faults: bool,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            most_situations: 5_000,
+            reach: 3,
+            past_faults: false,
+        }
+    }
+}
+
+/// Every fault here is real, even if the search was cut short.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub faults: BTreeSet<Fault>,
+    pub failed_goals: BTreeSet<NodeId>,
+    pub situations: usize,
+    pub cut_short: Option<Beyond>,
+    /// An unbounded type was tried at its small values only.
+    pub sampled: bool,
+}
+
+impl Findings {
+    pub fn kinds(&self) -> BTreeSet<FaultKind> {
+        self.faults.iter().map(|fault| fault.kind).collect()
+    }
+}
+
+impl Search {
+    pub fn design(self, design: &Design) -> Findings {
+        let mut findings = Findings::default();
+        match Instance::all(design, self.reach) {
+            Ok((instances, sampled)) => {
+                findings.sampled = sampled;
+                if instances.is_empty() && !sampled {
+                    let span = design
+                        .assumptions
+                        .first()
+                        .map(|first| first.span)
+                        .unwrap_or_default();
+                    findings.faults.insert(Fault {
+                        kind: FaultKind::Vacuity,
+                        span,
+                    });
+                }
+                instances
+                    .iter()
+                    .for_each(|instance| self.add(instance, &mut findings));
+            }
+            Err(Stop::Fault(fault)) => drop(findings.faults.insert(fault)),
+            Err(Stop::Beyond(reason)) => findings.cut_short = Some(reason),
+            Err(Stop::Blocked(_)) => unreachable!("parameters take no locks"),
+        }
+        findings
+    }
+
+    pub fn instance(self, instance: &Instance) -> Findings {
+        let mut findings = Findings::default();
+        self.add(instance, &mut findings);
+        findings
+    }
+
+    fn add(self, instance: &Instance, findings: &mut Findings) {
+        let mut walk = Walk {
+            search: self,
+            instance,
+            findings,
+            numbers: FxHashMap::default(),
+            graph: Graph::default(),
+        };
+        let cut_short = walk.visit_all().err();
+        let graph = walk.graph;
+        findings.faults.extend(graph.endless(instance));
+        findings.situations += graph.vertices.len();
+        findings.cut_short = findings.cut_short.or(cut_short);
+        findings.sampled |= instance.sampled.get();
+    }
+}
+
+struct Walk<'a> {
+    search: Search,
+    instance: &'a Instance<'a>,
+    findings: &'a mut Findings,
+    numbers: FxHashMap<Rc<Situation>, usize>,
+    graph: Graph,
+}
+
+impl Walk<'_> {
+    fn visit_all(&mut self) -> Result<(), Beyond> {
+        for start in self.instance.starts()? {
+            self.follow(start);
+        }
+        let mut next = 0;
+        while next < self.graph.vertices.len() {
+            if next == self.search.most_situations {
+                return Err(Beyond("too many situations"));
+            }
+            self.visit(next)?;
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, number: usize) -> Result<(), Beyond> {
+        let from = self.graph.vertices[number].situation.clone();
+        let (mut edges, mut held_up) = (Vec::new(), Vec::new());
+        for member in 0..from.threads.len() {
+            let steps = self.instance.steps(&from, member)?;
+            let holders = steps.iter().map(|step| match &step.end {
+                End::Blocked(holders) => Some(holders.clone()),
+                End::Reached(_) | End::Stuck => None,
+            });
+            held_up.push(holders.collect::<Option<Vec<_>>>());
+            edges.extend(
+                steps
+                    .into_iter()
+                    .filter_map(|step| Some((Some(member), self.follow(step)?))),
+            );
+        }
+        let moves = self.instance.world_moves(&from)?;
+        edges.extend(
+            moves
+                .into_iter()
+                .filter_map(|moved| Some((None, self.follow(moved)?))),
+        );
+        self.find_deadlock(&from, &held_up);
+        let vertex = &mut self.graph.vertices[number];
+        vertex.cannot_step = held_up.iter().map(Option::is_some).collect();
+        vertex.edges = edges;
+        Ok(())
+    }
+
+    /// Notes what happened, and numbers the situation that the run goes on from, if it does.
+    fn follow(&mut self, transition: Transition) -> Option<usize> {
+        if !self.search.past_faults
+            && let Some(first) = transition.faults.first()
+        {
+            self.findings.faults.insert(*first);
+            return None;
+        }
+        self.findings.faults.extend(transition.faults);
+        let End::Reached(situation) = transition.end else {
+            return None;
+        };
+        for event in transition.events {
+            if let Event::GoalEnded {
+                goal,
+                achieved: false,
+            } = event
+            {
+                self.findings.failed_goals.insert(goal);
+            }
+        }
+        let vertices = &mut self.graph.vertices;
+        Some(
+            *self
+                .numbers
+                .entry(Rc::new(situation))
+                .or_insert_with_key(|situation| {
+                    vertices.push(Vertex {
+                        situation: situation.clone(),
+                        edges: Vec::new(),
+                        cannot_step: Vec::new(),
+                    });
+                    vertices.len() - 1
+                }),
+        )
+    }
+
+    /// `held_up` has, for each member that cannot step, who blocks each of its steps.
+    fn find_deadlock(&mut self, at: &Situation, held_up: &[Option<Vec<Vec<usize>>>]) {
+        let steps = |member: usize| held_up[member].as_deref().unwrap_or_default();
+        let mut stuck: Vec<usize> = (0..held_up.len())
+            .filter(|&member| !steps(member).is_empty())
+            .collect();
+        for _ in 0..stuck.len() {
+            let others = stuck.clone();
+            stuck.retain(|&member| {
+                steps(member)
+                    .iter()
+                    .all(|holders| holders.iter().any(|holder| others.contains(holder)))
+            });
+        }
+        for node in stuck
+            .into_iter()
+            .flat_map(|member| at.threads[member].inside())
+        {
+            let node = &self.instance.design[node];
+            if matches!(&node.kind, NodeKind::Group(group) if !group.locks.is_empty()) {
+                self.findings.faults.insert(Fault {
+                    kind: FaultKind::Deadlock,
+                    span: node.span,
+                });
+            }
+        }
+    }
+}
