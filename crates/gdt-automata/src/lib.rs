@@ -1,6 +1,7 @@
 //! Behaviour automata. Internal to gdt: use `gdt-engine`.
 
 pub mod instance;
+pub mod rust;
 
 pub mod automaton;
 pub mod effects;

@@ -97,6 +97,12 @@ codes! {
     HELPER = "E0505", "`from` does not name one goal",
         "`from A.g` names a goal of agent `A`, in its behaviour or in one of its trees. `from A[i].g` names a member of a family.";
 
+    // E08xx: building controllers.
+    CANNOT_RUN = "E0801", "a controller cannot evaluate this",
+        "A controller evaluates a quantifier or a `pick` by trying each value, so the type must be `bool`, an enum or a range. That holds for guards, arguments and the goals that it has to test. Claims, `pre` and variants are only proved, and may quantify over anything.";
+    TOO_LARGE_TO_BUILD = "E0802", "this is too large for a controller",
+        "A controller's integers are `i64`, and it keeps its arrays in place, each with at most 1,048,576 cells. Use a smaller number, or fix a smaller size with `--set`.";
+
     // W00xx: warnings of `gdt check`.
     UNUSED_ACTION = "W0001", "an action is never performed",
         "No `do` names the action. Use it, remove it, or start its name with `_`.";

@@ -16,18 +16,21 @@
 //! # Ok::<(), gdt_engine::Error>(())
 //! ```
 
+mod build;
 mod design;
 mod error;
 mod files;
 mod setting;
 mod threads;
 
+pub use build::{BuildOptions, Built};
 pub use design::Design;
 pub use error::{Error, ErrorKind};
 
 /// What only the `gdt` command needs. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::build::generate;
     pub use crate::design::{checked, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
     pub use crate::files::write_atomically;

@@ -1,5 +1,6 @@
 //! One module for each subcommand, each with its `Args` and a `run`.
 
+mod build;
 mod check;
 mod completions;
 mod explain;
@@ -15,6 +16,8 @@ pub type Result = std::result::Result<Exit, gdt_engine::Error>;
 pub enum Command {
     /// Check a design's syntax, names and types; needs no solver
     Check(check::Args),
+    /// Prove a design, then write a Cargo package that holds its controllers
+    Build(build::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -27,6 +30,7 @@ impl Command {
     pub fn run(&self, out: &mut Output) -> Result {
         match self {
             Command::Check(args) => check::run(args, out),
+            Command::Build(args) => build::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

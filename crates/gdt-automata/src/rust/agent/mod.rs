@@ -1,0 +1,290 @@
+//! One agent's module: its `Controller` and the types around it.
+
+mod actions;
+mod flow;
+mod ops;
+mod outcomes;
+mod start;
+mod states;
+mod store;
+
+use std::collections::BTreeMap;
+
+use actions::Actions;
+pub use actions::Report;
+use flow::{Flow, STEP_PARAMETERS};
+use gdt_core::design::{Agent, AgentId};
+use outcomes::Outcomes;
+pub use start::supplied_variables;
+use states::States;
+use store::Key;
+pub use store::Store;
+
+use super::layout::{Function, Stmt, container, declaration, line, member};
+use super::model::Model;
+use super::shared::{PLAIN_DATA, support_import, variable_fields};
+use super::text::{comment, quote, select};
+use crate::automaton::{Automaton, Op, PointId};
+
+const DRIVER: &str = include_str!("../../../templates/driver.rs");
+
+pub struct Module {
+    pub text: String,
+    pub reports: Vec<Report>,
+}
+
+pub fn module(model: &Model, id: AgentId) -> Module {
+    let (agent, automaton) = (&model.design[id], Automaton::new(model.design, id));
+    let store = Store::new(model, &automaton);
+    let (states, actions) = (
+        States::new(model, &automaton),
+        Actions::new(model, &store, &automaton),
+    );
+    let mut flow = Flow::new(model, &store, &automaton, &states, &actions);
+    let mut outcomes = Outcomes {
+        model,
+        store: &store,
+        functions: Vec::new(),
+    };
+    let mut behaviour = vec![
+        resume(&mut flow, agent),
+        conclude(&mut flow, &mut outcomes, agent),
+    ];
+    flow.finish();
+    behaviour.append(&mut flow.functions);
+    behaviour.append(&mut outcomes.functions);
+    behaviour.push(actions.dispatch());
+    let mut checks = vec![outcome_holds(&flow, &mut outcomes)];
+    checks.append(&mut outcomes.functions);
+    checks.extend(start::claims(model, &store, agent));
+    let mut public = vec![start::constructor(
+        model,
+        &store,
+        agent,
+        &states.path(Automaton::START),
+    )];
+    public.extend(start::ids(model, agent));
+    behaviour.extend(store.accessors());
+
+    let render = |functions: &[Function]| functions.iter().map(|f| f.render(1)).collect::<Vec<_>>();
+    let flags = [
+        ("locks", store.has(Key::Ledger)),
+        ("assignments", store.has(Key::Assigning)),
+    ];
+    let mut items = data(model, agent);
+    items.push(states.declaration(agent.behaviour.trigger.is_none()));
+    items.extend(store.selector_types().chain(actions.declarations()));
+    items.push(container(
+        "",
+        "impl Controller",
+        &[render(&public), vec![select(DRIVER, &flags)]].concat(),
+    ));
+    items.extend([
+        "type Answer = Result<Step<Action>, Fault>;\n".into(),
+        store.memory(),
+    ]);
+    items.push(container(
+        "The behaviour.",
+        "impl Controller",
+        &render(&behaviour),
+    ));
+    items.push(container(
+        "What the `allows` methods test.",
+        "impl Controller",
+        &render(&checks),
+    ));
+    let body = items.join("\n");
+    let about = format!(
+        "The controller of {}.",
+        quote(&format!("agent {}", agent.name.text))
+    );
+    let head = comment("//!", &model.doc(&agent.name, &about));
+    let text = format!(
+        "{head}\nuse super::design::*;\nuse super::interface::*;\n{}\n{body}",
+        support_import(&body)
+    );
+    let endings = actions.all.into_values().flat_map(|action| action.endings);
+    Module {
+        text,
+        reports: endings.filter_map(|ending| ending.report).collect(),
+    }
+}
+
+/// The controller's own struct, and those of the agent's variables.
+fn data(model: &Model, agent: &Agent) -> Vec<String> {
+    let design = model.design;
+    let id = agent
+        .id
+        .map(|id| format!("id: {}", model.rust_type(&design[id].ty)));
+    let fields = ["params: Parameters"]
+        .into_iter()
+        .chain(id.as_deref())
+        .chain(["own: Variables", "state: State", "memory: Memory"]);
+    let fields: Vec<_> = fields.map(|text| member("", text)).collect();
+    let doc = "Decides what the agent does next. It does no I/O, and never blocks or allocates.\n\n\
+        Either implement [`Host`] and [`Actions`] and call [`Controller::run`], or call \
+        [`Controller::step`] and [`Controller::report`] from a loop of your own.";
+    let own = variable_fields(model, &start::own_variables(design, agent));
+    let mut items = vec![
+        declaration(
+            doc,
+            &["#[derive(Clone, Debug, PartialEq)]"],
+            "pub struct Controller",
+            &fields,
+        ),
+        declaration(
+            "The agent's own variables.",
+            &[PLAIN_DATA],
+            "pub struct Variables",
+            &own,
+        ),
+    ];
+    let supplied = variable_fields(model, &supplied_variables(design, agent));
+    if !supplied.is_empty() {
+        let doc = "The first values of the variables that the design gives none.";
+        items.push(declaration(
+            doc,
+            &[PLAIN_DATA],
+            "pub struct Initial",
+            &supplied,
+        ));
+    }
+    items
+}
+
+/// The arms that refuse a call out of turn.
+fn out_of_turn(model: &Model, agent: &Agent, halted: &str, others: bool) -> Vec<(Stmt, Vec<Stmt>)> {
+    let place = model.place(agent.name.span);
+    let arm = |pattern, kind| {
+        (
+            line(pattern),
+            vec![line(format!("fault(FaultKind::{kind}, {place})"))],
+        )
+    };
+    [arm(halted, "Halted")]
+        .into_iter()
+        .chain(others.then(|| arm("_", "Protocol")))
+        .collect()
+}
+
+fn resume(flow: &mut Flow, agent: &Agent) -> Function {
+    let mut arms = Vec::new();
+    for id in flow.automaton.ids() {
+        if let Op::Pause(_, next) = flow.automaton[id].op {
+            arms.push((
+                line(flow.states.path(id)),
+                flow.arm(&mut flow.writer(), next),
+            ));
+        }
+    }
+    if agent.behaviour.trigger.is_none() {
+        let finished = |ending| {
+            (
+                line(format!("State::{ending}")),
+                vec![line(format!("Ok(Step::Finished(Ending::{ending}))"))],
+            )
+        };
+        arms.extend(["Achieved", "Failed"].map(finished));
+    }
+    arms.extend(out_of_turn(
+        flow.model,
+        agent,
+        "State::Halted",
+        !flow.actions.all.is_empty(),
+    ));
+    let body = vec![Stmt::Match("self.state".into(), arms)];
+    Function::new("fn resume", &STEP_PARAMETERS, "Answer", body)
+        .doc("Runs from a pause to the next one, or to an action.")
+        .inline()
+}
+
+/// Each place where an action is performed, with each way for it to end and where that leads.
+fn endings<'a>(
+    flow: &Flow<'a>,
+) -> Vec<(
+    PointId,
+    gdt_core::design::ActionId,
+    &'a actions::Ending,
+    PointId,
+)> {
+    let mut all = Vec::new();
+    for id in flow.automaton.ids() {
+        if let Op::Perform {
+            action,
+            succeeded,
+            failed,
+            ..
+        } = flow.automaton[id].op
+        {
+            let ways = flow.actions.all[&action]
+                .endings
+                .iter()
+                .zip([succeeded].into_iter().chain(failed));
+            all.extend(ways.map(|(ending, next)| (id, action, ending, next)));
+        }
+    }
+    all
+}
+
+fn conclude(flow: &mut Flow, outcomes: &mut Outcomes, agent: &Agent) -> Function {
+    let (mut arms, mut calls) = (Vec::new(), BTreeMap::new());
+    for (id, action, ending, next) in endings(flow) {
+        let apply = calls
+            .entry((action, ending.success))
+            .or_insert_with(|| outcomes.apply(&flow.model.design[action], ending));
+        let body = apply
+            .iter()
+            .map(line)
+            .chain(flow.arm(&mut flow.writer(), next));
+        arms.push((
+            line(format!(
+                "({}, {})",
+                flow.states.path(id),
+                ending.pattern("report")
+            )),
+            body.collect(),
+        ));
+    }
+    arms.extend(out_of_turn(flow.model, agent, "(State::Halted, _)", true));
+    let parameters = [
+        "&mut self",
+        "env: &mut Environment",
+        "outcome: Outcome",
+        "arbiter: &mut impl Arbiter",
+    ];
+    let body = vec![Stmt::Match("(self.state, outcome)".into(), arms)];
+    Function::new("fn conclude", &parameters, "Answer", body)
+        .doc("Runs from the end of an action to the next pause.")
+        .inline()
+}
+
+fn outcome_holds(flow: &Flow, outcomes: &mut Outcomes) -> Function {
+    let (mut arms, mut calls) = (Vec::new(), BTreeMap::new());
+    for (id, action, ending, _) in endings(flow) {
+        let judge = calls
+            .entry((action, ending.success))
+            .or_insert_with(|| outcomes.judge(&flow.model.design[action], ending));
+        let pattern = format!("({}, {})", flow.states.path(id), ending.pattern("_"));
+        arms.extend(judge.iter().map(|call| (line(&pattern), vec![line(call)])));
+    }
+    let body = match arms.is_empty() {
+        true => line("Ok(true)"),
+        false => Stmt::Match(
+            "(self.state, outcome)".into(),
+            [arms, vec![(line("_"), vec![line("Ok(true)")])]].concat(),
+        ),
+    };
+    let parameters = [
+        "&self",
+        "env: &Environment",
+        "outcome: Outcome",
+        "after: &Self",
+        "later: &Environment",
+    ];
+    Function::new(
+        "fn outcome_holds",
+        &parameters,
+        "Result<bool, Fault>",
+        vec![body],
+    )
+}

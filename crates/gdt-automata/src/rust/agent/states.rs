@@ -1,0 +1,160 @@
+//! Names for the places in a behaviour.
+
+use std::collections::BTreeMap;
+
+use gdt_core::design::*;
+use rustc_hash::FxHashMap;
+
+use crate::automaton::{Automaton, Op, Pause, PointId};
+use crate::rust::layout::{Member, declaration, member};
+use crate::rust::model::Model;
+use crate::rust::names::Namer;
+use crate::rust::shared::PLAIN_ENUM;
+use crate::rust::text::quote;
+
+pub struct States<'a> {
+    model: &'a Model<'a>,
+    /// The name of the goal, or else the tree, that is nearest around each node.
+    within: FxHashMap<NodeId, &'a str>,
+    /// A variant for each pause and each action.
+    pub variants: BTreeMap<PointId, Member>,
+}
+
+impl<'a> States<'a> {
+    pub fn new(model: &'a Model<'a>, automaton: &Automaton) -> Self {
+        let mut states = Self {
+            model,
+            within: surroundings(model.design, automaton),
+            variants: BTreeMap::new(),
+        };
+        let mut names = Namer::without("Achieved Failed Halted");
+        for id in automaton.ids() {
+            let point = &automaton[id];
+            let (name, doc) = match (&point.op, point.node) {
+                (Op::Pause(Pause::Trigger, _), _) => {
+                    ("idle".into(), "Waiting for the trigger.".into())
+                }
+                (Op::Pause(..), None) => ("start".into(), "Before the first step.".into()),
+                (Op::Pause(pause, _), Some(node)) => states.pause(*pause, node),
+                (Op::Perform { .. }, Some(node)) => (
+                    format!("performing {}", states.head(node)),
+                    format!("Performing {}.", states.source(node)),
+                ),
+                _ => continue,
+            };
+            states.variants.insert(id, member(doc, names.camel(&name)));
+        }
+        states
+    }
+
+    fn pause(&self, pause: Pause, node: NodeId) -> (String, String) {
+        let (within, source) = (self.within(Some(node)), self.source(node));
+        match pause {
+            Pause::Lazy => (
+                format!("{within} begun"),
+                format!("About to test {source}."),
+            ),
+            Pause::Judge => (
+                format!("{within} plan failed"),
+                format!("About to judge {source}, whose plan failed."),
+            ),
+            Pause::Before(Some(position)) => {
+                let child = self.model.design[node].kind.children()[position];
+                (
+                    format!("before {}", self.head(child)),
+                    format!("Before {}.", self.source(child)),
+                )
+            }
+            Pause::Before(None) => (
+                format!("{within} choosing"),
+                format!("Before another child of {source}."),
+            ),
+            Pause::Round => (
+                format!("{within} round done"),
+                format!("After a round of {source}."),
+            ),
+            Pause::Await | Pause::Start | Pause::Trigger => {
+                (format!("{within} waiting"), format!("Waiting in {source}."))
+            }
+        }
+    }
+
+    pub fn path(&self, point: PointId) -> String {
+        format!("State::{}", self.variants[&point].text)
+    }
+
+    pub fn within(&self, node: Option<NodeId>) -> &str {
+        node.map_or("behaviour", |node| self.within[&node])
+    }
+
+    /// A word for what a node does first.
+    pub fn head(&self, node: NodeId) -> &str {
+        let design = self.model.design;
+        match &design[node].kind {
+            NodeKind::Goal(goal) => &goal.name.text,
+            NodeKind::Do(action, _) if design[*action].is_assignment => "assignment",
+            NodeKind::Do(action, _) => &design[*action].name.text,
+            NodeKind::Use(tree, _) => &design[*tree].name.text,
+            NodeKind::Group(group) if group.ordered => self.head(group.children[0]),
+            NodeKind::Group(_) => "choice",
+            NodeKind::Iter(_) | NodeKind::For(_) => "loop",
+            NodeKind::RunParameter(..) => "plan",
+            NodeKind::Check(_) => "check",
+            NodeKind::Await(_) => "await",
+            NodeKind::Case(_) => "case",
+            NodeKind::Pick(_) => "pick",
+        }
+    }
+
+    /// A node's head as it is written, and its line.
+    pub fn source(&self, node: NodeId) -> String {
+        let (design, span) = (self.model.design, self.model.design[node].span);
+        let text = match design[node].kind {
+            // It may be to a ghost.
+            NodeKind::Do(action, _) if design[action].is_assignment => "the assignment".into(),
+            _ => quote(design.sources.text(span).trim_end_matches(';')),
+        };
+        format!("{text} on {}", self.model.line(span))
+    }
+
+    pub fn declaration(&self, can_finish: bool) -> String {
+        let mut members: Vec<Member> = self
+            .variants
+            .values()
+            .map(|v| member(&v.doc, &v.text))
+            .collect();
+        if can_finish {
+            members.push(member("The root has succeeded.", "Achieved"));
+            members.push(member("The root has failed.", "Failed"));
+        }
+        members.push(member("A fault has been returned.", "Halted"));
+        declaration(
+            "Where the agent is in its behaviour.",
+            &[PLAIN_ENUM, "#[non_exhaustive]"],
+            "pub enum State",
+            &members,
+        )
+    }
+}
+
+fn surroundings<'a>(design: &'a Design, automaton: &Automaton) -> FxHashMap<NodeId, &'a str> {
+    let mut within = FxHashMap::default();
+    let mut pending = vec![(design[automaton.agent].behaviour.root, "behaviour")];
+    while let Some((node, mut name)) = pending.pop() {
+        match &design[node].kind {
+            NodeKind::Goal(goal) => name = &goal.name.text,
+            NodeKind::Use(tree, _) => pending.push((design[*tree].root, &design[*tree].name.text)),
+            _ => {}
+        }
+        if within.insert(node, name).is_none() {
+            pending.extend(
+                design[node]
+                    .kind
+                    .children()
+                    .into_iter()
+                    .map(|child| (child, name)),
+            );
+        }
+    }
+    within
+}

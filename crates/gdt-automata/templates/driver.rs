@@ -1,0 +1,155 @@
+    /// Where the agent is in its behaviour.
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    /// The agent's own variables.
+    pub fn variables(&self) -> &Variables {
+        &self.own
+    }
+
+    /// The parameters that it was made with.
+    pub fn parameters(&self) -> &Parameters {
+        &self.params
+    }
+
+    /// What it has locked with `sync`. Nothing else may change these until it unlocks them.
+    pub fn locks(&self) -> Locks {
+        //[locks
+        self.memory.ledger.held
+        //]
+        //[!locks
+        Locks::NONE
+        //]
+    }
+
+    /// Steps until the behaviour is over, or the host asks to stop.
+    pub fn run(
+        &mut self,
+        env: &mut Environment,
+        host: &mut (impl Host + Actions),
+    ) -> Result<Ending, Fault> {
+        while !Host::should_stop(host) {
+            Host::sense(host, env);
+            let step = self.advance(env, host);
+            Host::publish(host, env);
+            match step? {
+                Step::Perform(_) | Step::Continue => {}
+                Step::Wait | Step::Refused => Host::wait(host),
+                Step::Finished(ending) => return Ok(ending),
+            }
+        }
+        Ok(Ending::Stopped)
+    }
+
+    /// Takes one whole step from the sensed `env`. An action in the answer is already done.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        env: &mut Environment,
+        host: &mut (impl Arbiter + Actions),
+    ) -> Result<Step<Action>, Fault> {
+        let step = self.step_with(env, host)?;
+        if let Step::Perform(action) = step {
+            let outcome = self.perform(action, env, host);
+            self.report_with(env, outcome, host)?;
+        }
+        Ok(step)
+    }
+
+    /// [`Self::step_with`] for an agent that is [`Alone`].
+    #[inline]
+    pub fn step(&mut self, env: &mut Environment) -> Result<Step<Action>, Fault> {
+        self.step_with(env, &mut Alone)
+    }
+
+    /// Begins a step from the sensed `env`, and ends it too unless it holds an action for the host.
+    ///
+    /// It changes `env` only where the design has an assignment to it.
+    #[inline]
+    pub fn step_with(
+        &mut self,
+        env: &mut Environment,
+        arbiter: &mut impl Arbiter,
+    ) -> Result<Step<Action>, Fault> {
+        //[!locks
+        let answer = self.resume(env, arbiter);
+        //]
+        //[locks
+        let mut search = Search::new(arbiter);
+        let mut answer = self.attempt(env, &mut search);
+        while matches!(answer, Ok(Step::Refused)) && search.advance() {
+            answer = self.attempt(env, &mut search);
+        }
+        //]
+        //[assignments
+        if core::mem::take(&mut self.memory.assigning) {
+            self.report_with(env, Outcome::Succeeded, arbiter)?;
+        }
+        //]
+        //[locks
+        if !matches!(answer, Ok(Step::Perform(_))) {
+            self.memory.ledger.release(arbiter);
+        }
+        //]
+        answer.inspect_err(|_| self.state = State::Halted)
+    }
+
+    /// [`Self::report_with`] for an agent that is [`Alone`].
+    #[inline]
+    pub fn report(&mut self, env: &mut Environment, outcome: Outcome) -> Result<(), Fault> {
+        self.report_with(env, outcome, &mut Alone)
+    }
+
+    /// Ends the step whose action the host has performed.
+    ///
+    /// `env` is still as it was sensed. The action's effects are applied to it and to the agent's
+    /// variables: all of them or, if one is a fault, none.
+    #[inline]
+    pub fn report_with(
+        &mut self,
+        env: &mut Environment,
+        outcome: Outcome,
+        arbiter: &mut impl Arbiter,
+    ) -> Result<(), Fault> {
+        let answer = self.conclude(env, outcome, arbiter);
+        //[locks
+        self.memory.ledger.release(arbiter);
+        //]
+        answer.map(drop).inspect_err(|_| self.state = State::Halted)
+    }
+
+    /// Whether the design lets the action that the host is performing end so.
+    ///
+    /// Like the other `allows` methods, it passes over what a controller cannot evaluate.
+    pub fn allows(&self, env: &Environment, outcome: Outcome) -> bool {
+        let (mut after, mut later) = (self.clone(), env.clone());
+        let answer = after.conclude(&mut later, outcome, &mut Alone);
+        match answer.map_err(|fault| fault.kind()) {
+            Err(FaultKind::Range | FaultKind::Protocol | FaultKind::Halted) => false,
+            _ => self.outcome_holds(env, outcome, &after, &later) == Ok(true),
+        }
+    }
+
+    /// Whether the agent's `init` claims let it start in this environment.
+    pub fn allows_start(&self, env: &Environment) -> bool {
+        self.start_holds(env) == Ok(true)
+    }
+
+    /// Whether this change by the world or another agent keeps what the agent relies on.
+    pub fn allows_move(&self, env: &Environment, later: &Environment) -> bool {
+        self.rely_holds(env, later) == Ok(true)
+    }
+    //[locks
+
+    /// Works out a step, and keeps it only if the arbiter grants what it needs.
+    fn attempt(&mut self, env: &Environment, arbiter: &mut impl Arbiter) -> Answer {
+        let before = (self.state, self.memory);
+        let answer = self.resume(env, arbiter);
+        if self.memory.ledger.acquire(arbiter) {
+            return answer;
+        }
+        (self.state, self.memory) = before;
+        Ok(Step::Refused)
+    }
+    //]

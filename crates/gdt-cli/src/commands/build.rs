@@ -1,0 +1,93 @@
+//! `gdt build`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use gdt_engine::{BuildOptions, Built, internal};
+use serde_json::json;
+
+use crate::Exit;
+use crate::args::{DesignArgs, SolverArgs};
+use crate::output::{GOOD, Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    design: DesignArgs,
+    /// The package's folder
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    output: PathBuf,
+    /// Skip the proof
+    #[arg(long)]
+    unproved: bool,
+    /// The package's name [default: that of the design's file]
+    #[arg(long)]
+    name: Option<String>,
+    /// Write a package for a Cargo workspace around it
+    #[arg(long)]
+    workspace_member: bool,
+    /// Write no package but one file, NAME.rs, to `include!` in a module
+    #[arg(long, conflicts_with = "workspace_member")]
+    module: bool,
+    #[command(flatten)]
+    solver: SolverArgs,
+}
+
+impl Args {
+    fn options(&self) -> BuildOptions {
+        let mut options = BuildOptions::default();
+        if let Some(name) = &self.name {
+            options = options.name(name);
+        }
+        if self.workspace_member {
+            options = options.workspace_member();
+        }
+        if self.module {
+            options = options.module();
+        }
+        if self.unproved {
+            options = options.unproved();
+        }
+        options
+    }
+}
+
+pub fn run(args: &Args, out: &mut Output) -> super::Result {
+    let design = args.design.load(out)?;
+    let generated = internal::generate(&design, &args.options())?;
+    if !args.unproved {
+        return Err(internal::error(
+            gdt_engine::ErrorKind::Usage,
+            "the prover is not built in yet",
+        ));
+    }
+    let built = generated.write(&args.output)?;
+    show(args, &built, out);
+    Ok(Exit::Done)
+}
+
+fn show(args: &Args, built: &Built, out: &mut Output) {
+    for path in built.abandoned() {
+        let path = path.display();
+        out.note(format_args!(
+            "`{path}` is no longer needed, but it was edited, so it stays"
+        ));
+    }
+    let (wrote, folder) = (out.paint(GOOD, "wrote"), args.output.display());
+    let form = if args.module { "module" } else { "package" };
+    let proof = if args.unproved {
+        ", without a proof"
+    } else {
+        ""
+    };
+    out.line(format_args!(
+        "{wrote} the {form} `{}` to {folder}{proof}",
+        built.name()
+    ));
+    let files: Vec<_> = built.files().map(|path| path.to_string_lossy()).collect();
+    let removed: Vec<_> = built.removed().map(|path| path.to_string_lossy()).collect();
+    let verdict = if args.unproved { "unproved" } else { "proved" };
+    out.json(
+        &json!({ "verdict": verdict, "name": built.name(), "files": files, "removed": removed }),
+    );
+}

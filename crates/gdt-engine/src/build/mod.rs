@@ -1,0 +1,163 @@
+//! Generating controllers.
+
+mod folder;
+
+use std::path::{Path, PathBuf};
+
+use gdt_automata::rust::{self, Form};
+
+use crate::threads::with_large_stack;
+use crate::{Design, Error, ErrorKind};
+
+/// What [`Design::build`] writes. By default, the Cargo package of a proved design.
+#[derive(Clone, Debug)]
+pub struct BuildOptions {
+    name: Option<String>,
+    form: Form,
+    unproved: bool,
+}
+
+impl Default for BuildOptions {
+    fn default() -> Self {
+        BuildOptions {
+            name: None,
+            form: Form::Package,
+            unproved: false,
+        }
+    }
+}
+
+impl BuildOptions {
+    /// Names the package, or the module's file. By default it is named after the design's file.
+    #[must_use]
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Writes a package for a Cargo workspace around it, not one that is its own workspace.
+    #[must_use]
+    pub fn workspace_member(mut self) -> Self {
+        self.form = Form::WorkspaceMember;
+        self
+    }
+
+    /// Writes no package but one file, `NAME.rs`, to `include!` in a public module.
+    #[must_use]
+    pub fn module(mut self) -> Self {
+        self.form = Form::Module;
+        self
+    }
+
+    /// Skips the proof. The generated documentation then says that the design is not proved.
+    #[must_use]
+    pub fn unproved(mut self) -> Self {
+        self.unproved = true;
+        self
+    }
+}
+
+/// What a build has left in its folder.
+#[derive(Clone, Debug)]
+pub struct Built {
+    name: String,
+    files: Vec<PathBuf>,
+    changes: folder::Changes,
+}
+
+impl Built {
+    /// The name of the package, or of the module's file without its ending.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Every generated file, whether or not this build changed it.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(PathBuf::as_path)
+    }
+
+    /// The files of an earlier build that this one has removed.
+    pub fn removed(&self) -> impl Iterator<Item = &Path> {
+        self.changes.removed.iter().map(PathBuf::as_path)
+    }
+
+    /// The files of an earlier build that are no longer needed, but stay because they were edited.
+    pub fn abandoned(&self) -> impl Iterator<Item = &Path> {
+        self.changes.abandoned.iter().map(PathBuf::as_path)
+    }
+}
+
+impl Design {
+    /// Proves the design, then writes its controllers into `folder`.
+    ///
+    /// Nothing is written if the design is not proved, or if that would overwrite a file that gdt
+    /// did not write or that was edited since. A file that is up to date is not touched.
+    ///
+    /// ```no_run
+    /// // In build.rs. The crate then has:
+    /// // pub mod reach { include!(concat!(env!("OUT_DIR"), "/reach.rs")); }
+    /// use gdt_engine::{BuildOptions, Design};
+    ///
+    /// println!("cargo::rerun-if-changed=reach.gdt");
+    /// let folder = std::env::var("OUT_DIR")?;
+    /// Design::from_path("reach.gdt")?.build(folder, &BuildOptions::default().module())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Built, Error> {
+        let generated = generate(self, options)?;
+        if !options.unproved {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "the prover is not built in yet",
+            ));
+        }
+        generated.write(folder.as_ref())
+    }
+}
+
+/// Controllers that are yet to be written.
+pub struct Generated {
+    options: rust::Options,
+    files: Vec<rust::File>,
+}
+
+/// Comes before the proof, so that what no controller can run is reported at once.
+pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Error> {
+    let (checked, sources) = (&design.checked, &design.checked.sources);
+    let name = options.name.clone();
+    let name = name.unwrap_or_else(|| rust::package_name(&sources.files()[0].name));
+    if !rust::is_package_name(&name) {
+        let rule =
+            "use small letters, digits, `_` and `-`, and no word that Rust or Cargo reserves";
+        let message = format!("`{name}` cannot name a package: {rule}");
+        return Err(Error::new(ErrorKind::Usage, message));
+    }
+    let options = rust::Options {
+        name,
+        proved: !options.unproved,
+        form: options.form,
+    };
+    match with_large_stack(|| rust::generate(checked, &options)) {
+        Ok(files) => Ok(Generated { options, files }),
+        Err(refusals) => Err(Error::diagnosed(ErrorKind::Design, sources, refusals)),
+    }
+}
+
+impl Generated {
+    pub fn write(self, folder: &Path) -> Result<Built, Error> {
+        // Several modules may share a folder, but two packages cannot.
+        let record = match self.options.form {
+            Form::Module => format!(".{}.gdt-build", self.options.name),
+            Form::Package | Form::WorkspaceMember => ".gdt-build".into(),
+        };
+        Ok(Built {
+            changes: folder::update(folder, &record, &self.files)?,
+            files: self
+                .files
+                .iter()
+                .map(|file| folder.join(&file.path))
+                .collect(),
+            name: self.options.name,
+        })
+    }
+}
