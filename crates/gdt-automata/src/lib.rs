@@ -5,3 +5,5 @@ pub mod rust;
 
 pub mod automaton;
 pub mod effects;
+pub mod machine;
+pub mod run;

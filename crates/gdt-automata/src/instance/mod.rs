@@ -10,14 +10,13 @@ use gdt_core::diagnostic::Diagnostic;
 use gdt_core::source::Span;
 use gdt_core::value::Value;
 
-#[allow(unused_imports)]
 pub(crate) use eval::MOST_BITS;
 pub use eval::NoValue;
 use eval::{Evaluator, Names};
 pub use shape::{ArrayShape, Shape, show_value};
 
 const NEEDS_VALUE: &str = "E0701";
-const FORBIDDEN_VALUE: &str = "E0702";
+pub(crate) const FORBIDDEN_VALUE: &str = "E0702";
 const NO_VALUE: &str = "E0703";
 
 type Memo = OnceLock<Result<Value, NoValue>>;

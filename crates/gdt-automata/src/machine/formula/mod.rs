@@ -1,0 +1,24 @@
+//! Formulas over numbered slots of machine words: evaluating them, and finding the values that
+//! make them true.
+
+mod approximate;
+mod arrays;
+mod bounds;
+mod code;
+mod eval;
+mod interval;
+mod number;
+mod search;
+mod solver;
+mod translate;
+
+pub use code::{Code, ForAll, Index, Op, Operands, Place};
+pub(crate) use eval::{Frame, Trouble};
+pub(crate) use number::Numbers;
+pub use number::{Domain, Sort, Word};
+pub(crate) use search::{Found, Unknown};
+pub(crate) use solver::LazySolver;
+pub(crate) use translate::{Binding, Scope, Translated, Translator, View, operation};
+
+/// A position in a [`Frame`].
+pub type Slot = u32;

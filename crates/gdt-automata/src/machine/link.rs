@@ -1,0 +1,506 @@
+//! From one member's automaton to the machine's ops, with a copy of a tree for each use.
+
+use gdt_core::design::*;
+use gdt_core::source::Span;
+use rustc_hash::FxHashMap;
+
+use super::claims::Claims;
+use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
+use super::{ClaimId, Event, Op, OpId, OpKind, Rest};
+use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, PointId, Routine};
+
+/// What the members of a family share.
+pub(super) struct Blueprint {
+    pub automaton: Automaton,
+    liveness: Liveness,
+}
+
+impl Blueprint {
+    pub fn new(design: &Design, agent: AgentId) -> Self {
+        let automaton = Automaton::new(design, agent);
+        let liveness = Liveness::new(design, &automaton, Checks::All);
+        Self {
+            automaton,
+            liveness,
+        }
+    }
+}
+
+/// Each node's parent within its routine.
+pub(super) struct Parents(Vec<Option<NodeId>>);
+
+impl Parents {
+    pub fn new(design: &Design) -> Self {
+        let mut parents = vec![None; design.nodes.len()];
+        for id in design
+            .node_ids()
+            .filter(|&id| !matches!(design[id].kind, NodeKind::Use(..)))
+        {
+            for child in design[id].kind.children() {
+                parents[child.index()] = Some(id);
+            }
+        }
+        Self(parents)
+    }
+}
+
+/// A point in one chain of calls.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    call: usize,
+    point: PointId,
+}
+
+/// One run of a routine, as one chain of calls leads to it.
+#[derive(Default)]
+struct Activation {
+    caller: Option<Site>,
+    scope: Scope,
+    /// The first slot and the number of slots.
+    kept: FxHashMap<auto::Slot, (Slot, usize)>,
+    /// Of all the trees that are running.
+    claims: Vec<ClaimId>,
+}
+
+pub(super) struct Linker<'a, 'd> {
+    pub translator: &'a mut Translator<'d>,
+    pub claims: &'a mut Claims,
+    pub member: usize,
+    ops: &'a mut Vec<Op>,
+    blueprint: &'a Blueprint,
+    calls: Vec<Activation>,
+    /// The one that is being linked. The translator has its scope meanwhile.
+    call: usize,
+    ids: FxHashMap<Site, OpId>,
+    pending: Vec<(Site, OpId)>,
+    rests: Vec<(Site, Option<(auto::Pause, OpId)>)>,
+}
+
+impl<'a, 'd> Linker<'a, 'd> {
+    pub fn new(
+        translator: &'a mut Translator<'d>,
+        claims: &'a mut Claims,
+        ops: &'a mut Vec<Op>,
+        blueprint: &'a Blueprint,
+        member: usize,
+    ) -> Self {
+        Self {
+            translator,
+            claims,
+            member,
+            ops,
+            blueprint,
+            calls: Vec::new(),
+            call: 0,
+            ids: FxHashMap::default(),
+            pending: Vec::new(),
+            rests: Vec::new(),
+        }
+    }
+
+    /// Follows control, so a slot is always given out before any op that reads it is linked.
+    pub fn link(mut self, scope: Scope, parents: &Parents) -> Translated<Vec<Rest>> {
+        self.calls.push(Activation {
+            scope,
+            ..Activation::default()
+        });
+        self.target(Automaton::START);
+        let design = self.translator.design;
+        while let Some((site, id)) = self.pending.pop() {
+            let point = &self.blueprint.automaton[site.point];
+            let behaviour = design[self.blueprint.automaton.agent].behaviour.span;
+            let span = point.node.map_or(behaviour, |node| design[node].span);
+            self.translator.spend(4, span)?;
+            self.call = site.call;
+            std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+            self.ops[id as usize].kind = self.op(site, &point.op, span)?;
+            std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+        }
+        let rests = self.rests.iter();
+        Ok(rests
+            .map(|&(site, resume)| self.rest(site, resume, parents))
+            .collect())
+    }
+
+    pub fn target(&mut self, point: PointId) -> OpId {
+        self.target_in(self.call, point)
+    }
+
+    pub fn tree_claims(&self) -> &[ClaimId] {
+        &self.calls[self.call].claims
+    }
+
+    fn target_in(&mut self, call: usize, point: PointId) -> OpId {
+        let automaton = &self.blueprint.automaton;
+        match automaton[point].op {
+            auto::Op::Emit(Output::Unlock(_), next) => return self.target_in(call, next),
+            auto::Op::Return(success) => {
+                let caller = self.calls[call]
+                    .caller
+                    .expect("only a called routine returns");
+                let next = automaton[caller.point].op.after_return(success);
+                return self.target_in(caller.call, next.expect("a call goes on if it can return"));
+            }
+            _ => {}
+        }
+        let site = Site { call, point };
+        *self.ids.entry(site).or_insert_with(|| {
+            let id = self.ops.len() as OpId;
+            self.ops.push(Op {
+                kind: OpKind::Rest(0),
+                node: automaton[point].node,
+            });
+            self.pending.push((site, id));
+            id
+        })
+    }
+
+    /// The site, then the calls that led to it.
+    fn frames(&self, site: Site) -> impl Iterator<Item = Site> {
+        std::iter::successors(Some(site), |site| self.calls[site.call].caller)
+    }
+
+    fn keep(
+        &mut self,
+        what: auto::Slot,
+        domain: Domain,
+        count: usize,
+        span: Span,
+    ) -> Translated<Slot> {
+        let first = self.translator.allocate(domain, count, span)?;
+        self.calls[self.call].kept.insert(what, (first, count));
+        Ok(first)
+    }
+
+    fn kept(&self, what: auto::Slot) -> (Slot, usize) {
+        self.calls[self.call].kept[&what]
+    }
+
+    fn keep_binder(&mut self, binder: BinderId, domain: Domain, span: Span) -> Translated<Slot> {
+        let slot = self.keep(auto::Slot::Binder(binder), domain, 1, span)?;
+        let binding = Binding::Scalar(Code::Slot(slot));
+        self.translator.scope.binders.insert(binder, binding);
+        Ok(slot)
+    }
+
+    fn formula(&mut self, formula: &auto::Formula) -> Translated {
+        let view = formula.since.map_or(View::Present, |node| {
+            let saved = formula.expr.variables(self.translator.design).into_iter();
+            let kept = &self.calls[self.call].kept;
+            let slot = |var| Some((var, kept.get(&auto::Slot::Saved(node, var))?.0));
+            View::Since(saved.filter_map(slot).collect())
+        });
+        self.translator.viewed(view, &formula.expr)
+    }
+
+    fn op(&mut self, site: Site, op: &auto::Op, span: Span) -> Translated<OpKind> {
+        Ok(match op {
+            auto::Op::Pause(pause, next) => {
+                let resume = Some((*pause, self.target(*next)));
+                self.rests.push((site, resume));
+                OpKind::Rest(self.rests.len() as u32 - 1)
+            }
+            auto::Op::Stop => {
+                self.rests.push((site, None));
+                OpKind::Rest(self.rests.len() as u32 - 1)
+            }
+            &auto::Op::Fault(kind, span) => {
+                OpKind::Require(Code::FALSE, kind, span, self.ids[&site])
+            }
+            auto::Op::Emit(output, next) => {
+                let next = self.target(*next);
+                self.output(output, next, span)?
+            }
+            auto::Op::Test { test, yes, no } => {
+                OpKind::Test(self.test(test, span)?, self.target(*yes), self.target(*no))
+            }
+            auto::Op::Case(arms) => {
+                let arms = arms.iter().map(|(guard, body)| {
+                    let guard = guard.as_ref().map(|guard| self.translator.scalar(guard));
+                    Ok((guard.transpose()?, self.target(*body)))
+                });
+                OpKind::Case(arms.collect::<Translated<_>>()?)
+            }
+            auto::Op::ChooseChild(group, children) => {
+                let children = children.iter().map(|&child| self.target(child)).collect();
+                OpKind::ChooseChild(self.kept(auto::Slot::Done(*group)).0, children)
+            }
+            auto::Op::Pick {
+                binder,
+                condition,
+                found,
+                none,
+            } => {
+                let ty = &self.translator.design[*binder].ty;
+                let (low, high, domain) = self.translator.extent(ty, span)?;
+                OpKind::Pick(Box::new(super::Pick {
+                    binder: *binder,
+                    slot: self.keep_binder(*binder, domain, span)?,
+                    low,
+                    high,
+                    condition: self.translator.scalar(condition)?,
+                    found: self.target(*found),
+                    none: self.target(*none),
+                }))
+            }
+            auto::Op::Perform {
+                action,
+                arguments,
+                succeeded,
+                failed,
+            } => {
+                let exits = [Some(*succeeded), *failed].into_iter().flatten();
+                let exits: Vec<_> = exits.map(|exit| self.target(exit)).collect();
+                OpKind::Perform(Box::new(self.perform(*action, arguments, &exits)?))
+            }
+            auto::Op::Use {
+                tree,
+                values,
+                entry,
+                ..
+            } => self.use_tree(site, *tree, values, *entry)?,
+            &auto::Op::RunPlan { tree, position, .. } => self.run_plan(site, tree, position),
+            auto::Op::Return(_) => unreachable!("a return is followed at once"),
+        })
+    }
+
+    fn test(&mut self, test: &auto::Test, span: Span) -> Translated {
+        Ok(match *test {
+            auto::Test::Holds(ref formula) => self.formula(formula)?,
+            auto::Test::AllDone(group) => {
+                let (first, count) = self.kept(auto::Slot::Done(group));
+                Code::all((first..).take(count).map(Code::Slot))
+            }
+            auto::Test::PastLast(node, index) => {
+                let last = Code::Slot(self.kept(auto::Slot::Last(node)).0);
+                let index = Code::Slot(self.kept(auto::Slot::Binder(index)).0);
+                Code::binary(formula::Op::Lt, last, index, span)
+            }
+        })
+    }
+
+    fn output(&mut self, output: &Output, next: OpId, span: Span) -> Translated<OpKind> {
+        let design = self.translator.design;
+        let set = |stores| OpKind::Set(stores, next);
+        Ok(match *output {
+            Output::Require(kind, span, ref what) => {
+                OpKind::Require(self.formula(what)?, kind, span, next)
+            }
+            Output::Began(goal) => OpKind::Note(Event::Began(goal), next),
+            Output::Achieved(goal) => OpKind::Note(Event::Achieved(goal), next),
+            Output::Failed(goal) => OpKind::Note(Event::Failed(goal), next),
+            Output::Ended(success) => OpKind::Note(Event::Ended(success), next),
+            Output::Round(iter) => OpKind::Note(Event::Round(iter), next),
+            Output::Save(node, ref vars) => set(self.save(node, vars, span)?),
+            Output::SetLocal(var, ref value) => {
+                let local = self.translator.variable(var, span)?;
+                let slots = self.translator.variables[local].slots.clone();
+                OpKind::SetLocal(
+                    slots.zip(self.translator.scalars(value)?).collect(),
+                    value.span,
+                    next,
+                )
+            }
+            Output::Lock(ref vars) => {
+                OpKind::Lock(self.in_environment(vars.iter().copied(), span)?, next)
+            }
+            Output::Unlock(_) => unreachable!("where a member rests says what it holds"),
+            Output::BeginGroup(group) => {
+                let count = design[group].kind.children().len();
+                let first = self.keep(auto::Slot::Done(group), Domain::BOOL, count, span)?;
+                set((first..)
+                    .take(count)
+                    .map(|slot| (slot, Code::FALSE))
+                    .collect())
+            }
+            Output::BeginVariant(iter) => {
+                let NodeKind::Iter(Iter {
+                    variant: Variant::Given(parts),
+                    ..
+                }) = &design[iter].kind
+                else {
+                    unreachable!("only a loop with a variant begins one")
+                };
+                let first = self.keep(auto::Slot::Variant(iter), Domain::INT, parts.len(), span)?;
+                set(vec![(first, Code::Const(-1))])
+            }
+            Output::Descend(iter, ref parts) => {
+                let first = self.kept(auto::Slot::Variant(iter)).0;
+                let codes = parts.iter().map(|part| self.translator.scalar(part));
+                let codes = codes.collect::<Translated<Vec<_>>>()?;
+                for (slot, code) in (first as usize..).zip(&codes) {
+                    self.translator.domains[slot] =
+                        Domain::range(0, self.translator.bounds(code).high);
+                }
+                let whole = parts.iter().map(|part| part.span).reduce(Span::to);
+                OpKind::Descend(codes, first, whole.unwrap_or(span), next)
+            }
+            Output::BeginFor {
+                node,
+                index,
+                ref low,
+                ref high,
+            } => {
+                let (low, high) = (self.translator.scalar(low)?, self.translator.scalar(high)?);
+                let (lows, highs) = (self.translator.bounds(&low), self.translator.bounds(&high));
+                let past = Code::binary(formula::Op::Add, high.clone(), Code::Const(1), span);
+                let top = self.translator.bounds(&past).high.max(lows.high);
+                let index = self.keep_binder(index, Domain::range(lows.low, top), span)?;
+                set(vec![
+                    (index, low),
+                    (self.keep(auto::Slot::Last(node), highs, 1, span)?, high),
+                ])
+            }
+            Output::Advance(index) => {
+                let slot = self.kept(auto::Slot::Binder(index)).0;
+                set(vec![(
+                    slot,
+                    Code::binary(formula::Op::Add, Code::Slot(slot), Code::Const(1), span),
+                )])
+            }
+        })
+    }
+
+    fn save(&mut self, node: NodeId, vars: &[VarId], span: Span) -> Translated<Vec<(Slot, Code)>> {
+        let mut stores = Vec::new();
+        for &var in vars {
+            let variable = &self.translator.variables[self.translator.variable(var, span)?];
+            let (domain, slots) = (variable.domain, variable.slots.clone());
+            let first = self.keep(auto::Slot::Saved(node, var), domain, slots.len(), span)?;
+            stores.extend((first..).zip(slots.map(Code::Slot)));
+        }
+        Ok(stores)
+    }
+
+    /// What these stand for, less the member's own variables.
+    pub fn in_environment(
+        &self,
+        vars: impl Iterator<Item = VarId>,
+        span: Span,
+    ) -> Translated<Vec<usize>> {
+        let all = vars.map(|var| self.translator.variable(var, span));
+        let mut all = all.collect::<Translated<Vec<_>>>()?;
+        all.retain(|&variable| self.translator.variables[variable].member.is_none());
+        all.sort_unstable();
+        all.dedup();
+        Ok(all)
+    }
+
+    fn use_tree(
+        &mut self,
+        site: Site,
+        tree: TreeId,
+        values: &[(BinderId, Expr)],
+        entry: PointId,
+    ) -> Translated<OpKind> {
+        let (design, translator) = (self.translator.design, &mut *self.translator);
+        let mut called = Activation {
+            caller: Some(site),
+            scope: translator.scope.clone(),
+            kept: FxHashMap::default(),
+            claims: self.calls[site.call].claims.clone(),
+        };
+        let mut stores = Vec::new();
+        for (binder, value) in values {
+            let codes = translator.argument(*binder, value)?;
+            let binding = Binding::constant(value, &codes)
+                .map(Ok)
+                .unwrap_or_else(|| {
+                    let kept = (translator.words.len() as Slot, codes.len());
+                    called.kept.insert(auto::Slot::Binder(*binder), kept);
+                    translator.store(*binder, codes, &mut stores, |slot, code| (slot, code))
+                })?;
+            called.scope.binders.insert(*binder, binding);
+        }
+        for parameter in &design[tree].parameters {
+            if let &TreeParameter::Variable(parameter) = parameter {
+                let passed = self
+                    .blueprint
+                    .automaton
+                    .passed(design, site.point, parameter);
+                let passed = translator.variable(passed, design[parameter].name.span)?;
+                called.scope.variables.insert(parameter, passed);
+            }
+        }
+        std::mem::swap(&mut translator.scope, &mut called.scope);
+        for claim in &design[tree].claims {
+            called
+                .claims
+                .push(self.claims.add(translator, claim, Some(self.member))?);
+        }
+        std::mem::swap(&mut translator.scope, &mut called.scope);
+        self.calls.push(called);
+        Ok(OpKind::Set(
+            stores,
+            self.target_in(self.calls.len() - 1, entry),
+        ))
+    }
+
+    fn run_plan(&mut self, site: Site, tree: TreeId, position: usize) -> OpKind {
+        let automaton = &self.blueprint.automaton;
+        let in_tree = |frame: &Site| automaton[frame.point].routine == Routine::Tree(tree);
+        let user = self
+            .frames(site)
+            .find(in_tree)
+            .and_then(|frame| self.calls[frame.call].caller);
+        let entry = user.and_then(|user| automaton[user.point].op.plan_at(position));
+        self.calls.push(Activation {
+            caller: Some(site),
+            // It holds the names of every running call, those of the plan's writer among them.
+            scope: self.translator.scope.clone(),
+            kept: FxHashMap::default(),
+            claims: self.calls[site.call].claims.clone(),
+        });
+        let entry = entry.expect("a running tree was passed the plans that it runs");
+        OpKind::Set(Vec::new(), self.target_in(self.calls.len() - 1, entry))
+    }
+
+    fn rest(&self, site: Site, resume: Option<(auto::Pause, OpId)>, parents: &Parents) -> Rest {
+        let (design, variables) = (self.translator.design, &self.translator.variables);
+        let (mut within, mut keeps, mut locks) = (Vec::new(), Vec::new(), Vec::new());
+        for frame in self.frames(site) {
+            let point = &self.blueprint.automaton[frame.point];
+            let own = &self.calls[frame.call].scope.variables;
+            let resolve = |var: &VarId| {
+                own.get(var)
+                    .or(self.translator.environment.get(var))
+                    .copied()
+            };
+            let around = std::iter::successors(point.node, |node| parents.0[node.index()]);
+            within.extend(around.filter(|&node| {
+                use NodeKind::*;
+                matches!(design[node].kind, Goal(_) | Iter(_) | For(_) | Await(_))
+            }));
+            locks.extend(point.locks.iter().filter_map(resolve));
+            for live in self.blueprint.liveness.after(frame.point) {
+                if let auto::Slot::Local(var) = live {
+                    keeps.extend(
+                        resolve(var)
+                            .into_iter()
+                            .flat_map(|at| variables[at].slots.clone()),
+                    );
+                }
+                let kept = self
+                    .frames(frame)
+                    .find_map(|outer| self.calls[outer.call].kept.get(live));
+                keeps.extend(
+                    kept.into_iter()
+                        .flat_map(|&(first, count)| (first..).take(count)),
+                );
+            }
+        }
+        locks.retain(|&variable| variables[variable].member.is_none());
+        locks.sort_unstable();
+        locks.dedup();
+        keeps.sort_unstable();
+        keeps.dedup();
+        let claims = self.calls[site.call].claims.clone();
+        Rest {
+            resume,
+            within,
+            keeps,
+            locks,
+            claims,
+        }
+    }
+}

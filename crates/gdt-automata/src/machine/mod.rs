@@ -1,0 +1,214 @@
+//! The machine that steps a team's automata, for the simulator and the model checker alike.
+//!
+//! [`Machine::new`] links each member's automaton at given parameter values into one [`Op`] list.
+//! Every use of a tree gets its own copy, so all names become slots of one flat frame of words, and
+//! a member's whole control state is the number of the [`Rest`] where it is. A [`Stepper`] owns a
+//! frame and takes steps from it. Its [`Chooser`] says whether to take every step, a random one or
+//! a recorded one.
+
+mod action;
+mod build;
+mod claims;
+pub mod formula;
+mod link;
+mod outcomes;
+mod program;
+mod stepper;
+mod waiting;
+mod world;
+
+use std::ops::Range;
+
+use gdt_core::design::{AgentId, Design, NodeId, VarId};
+use gdt_core::diagnostic::Diagnostic;
+use gdt_core::fault::FaultKind;
+use gdt_core::source::Span;
+use gdt_core::value::Value;
+
+use crate::instance::{Instance, NoValue, Shape};
+use formula::{Code, Domain, LazySolver, Numbers, Slot, Word};
+pub use program::*;
+pub use stepper::{Chooser, End, Script, Stepper, Visit};
+pub use waiting::{Duty, Readiness};
+
+const TOO_LARGE: &str = "E0704";
+
+/// A design at given parameter values, ready to run. Threads may share it.
+pub struct Machine<'d> {
+    pub design: &'d Design,
+    pub instance: Instance,
+    /// The environment's, then each member's.
+    pub variables: Vec<Variable>,
+    /// The agents in the order declared, a family's members in the order of their ids.
+    pub members: Vec<Member>,
+    pub ops: Vec<Op>,
+    pub claims: Vec<Claim>,
+    pub start: Start,
+    pub world: World,
+    /// What each slot may hold while it matters.
+    pub domains: Vec<Domain>,
+    /// Variables fill the slots below this. Their values before an action fill as many after it.
+    pub variable_slots: Slot,
+    /// The members that can be in a tree with claims.
+    watchers: Vec<usize>,
+    /// The members that can rest with a lock.
+    lockers: Vec<usize>,
+    blank: Vec<Word>,
+    numbers: Numbers,
+    solver: LazySolver,
+}
+
+/// A variable of the environment or of one member.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub id: VarId,
+    pub member: Option<usize>,
+    /// Unique: `door`, `Robot.x`, `Carrier[2].load`, or `Robot.goal.tries` for a goal's own.
+    pub name: String,
+    pub shape: Shape,
+    pub domain: Domain,
+    pub slots: Range<Slot>,
+    /// A goal's own, so it has a value only while a [`Rest`] keeps it.
+    pub is_local: bool,
+}
+
+/// An agent, or one member of a family.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub agent: AgentId,
+    pub id: Option<Value>,
+    /// `Robot`, or `Carrier[2]`.
+    pub name: String,
+    /// Holds its position in `rests`.
+    pub control: Slot,
+    /// It starts at the first.
+    pub rests: Vec<Rest>,
+}
+
+/// Why no machine was built.
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    /// The parameter values are missing or forbidden.
+    Usage(Box<Diagnostic>),
+    /// At these values the design is too large to run, which leaves it undecided.
+    TooLarge(Box<Diagnostic>),
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Refusal::Usage(Box::new(diagnostic))
+    }
+}
+
+impl Refusal {
+    fn too_large(span: Span, limit: &str) -> Self {
+        let message = format!("at these parameter values a run needs more than {limit}");
+        let diagnostic = Diagnostic::error(TOO_LARGE, message)
+            .label(span, "the limit is passed here")
+            .help("choose smaller values with `--set NAME=VALUE`");
+        Refusal::TooLarge(Box::new(diagnostic))
+    }
+
+    fn no_value(design: &Design, why: &NoValue) -> Self {
+        match why {
+            NoValue::TooLarge(_) => Refusal::TooLarge(Box::new(why.diagnostic(design))),
+            _ => why.diagnostic(design).into(),
+        }
+    }
+}
+
+/// What a run has met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The condition that is false, or the expression that is undefined.
+    pub span: Span,
+    /// The goal or plan that was running, if any.
+    pub node: Option<NodeId>,
+    /// Who was stepping or, for a fault of a state or a cycle, who is stuck.
+    pub member: Option<usize>,
+    /// For `range`: the slot, and the value that it could get.
+    pub outside: Option<(Slot, Word)>,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, span: Span) -> Self {
+        Self {
+            kind,
+            span,
+            node: None,
+            member: None,
+            outside: None,
+        }
+    }
+}
+
+/// Why some steps could not be worked out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Gap {
+    /// Whatever is declared here can take too many values to list.
+    TooManyValues(Span),
+    /// This expression's value has too many digits.
+    HugeNumber(Span),
+    /// Neither search nor solver settled this formula.
+    Unsettled(Span),
+}
+
+impl Machine<'_> {
+    /// The value of the scalar or the array whose words start `words`.
+    pub fn value(&self, shape: &Shape, words: &[Word]) -> Value {
+        self.numbers.decode(shape, words)
+    }
+
+    /// A value's scalars, unless one has too many digits.
+    pub fn words(&self, value: &Value) -> Option<Vec<Word>> {
+        let mut words = Vec::new();
+        self.numbers.encode(value, &mut words).map(|()| words)
+    }
+
+    /// The variable that a slot below [`Self::variable_slots`] is part of.
+    pub fn variable_at(&self, slot: Slot) -> &Variable {
+        &self.variables[self.variables.partition_point(|v| v.slots.end <= slot)]
+    }
+
+    /// The slots that matter in every state, but for the members' `control`.
+    pub fn lasting_slots(&self) -> impl Iterator<Item = Slot> {
+        let lasting = self.variables.iter().filter(|variable| !variable.is_local);
+        lasting.flat_map(|variable| variable.slots.clone())
+    }
+
+    /// Why a solver that was needed was not there.
+    pub fn missing_solver(&self) -> Option<&str> {
+        self.solver.absence()
+    }
+}
+
+/// Compiles further formulas about a machine's states while it is built: see [`Machine::with`].
+pub struct Extension<'a, 'd> {
+    translator: &'a mut formula::Translator<'d>,
+    scopes: &'a [formula::Scope],
+}
+
+impl Extension<'_, '_> {
+    /// A formula about one instant, over the environment and, if given, one member's variables
+    /// and id. `bound` gives values to binders that are not arrays.
+    pub fn compile(
+        &mut self,
+        expr: &gdt_core::design::Expr,
+        member: Option<usize>,
+        bound: &[(gdt_core::design::BinderId, Value)],
+    ) -> Result<Code, Refusal> {
+        let translator = &mut *self.translator;
+        translator.scope = member
+            .map(|member| self.scopes[member].clone())
+            .unwrap_or_default();
+        for (binder, value) in bound {
+            let code = Code::Const(translator.words_of(value, expr.span)?[0]);
+            translator
+                .scope
+                .binders
+                .insert(*binder, formula::Binding::Scalar(code));
+        }
+        translator.scalar(expr)
+    }
+}

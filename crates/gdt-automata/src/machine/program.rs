@@ -1,0 +1,169 @@
+//! What a machine runs.
+
+use gdt_core::design::{ActionId, BinderId, ClaimKind, NodeId};
+use gdt_core::fault::FaultKind;
+use gdt_core::source::Span;
+
+use super::formula::{Code, Place, Slot, Word};
+use crate::automaton::Pause;
+use crate::instance::Shape;
+
+/// A position in [`Machine::ops`](super::Machine::ops).
+pub type OpId = u32;
+/// A position in [`Machine::claims`](super::Machine::claims).
+pub type ClaimId = u32;
+
+/// A pause in one chain of tree uses, or the end of an agent.
+#[derive(Clone, Debug)]
+pub struct Rest {
+    /// Why it rests, and where its next step begins. `None` once it has finished.
+    pub resume: Option<(Pause, OpId)>,
+    /// The goals, loops and wait that it is in, innermost first.
+    pub within: Vec<NodeId>,
+    /// Its saved values and locals that may still be read. It may forget the others.
+    pub keeps: Vec<Slot>,
+    /// Positions in [`Machine::variables`](super::Machine::variables).
+    pub locks: Vec<usize>,
+    /// Of the trees that it is in.
+    pub claims: Vec<ClaimId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub kind: OpKind,
+    pub node: Option<NodeId>,
+}
+
+/// The ops of [`crate::automaton`], with every name resolved.
+#[derive(Clone, Debug)]
+#[repr(u8)]
+pub enum OpKind {
+    /// The step ends at this position in the member's `rests`.
+    Rest(u32),
+    Note(Event, OpId),
+    Test(Code, OpId, OpId),
+    Require(Code, FaultKind, Span, OpId),
+    /// Assigns in order.
+    Set(Vec<(Slot, Code)>, OpId),
+    /// As `Set`, but a value outside the slot's domain is a `range` fault.
+    SetLocal(Vec<(Slot, Code)>, Span, OpId),
+    /// The variant's parts must be `>= 0`, and below those in the slots from this one on, which
+    /// they replace. A negative first slot stands for no earlier round.
+    Descend(Vec<Code>, Slot, Span, OpId),
+    /// Any arm whose guard holds. `None` is `else`.
+    Case(Vec<(Option<Code>, OpId)>),
+    /// Any child whose slot, counted from this one, is 0. It becomes 1.
+    ChooseChild(Slot, Vec<OpId>),
+    Pick(Box<Pick>),
+    /// The step is refused if another member holds one of these variables.
+    Lock(Vec<usize>, OpId),
+    Perform(Box<Perform>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Pick {
+    pub binder: BinderId,
+    pub slot: Slot,
+    pub low: Code,
+    pub high: Code,
+    pub condition: Code,
+    pub found: OpId,
+    pub none: OpId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Perform {
+    pub action: ActionId,
+    /// The environment's variables that it may change.
+    pub needs: Vec<usize>,
+    /// Evaluates the arguments that are not constants.
+    pub bind: Vec<(Slot, Code)>,
+    /// Each argument's type and scalars, which are constants or slots of `bind`.
+    pub arguments: Vec<(Shape, Vec<Code>)>,
+    pub pre: Option<(Code, Span)>,
+    /// Success, then failure if it can fail.
+    pub outcomes: Vec<Outcome>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// Reads new values in the variables' slots, and old ones in their copies.
+    pub formula: Code,
+    pub can_fail: bool,
+    pub span: Span,
+    pub keeps_types: bool,
+    /// What may change. A place that is undefined names nothing.
+    pub targets: Vec<Place>,
+    /// The formula as tests and assignments, if it has at most one solution in so plain a way.
+    pub recipe: Option<Vec<Clause>>,
+    /// What it could break, but for the claims of trees that other members are in.
+    pub claims: Vec<ClaimId>,
+    pub next: OpId,
+}
+
+#[derive(Clone, Debug)]
+pub enum Clause {
+    Test(Code),
+    Assign(Place, Code),
+}
+
+/// A claim that is checked after a change. A `stable` or `rely` reads the old values' copies too.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub kind: ClaimKind,
+    pub code: Code,
+    pub span: Span,
+    /// Whose it is. `None` for the environment.
+    pub member: Option<usize>,
+    /// The variables that it reads.
+    pub reads: Vec<usize>,
+    /// A change to other variables cannot break it.
+    pub is_framed: bool,
+}
+
+/// What makes a state initial.
+#[derive(Clone, Debug)]
+pub struct Start {
+    /// Assumptions that fail whatever the parameters are.
+    pub assumptions: Vec<(Code, Span)>,
+    /// A variable, and its initial value's scalars.
+    pub values: Vec<(usize, Vec<Code>)>,
+    /// The variables that have none.
+    pub open: Vec<usize>,
+    /// Every `init`, and the environment's invariants.
+    pub filter: Code,
+    pub span: Span,
+    /// The agents' invariants.
+    pub claims: Vec<ClaimId>,
+}
+
+/// What the world may do.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub variables: Vec<usize>,
+    /// The environment's invariants and `stable` claims, and every `rely`.
+    pub filter: Code,
+    pub can_fail: bool,
+    pub span: Span,
+    /// The agents' invariants and `stable` claims that it could break.
+    pub claims: Vec<ClaimId>,
+}
+
+/// Something that happened in a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    Began(NodeId),
+    Achieved(NodeId),
+    Failed(NodeId),
+    /// A run of the behaviour has ended, with success or not.
+    Ended(bool),
+    /// This `iter` starts a round.
+    Round(NodeId),
+    /// This `case` took the arm, or this `and` or `or` the child, at a position.
+    Chose(NodeId, u32),
+    Picked(NodeId, Word),
+    /// The [`OpKind::Perform`] here has evaluated its arguments.
+    Started(OpId),
+    /// The action succeeded or failed.
+    Performed(bool),
+}

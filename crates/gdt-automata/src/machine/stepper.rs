@@ -1,0 +1,522 @@
+//! Taking steps.
+
+use std::cmp::Ordering;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use fastrand::Rng;
+use gdt_core::design::{ClaimKind, NodeId};
+use gdt_core::fault::FaultKind;
+use gdt_core::source::Span;
+use smallvec::SmallVec;
+
+use super::formula::{Code, Domain, Found, Frame, Slot, Sort, Trouble, Unknown, Word};
+use super::outcomes::Outcomes;
+use super::{ClaimId, Event, Fault, Gap, Machine, OpId, OpKind, Pick, Rest};
+
+/// Resolves what a design leaves open.
+pub enum Chooser {
+    /// Takes each way in turn.
+    All,
+    /// Takes the ways of control in a random order, with one random outcome or value for each.
+    Random(Rng),
+    /// Takes the way that was recorded, if the design allows it.
+    Script(Script),
+    /// As `All`, but a step counts as taken when its action starts. Nothing is performed.
+    Probe,
+}
+
+/// One recorded step, or initial state.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    /// The position of each arm and child, and each picked value, in order.
+    pub choices: Vec<Word>,
+    /// `None` if the action had no outcome, or there was none.
+    pub succeeded: Option<bool>,
+    /// Variables' slots and their new values.
+    pub values: Vec<(Slot, Word)>,
+}
+
+/// How one way through a step ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End<'a> {
+    /// The stepper holds the new state.
+    Taken,
+    /// These members hold locks that it needs.
+    Refused(&'a [usize]),
+    /// A way that meets several faults at once ends once for each.
+    Fault(Fault),
+    /// Some ways are left out.
+    Gap(Gap),
+}
+
+/// Is told of each way. After `Break` the stepper stays as it is; otherwise it goes back.
+pub type Visit<'v, 'm> = &'v mut dyn FnMut(&mut Stepper<'m>, End) -> ControlFlow<()>;
+
+/// A state of a machine, and the means to step from it. It allocates only while its buffers grow.
+pub struct Stepper<'m> {
+    pub machine: &'m Machine<'m>,
+    pub chooser: Chooser,
+    pub(super) frame: Frame<'m>,
+    /// The slots that this step has written, with their old values.
+    pub(super) written: Vec<(Slot, Word)>,
+    pub(super) events: Vec<Event>,
+    /// Who is stepping. `None` for the world, and for the choice of an initial state.
+    pub(super) mover: Option<usize>,
+    /// The plan at which a step was last refused.
+    pub(super) refused_at: Option<NodeId>,
+    pub(super) outcomes: Outcomes,
+    pub(super) unknowns: Vec<Unknown>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize, usize);
+
+impl<'m> Stepper<'m> {
+    /// It holds no state until [`Self::start`] or [`Self::words_mut`] gives it one.
+    pub fn new(machine: &'m Machine<'m>, chooser: Chooser) -> Self {
+        let words = machine.blank.clone();
+        Self {
+            machine,
+            chooser,
+            frame: Frame::new(words, &machine.domains, &machine.numbers, &machine.solver),
+            written: Vec::new(),
+            events: Vec::new(),
+            mover: None,
+            refused_at: None,
+            outcomes: Outcomes::default(),
+            unknowns: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn words(&self) -> &[Word] {
+        &self.frame.words
+    }
+
+    /// To load a state, write the lasting slots, each member's `control` and what its rest keeps.
+    #[inline]
+    pub fn words_mut(&mut self) -> &mut [Word] {
+        &mut self.frame.words
+    }
+
+    /// The slots that the step has written so far, in order, each with the value it replaced.
+    #[inline]
+    pub fn written(&self) -> &[(Slot, Word)] {
+        &self.written
+    }
+
+    /// What has happened in the step so far.
+    #[inline]
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    #[inline]
+    pub fn mover(&self) -> Option<usize> {
+        self.mover
+    }
+
+    #[inline]
+    pub fn rest(&self, member: usize) -> &'m Rest {
+        let member = &self.machine.members[member];
+        &member.rests[self.frame.words[member.control as usize] as usize]
+    }
+
+    /// All that matters of the state: two are the same if and only if these are equal.
+    pub fn essence(&self) -> Vec<Word> {
+        let members = self.machine.members.iter().enumerate();
+        let control = members
+            .flat_map(|(at, member)| [&member.control].into_iter().chain(&self.rest(at).keeps));
+        let slots = self.machine.lasting_slots().chain(control.copied());
+        slots.map(|slot| self.frame.words[slot as usize]).collect()
+    }
+
+    /// The value in this state of code from [`super::Extension::compile`] or from the program.
+    pub fn evaluate(&mut self, code: &Code) -> Result<Word, End<'static>> {
+        let value = self.frame.checked(code);
+        value.map_err(|trouble| self.end_of(trouble, None))
+    }
+
+    /// Visits the ways in which a member can step. One that has finished has none.
+    #[inline]
+    pub fn step(&mut self, member: usize, visit: Visit<'_, 'm>) -> ControlFlow<()> {
+        self.begin(Some(member));
+        let Some((_, entry)) = self.rest(member).resume else {
+            return Continue(());
+        };
+        self.follow(entry, visit)?;
+        self.undo();
+        Continue(())
+    }
+
+    /// Goes back to the state before the step at which a visit broke off.
+    pub fn undo(&mut self) {
+        self.back_to(Mark(0, 0));
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, mover: Option<usize>) {
+        self.mover = mover;
+        self.written.clear();
+        self.events.clear();
+    }
+
+    #[inline]
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.written.len(), self.events.len())
+    }
+
+    #[inline]
+    pub(super) fn back_to(&mut self, mark: Mark) {
+        for &(slot, old) in self.written[mark.0..].iter().rev() {
+            self.frame.words[slot as usize] = old;
+        }
+        self.written.truncate(mark.0);
+        self.events.truncate(mark.1);
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, slot: Slot, value: Word) {
+        let old = std::mem::replace(&mut self.frame.words[slot as usize], value);
+        self.written.push((slot, old));
+    }
+
+    pub(super) fn fault(&self, kind: FaultKind, span: Span, node: Option<NodeId>) -> Fault {
+        let member = self.mover;
+        Fault {
+            node,
+            member,
+            ..Fault::new(kind, span)
+        }
+    }
+
+    #[cold]
+    pub(super) fn end_of(&self, trouble: Trouble, node: Option<NodeId>) -> End<'static> {
+        match trouble {
+            Trouble::Undefined(span) => End::Fault(self.fault(FaultKind::Defined, span, node)),
+            Trouble::TooLarge(span) => End::Gap(Gap::HugeNumber(span)),
+            Trouble::Unsettled(span) => End::Gap(Gap::Unsettled(span)),
+        }
+    }
+
+    /// Runs ops to the end of the step, down every way that the chooser takes.
+    pub(super) fn follow(&mut self, mut at: OpId, visit: Visit<'_, 'm>) -> ControlFlow<()> {
+        let machine = self.machine;
+        loop {
+            let op = &machine.ops[at as usize];
+            let stop = match &op.kind {
+                OpKind::Rest(rest) => {
+                    let member = self.mover.expect("only a member runs ops");
+                    self.set(machine.members[member].control, Word::from(*rest));
+                    return visit(self, End::Taken);
+                }
+                OpKind::Note(event, next) => {
+                    self.events.push(*event);
+                    at = *next;
+                    continue;
+                }
+                OpKind::Test(test, yes, no) => {
+                    at = if self.frame.holds(test) { *yes } else { *no };
+                    None
+                }
+                OpKind::Require(test, kind, span, next) => {
+                    at = *next;
+                    (!self.frame.holds(test)).then_some((*kind, *span, None))
+                }
+                OpKind::Set(stores, next) => {
+                    self.assign(stores);
+                    at = *next;
+                    None
+                }
+                OpKind::SetLocal(stores, span, next) => {
+                    self.assign(stores);
+                    at = *next;
+                    let outside = self.outside_type(stores.iter().map(|store| store.0));
+                    outside.map(|outside| (FaultKind::Range, *span, Some(outside)))
+                }
+                OpKind::Descend(parts, first, span, next) => {
+                    at = *next;
+                    (!self.descend(parts, *first)).then_some((FaultKind::Termination, *span, None))
+                }
+                OpKind::Lock(variables, next) => {
+                    if let Some(refused) = self.refuse(variables, op.node, visit) {
+                        return refused;
+                    }
+                    at = *next;
+                    None
+                }
+                OpKind::Case(arms) => return self.case(arms, op.node, visit),
+                OpKind::ChooseChild(first, children) => {
+                    return self.choose_child(*first, children, op.node, visit);
+                }
+                OpKind::Pick(pick) => return self.pick(pick, op.node, visit),
+                OpKind::Perform(perform) => return self.perform(at, perform, op.node, visit),
+            };
+            if let Some(trouble) = self.frame.take_trouble() {
+                return visit(self, self.end_of(trouble, op.node));
+            }
+            if let Some((kind, span, outside)) = stop {
+                return visit(
+                    self,
+                    End::Fault(Fault {
+                        outside,
+                        ..self.fault(kind, span, op.node)
+                    }),
+                );
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn assign(&mut self, stores: &[(Slot, Code)]) {
+        for (slot, code) in stores {
+            let value = self.frame.eval(code);
+            self.set(*slot, value);
+        }
+    }
+
+    pub(super) fn outside_type(&self, slots: impl Iterator<Item = Slot>) -> Option<(Slot, Word)> {
+        let Machine {
+            numbers, domains, ..
+        } = self.machine;
+        let mut values = slots.map(|slot| (slot, self.frame.words[slot as usize]));
+        values.find(|&(slot, value)| !numbers.contains(domains[slot as usize], value))
+    }
+
+    fn descend(&mut self, parts: &[Code], first: Slot) -> bool {
+        let is_first_round = self.frame.words[first as usize] < 0;
+        let mut order = if is_first_round {
+            Ordering::Less
+        } else {
+            Ordering::Equal
+        };
+        let mut natural = true;
+        for (slot, part) in (first..).zip(parts) {
+            let (value, old) = (self.frame.eval(part), self.frame.words[slot as usize]);
+            order = order.then_with(|| self.machine.numbers.order(value, old));
+            natural &= value >= 0;
+            self.set(slot, value);
+        }
+        natural && order == Ordering::Less
+    }
+
+    /// Ends the way if another member holds one of these variables.
+    #[inline]
+    pub(super) fn refuse(
+        &mut self,
+        variables: &[usize],
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+    ) -> Option<ControlFlow<()>> {
+        if self.machine.lockers.is_empty() || variables.is_empty() {
+            return None;
+        }
+        let holds = |&other: &usize| {
+            let held = &self.rest(other).locks;
+            Some(other) != self.mover && held.iter().any(|lock| variables.contains(lock))
+        };
+        let lockers = self.machine.lockers.iter().copied();
+        let holders: SmallVec<[usize; 4]> = lockers.filter(holds).collect();
+        self.refused_at = node;
+        (!holders.is_empty()).then(|| visit(self, End::Refused(&holders)))
+    }
+
+    /// Keeps and orders the options that the chooser takes.
+    #[inline]
+    fn arrange(&mut self, options: &mut SmallVec<[Word; 8]>) {
+        match &mut self.chooser {
+            Chooser::All | Chooser::Probe => {}
+            Chooser::Random(random) => random.shuffle(options),
+            Chooser::Script(_) => {
+                let wanted = self.scripted_choice();
+                options.retain(|option| Some(*option) == wanted);
+            }
+        }
+    }
+
+    fn scripted_choice(&self) -> Option<Word> {
+        let Chooser::Script(script) = &self.chooser else {
+            return None;
+        };
+        let is_choice = |event: &&Event| matches!(event, Event::Chose(..) | Event::Picked(..));
+        script
+            .choices
+            .get(self.events.iter().filter(is_choice).count())
+            .copied()
+    }
+
+    fn case(
+        &mut self,
+        arms: &[(Option<Code>, OpId)],
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+    ) -> ControlFlow<()> {
+        let case = node.expect("a case is a node");
+        let mut options = SmallVec::new();
+        for (position, (guard, _)) in (0..).zip(arms) {
+            if guard
+                .as_ref()
+                .map_or(options.is_empty(), |guard| self.frame.holds(guard))
+            {
+                options.push(position);
+            }
+        }
+        if let Some(trouble) = self.frame.take_trouble() {
+            return visit(self, self.end_of(trouble, node));
+        }
+        if options.is_empty() {
+            let span = self.machine.design[case].span;
+            return visit(self, End::Fault(self.fault(FaultKind::Case, span, node)));
+        }
+        self.arrange(&mut options);
+        let mark = self.mark();
+        for &position in &options {
+            self.back_to(mark);
+            self.events.push(Event::Chose(case, position as u32));
+            self.follow(arms[position as usize].1, visit)?;
+        }
+        Continue(())
+    }
+
+    fn choose_child(
+        &mut self,
+        first: Slot,
+        children: &[OpId],
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+    ) -> ControlFlow<()> {
+        let done = &self.frame.words[first as usize..][..children.len()];
+        let left = (0..).zip(done).filter(|(_, done)| **done == 0);
+        let mut options = left.map(|(position, _)| position).collect();
+        self.arrange(&mut options);
+        let mark = self.mark();
+        for &position in &options {
+            self.back_to(mark);
+            self.set(first + position as Slot, 1);
+            self.events.push(Event::Chose(
+                node.expect("a group is a node"),
+                position as u32,
+            ));
+            self.follow(children[position as usize], visit)?;
+        }
+        Continue(())
+    }
+
+    fn pick(&mut self, pick: &Pick, node: Option<NodeId>, visit: Visit<'_, 'm>) -> ControlFlow<()> {
+        let span = self.machine.design[pick.binder].name.span;
+        let domain = match self.machine.domains[pick.slot as usize].sort {
+            Sort::Real => Domain::REAL,
+            _ => Domain::range(self.frame.eval(&pick.low), self.frame.eval(&pick.high)),
+        };
+        let unknown = [Unknown::new(pick.slot, domain)];
+        self.set(pick.slot, 0);
+        let mut trouble = self.frame.take_trouble();
+        if trouble.is_none() && pick.condition.can_fail() {
+            trouble = self.frame.find_trouble(&pick.condition, &unknown, span);
+        }
+        if let Some(trouble) = trouble {
+            return visit(self, self.end_of(trouble, node));
+        }
+        let (options, complete) = self.pickable(pick, unknown[0]);
+        if !complete {
+            visit(self, End::Gap(Gap::TooManyValues(span)))?;
+        } else if options.is_empty() {
+            return self.follow(pick.none, visit);
+        }
+        let mark = self.mark();
+        for &value in &options {
+            self.back_to(mark);
+            self.set(pick.slot, value);
+            self.events
+                .push(Event::Picked(node.expect("a pick is a node"), value));
+            self.follow(pick.found, visit)?;
+        }
+        Continue(())
+    }
+
+    /// The values that the chooser takes, and whether that is all that it should.
+    fn pickable(&mut self, pick: &Pick, unknown: Unknown) -> (SmallVec<[Word; 8]>, bool) {
+        const MOST_SHUFFLED: u64 = 1 << 12;
+        let (slot, mut options) = (pick.slot as usize, SmallVec::new());
+        let few = unknown
+            .domain
+            .count()
+            .is_some_and(|count| count <= MOST_SHUFFLED);
+        let wanted = self.scripted_choice();
+        let found = match &mut self.chooser {
+            Chooser::Random(random) if !few => {
+                self.frame.sample(&pick.condition, &[unknown], random)
+            }
+            Chooser::Script(_) => {
+                let fits = |&value: &Word| self.machine.numbers.contains(unknown.domain, value);
+                self.frame.words[slot] = wanted.unwrap_or_default();
+                if wanted.filter(fits).is_none() || self.frame.checked(&pick.condition) != Ok(1) {
+                    return (
+                        options,
+                        self.frame.find(&pick.condition, &[unknown]) == Found::No,
+                    );
+                }
+                Found::Yes
+            }
+            _ => {
+                let complete = self.frame.list(&pick.condition, &[unknown], &mut |frame| {
+                    options.push(frame.words[slot]);
+                    true
+                });
+                self.arrange(&mut options);
+                return (options, complete);
+            }
+        };
+        options.extend((found == Found::Yes).then(|| self.frame.words[slot]));
+        (options, found != Found::Unsettled)
+    }
+
+    /// Checks these claims, and those of the trees that members other than the mover are in.
+    /// `None` if all hold.
+    #[inline]
+    pub(super) fn broken(
+        &mut self,
+        claims: &[ClaimId],
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+    ) -> Option<ControlFlow<()>> {
+        let mut flow = None;
+        for &id in claims {
+            self.check(id, node, visit, &mut flow);
+        }
+        for &watcher in &self.machine.watchers {
+            if Some(watcher) != self.mover {
+                for &id in &self.rest(watcher).claims {
+                    self.check(id, node, visit, &mut flow);
+                }
+            }
+        }
+        flow
+    }
+
+    #[inline]
+    fn check(
+        &mut self,
+        id: ClaimId,
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+        flow: &mut Option<ControlFlow<()>>,
+    ) {
+        let claim = &self.machine.claims[id as usize];
+        let end = match self.frame.checked(&claim.code) {
+            Ok(0) => {
+                let kind = match claim.kind {
+                    ClaimKind::Init | ClaimKind::Invariant => FaultKind::Invariant,
+                    ClaimKind::Stable => FaultKind::Stable,
+                    ClaimKind::Rely => FaultKind::Rely,
+                };
+                End::Fault(self.fault(kind, claim.span, node))
+            }
+            Ok(_) => return,
+            Err(trouble) => self.end_of(trouble, node),
+        };
+        if *flow != Some(Break(())) {
+            *flow = Some(visit(self, end));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Who can step, who is deadlocked, and what must come to an end.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use gdt_core::design::{Helper, NodeId, NodeKind, Variant};
+use gdt_core::fault::FaultKind;
+
+use super::{Chooser, End, Fault, Machine, Rest, Stepper};
+
+/// What a member can do in a state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    Finished,
+    /// It can step, but only to stay as it is: it waits for its trigger, or in an `await`.
+    Idle,
+    Ready,
+    /// For each way that it has, the members that hold a lock that the way needs.
+    Refused(Vec<Vec<usize>>),
+}
+
+impl Readiness {
+    pub fn can_step(&self) -> bool {
+        matches!(self, Readiness::Idle | Readiness::Ready)
+    }
+}
+
+/// What fairness and termination say of being in a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duty {
+    /// A wait that must end.
+    Wait,
+    /// A loop that must end, and has no variant to show it.
+    Loop,
+    /// A `from world` wait or a `decreases *` loop: to stay in it for ever is not fair.
+    Assumed,
+}
+
+impl Machine<'_> {
+    /// The duties of a member that rests here.
+    pub fn duties<'a>(&'a self, rest: &'a Rest) -> impl Iterator<Item = (NodeId, Duty)> + 'a {
+        rest.within.iter().filter_map(|&node| {
+            let duty = match &self.design[node].kind {
+                NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => Duty::Assumed,
+                NodeKind::Await(_) => Duty::Wait,
+                NodeKind::Iter(iter) => match iter.variant {
+                    Variant::Missing => Duty::Loop,
+                    Variant::Assumed => Duty::Assumed,
+                    Variant::Given(_) => return None,
+                },
+                _ => return None,
+            };
+            Some((node, duty))
+        })
+    }
+
+    /// The fault of a member that stays for ever in a loop or a wait.
+    pub fn endless(&self, member: usize, node: NodeId) -> Fault {
+        Fault {
+            node: Some(node),
+            member: Some(member),
+            ..Fault::new(FaultKind::Termination, self.design[node].span)
+        }
+    }
+}
+
+impl Stepper<'_> {
+    /// A way that meets a fault counts as a step.
+    pub fn readiness(&mut self, member: usize) -> Readiness {
+        let chooser = std::mem::replace(&mut self.chooser, Chooser::Probe);
+        let mut ways = Vec::new();
+        let mut readiness = None;
+        let _ = self.step(member, &mut |stepper, end| {
+            if let End::Refused(holders) = end {
+                ways.push(holders.to_vec());
+                return Continue(());
+            }
+            let idle = end == End::Taken && stepper.is_idle();
+            readiness = Some(if idle {
+                Readiness::Idle
+            } else {
+                Readiness::Ready
+            });
+            Break(())
+        });
+        self.undo();
+        self.chooser = chooser;
+        match readiness {
+            None if ways.is_empty() => Readiness::Finished,
+            None => Readiness::Refused(ways),
+            Some(readiness) => readiness,
+        }
+    }
+
+    /// Whether the step just taken only found a trigger or an awaited condition false.
+    pub fn is_idle(&self) -> bool {
+        let unchanged = |&(slot, old): &(u32, i64)| self.words()[slot as usize] == old;
+        self.events().is_empty() && self.written().iter().all(unchanged)
+    }
+
+    /// The members that wait for each other's locks in this state, if any do.
+    pub fn deadlocked(&mut self) -> Vec<usize> {
+        let mut stuck = Vec::new();
+        // Whoever is in a cycle holds a lock.
+        for &member in &self.machine.lockers {
+            if !self.rest(member).locks.is_empty()
+                && let Readiness::Refused(ways) = self.readiness(member)
+            {
+                stuck.push((member, ways));
+            }
+        }
+        loop {
+            let members: Vec<usize> = stuck.iter().map(|(member, _)| *member).collect();
+            let is_held = |holders: &Vec<usize>| holders.iter().any(|at| members.contains(at));
+            stuck.retain(|(_, ways)| ways.iter().all(is_held));
+            if stuck.len() == members.len() {
+                return members;
+            }
+        }
+    }
+
+    /// The fault of a state with a deadlock. It points at what the first member cannot do.
+    pub fn deadlock(&mut self) -> Option<Fault> {
+        let member = *self.deadlocked().first()?;
+        let chooser = std::mem::replace(&mut self.chooser, Chooser::Probe);
+        let _ = self.step(member, &mut |_, _| Break(()));
+        let node = self.refused_at;
+        self.undo();
+        self.chooser = chooser;
+        let design = self.machine.design;
+        let agent = &design[self.machine.members[member].agent];
+        let span = node.map_or(agent.name.span, |node| design[node].span);
+        Some(Fault {
+            node,
+            member: Some(member),
+            ..Fault::new(FaultKind::Deadlock, span)
+        })
+    }
+}
