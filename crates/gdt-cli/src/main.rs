@@ -7,6 +7,7 @@ mod args;
 mod commands;
 mod diagnostics;
 mod output;
+mod traces;
 
 use std::ffi::OsString;
 use std::io::Write;

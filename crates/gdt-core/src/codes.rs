@@ -103,6 +103,20 @@ codes! {
     TOO_LARGE_TO_BUILD = "E0802", "this is too large for a controller",
         "A controller's integers are `i64`, and it keeps its arrays in place, each with at most 1,048,576 cells. Use a smaller number, or fix a smaller size with `--set`.";
 
+    // E07xx and W07xx: running and exploring.
+    NEEDS_VALUE = "E0701", "a parameter needs a value",
+        "A proof covers every value of a parameter, but a run needs one. Give the parameter a default, or pass `--set NAME=VALUE`.";
+    FORBIDDEN_VALUE = "E0702", "a parameter's value is not allowed",
+        "A default, or a value from `--set`, must be of the parameter's type and meet every `assume`. So must each constant that follows from it.";
+    NO_VALUE = "E0703", "a constant expression has no value",
+        "At these parameter values a default or a type's bound divides by zero, leaves an array, or is too large to evaluate.";
+    TOO_LARGE_TO_RUN = "E0704", "the design is too large to run",
+        "A run holds every cell of every array and a copy of each agent's plans. Choose smaller parameter values with `--set`. A proof has no such limit.";
+    RUNS_LEFT_OUT = "W0701", "some runs were left out",
+        "A variable, an outcome or a `pick` has too many values to list, a number has too many digits, or a formula could not be decided. Faults that were found are real, but their absence shows nothing. Give the variables small ranges.";
+    SEARCH_LIMIT = "W0702", "the search met a limit",
+        "`gdt explore` stopped before it had seen every state. Bound the variables that grow, choose smaller parameter values, or raise `--max-states` or `--max-memory`.";
+
     // W00xx: warnings of `gdt check`.
     UNUSED_ACTION = "W0001", "an action is never performed",
         "No `do` names the action. Use it, remove it, or start its name with `_`.";

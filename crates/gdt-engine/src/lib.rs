@@ -19,7 +19,9 @@
 mod build;
 mod design;
 mod error;
+mod explore;
 mod files;
+mod run;
 mod setting;
 mod threads;
 
@@ -39,4 +41,13 @@ pub mod internal {
     pub use gdt_core as core;
     pub use gdt_po as po;
     pub use gdt_smt as smt;
+
+    pub mod explore {
+        pub use crate::explore::{Exploration, default_memory, explore, find_run};
+        pub use gdt_explore::{Options, Progress, Report, Verdict};
+    }
+
+    pub mod run {
+        pub use crate::run::{Attempt, replay, save, simulate};
+    }
 }

@@ -5,6 +5,7 @@ mod shape;
 
 use std::sync::OnceLock;
 
+use gdt_core::codes::{FORBIDDEN_VALUE, NEEDS_VALUE, NO_VALUE};
 use gdt_core::design::{BinderId, ConstId, Design, Expr, ExprKind, Name, ParamId, Type};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::source::Span;
@@ -14,10 +15,6 @@ pub(crate) use eval::MOST_BITS;
 pub use eval::NoValue;
 use eval::{Evaluator, Names};
 pub use shape::{ArrayShape, Shape, show_value};
-
-const NEEDS_VALUE: &str = "E0701";
-pub(crate) const FORBIDDEN_VALUE: &str = "E0702";
-const NO_VALUE: &str = "E0703";
 
 type Memo = OnceLock<Result<Value, NoValue>>;
 

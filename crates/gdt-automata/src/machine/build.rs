@@ -249,7 +249,7 @@ fn broken_assumptions(
 
 fn forbidden(assumption: Span) -> Diagnostic {
     let message = "the design does not allow these parameter values";
-    Diagnostic::error(crate::instance::FORBIDDEN_VALUE, message)
+    Diagnostic::error(gdt_core::codes::FORBIDDEN_VALUE, message)
         .label(assumption, "this assumption is false")
         .help("give values that it allows, with `--set NAME=VALUE`")
 }

@@ -31,8 +31,6 @@ pub use program::*;
 pub use stepper::{Chooser, End, Script, Stepper, Visit};
 pub use waiting::{Duty, Readiness};
 
-const TOO_LARGE: &str = "E0704";
-
 /// A design at given parameter values, ready to run. Threads may share it.
 pub struct Machine<'d> {
     pub design: &'d Design,
@@ -103,7 +101,7 @@ impl From<Diagnostic> for Refusal {
 impl Refusal {
     fn too_large(span: Span, limit: &str) -> Self {
         let message = format!("at these parameter values a run needs more than {limit}");
-        let diagnostic = Diagnostic::error(TOO_LARGE, message)
+        let diagnostic = Diagnostic::error(gdt_core::codes::TOO_LARGE_TO_RUN, message)
             .label(span, "the limit is passed here")
             .help("choose smaller values with `--set NAME=VALUE`");
         Refusal::TooLarge(Box::new(diagnostic))

@@ -1,13 +1,12 @@
 //! Faults and gaps, as messages.
 
+use gdt_core::codes::RUNS_LEFT_OUT;
 use gdt_core::design::NodeKind;
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 
 use super::show_json;
 use crate::machine::{Fault, Gap, Machine, Readiness, Stepper};
-
-const UNDECIDED: &str = "W0701";
 
 /// The stepper holds the state in which the fault was met.
 pub(super) fn fault(stepper: &mut Stepper, fault: &Fault) -> Diagnostic {
@@ -159,7 +158,7 @@ fn wait_for_lock(stepper: &mut Stepper, member: usize) -> String {
 impl Machine<'_> {
     pub fn explain_gap(&self, gap: Gap) -> Diagnostic {
         let warning =
-            |message, span, label| Diagnostic::warning(UNDECIDED, message).label(span, label);
+            |message, span, label| Diagnostic::warning(RUNS_LEFT_OUT, message).label(span, label);
         let diagnostic = match gap {
             Gap::TooManyValues(span) => warning(
                 "some values were not tried",

@@ -106,7 +106,7 @@ impl Simulation<'_> {
         let members = self.stepper.machine.members.len();
         let mut movers: Vec<_> = (0..members).map(Some).collect();
         self.random.shuffle(&mut movers);
-        movers.insert(if self.random.u8(..4) == 0 { 0 } else { members }, None);
+        movers.insert(if self.random.u8(..3) == 0 { 0 } else { members }, None);
         for mover in movers {
             let mut ending = None;
             let visit = &mut |stepper: &mut Stepper, end: End| match end {

@@ -4,6 +4,8 @@ mod build;
 mod check;
 mod completions;
 mod explain;
+mod explore;
+mod run;
 mod setup;
 
 use crate::Exit;
@@ -18,6 +20,10 @@ pub enum Command {
     Check(check::Args),
     /// Prove a design, then write a Cargo package that holds its controllers
     Build(build::Args),
+    /// Simulate one random run, or replay a saved one, and check every step
+    Run(run::Args),
+    /// Search every run at given parameter values, and show a shortest one to each fault
+    Explore(explore::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -31,6 +37,8 @@ impl Command {
         match self {
             Command::Check(args) => check::run(args, out),
             Command::Build(args) => build::run(args, out),
+            Command::Explore(args) => explore::run(args, out),
+            Command::Run(args) => run::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

@@ -1,0 +1,97 @@
+//! `gdt run`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use gdt_engine::internal::automata::run::{Ending, Run};
+use gdt_engine::internal::core::diagnostic::Diagnostic;
+use gdt_engine::internal::core::source::Sources;
+use gdt_engine::internal::{self, run};
+use serde_json::json;
+
+use crate::args::DesignArgs;
+use crate::output::{BAD, DOUBTFUL, GOOD, Output};
+use crate::{Exit, traces};
+
+/// The whole trace is held in memory.
+const MOST_STEPS: i64 = 1_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    design: DesignArgs,
+    /// Seeds every choice; the same seed gives the same run
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
+    /// Stop after this many steps and moves of the world
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(..=MOST_STEPS))]
+    steps: u32,
+    /// Write the run to a file, for `--replay`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    save_trace: Option<PathBuf>,
+    /// Take a saved run again, and check each of its steps
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["seed", "steps"])]
+    replay: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> super::Result {
+    let design = args.design.load(out)?;
+    let sources = &internal::checked(&design).sources;
+    let attempt = match &args.replay {
+        Some(path) => run::replay(&design, path)?,
+        None => run::simulate(&design, args.seed, args.steps as usize)?,
+    };
+    let run = match attempt {
+        Ok(run) => run,
+        Err(why) => return Ok(too_large(out, sources, *why)),
+    };
+    if let Some(path) = &args.save_trace {
+        run::save(&design, &run.trace, path)?;
+    }
+    traces::print(out, &run.trace);
+    out.diagnostics(sources, run.diagnostic.as_slice());
+    Ok(conclude(out, &run))
+}
+
+pub fn too_large(out: &mut Output, sources: &Sources, why: Diagnostic) -> Exit {
+    out.diagnostics(sources, &[why]);
+    let verdict = out.paint(DOUBTFUL, "unknown");
+    out.line(format_args!(
+        "{verdict}: the design is too large at these parameter values"
+    ));
+    out.json(&json!({ "verdict": "unknown", "states": 0, "faults": [] }));
+    Exit::Undecided
+}
+
+fn conclude(out: &mut Output, run: &Run) -> Exit {
+    let steps = traces::counted(run.trace.steps.len().saturating_sub(1), "step");
+    let after = format!(
+        "after {steps}{}",
+        traces::with_parameters(&run.trace.parameters)
+    );
+    let (exit, ending, sentence) = match run.ending {
+        Ending::Finished => (Exit::Done, "finished", "every agent has finished".into()),
+        Ending::Quiet => (Exit::Done, "quiet", "nothing more can happen".into()),
+        Ending::Stopped => (Exit::Done, "stopped", "stopped".into()),
+        Ending::Fault(fault) => (Exit::Fault, "fault", format!("`{}`", fault.kind)),
+        Ending::Gap(_) => (Exit::Undecided, "undecided", "cannot go on".into()),
+    };
+    let (verdict, style, word) = match exit {
+        Exit::Done => ("holds", GOOD, "no fault in this run"),
+        Exit::Fault => ("violated", BAD, "fault"),
+        _ => ("unknown", DOUBTFUL, "unknown"),
+    };
+    let word = out.paint(style, word);
+    out.line(format_args!("{word}: {sentence} {after}"));
+    if out.is_json() {
+        out.json(&json!({
+            "verdict": verdict,
+            "ending": ending,
+            "states": run.trace.steps.len(),
+            "parameters": run.trace.parameters,
+            "faults": Vec::from_iter(traces::fault_json(run)),
+            "trace": run.trace.steps,
+        }));
+    }
+    exit
+}

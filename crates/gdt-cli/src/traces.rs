@@ -1,0 +1,118 @@
+//! Runs, as text and as JSON.
+
+use gdt_engine::internal::automata::run::{Happening, Run, Step, StepKind, Trace, show_json};
+use serde_json::{Map, Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use crate::output::Output;
+
+/// The start of a larger state is cut short in text.
+const MOST_VALUES_SHOWN: usize = 200;
+
+/// One line for each step.
+pub fn print(out: &mut Output, trace: &Trace) {
+    if out.is_json() {
+        return;
+    }
+    let digits = trace.steps.len().saturating_sub(1).to_string().len();
+    let column = trace.steps.iter().map(|step| who(step).width()).max();
+    for (number, step) in trace.steps.iter().enumerate() {
+        if trace.loop_start == Some(number) {
+            out.line("from here on, again and again:");
+        }
+        let padding = " ".repeat(column.unwrap_or(0) - who(step).width());
+        out.line(format_args!(
+            "{number:>digits$}  {}{padding}  {}",
+            who(step),
+            what(step)
+        ));
+    }
+    if trace.loop_start == Some(trace.steps.len()) {
+        out.line("from here on, nothing need happen");
+    }
+}
+
+/// ` with N = 3`, or nothing.
+pub fn with_parameters(parameters: &Map<String, Value>) -> String {
+    match parameters.is_empty() {
+        true => String::new(),
+        false => format!(" with {}", values(parameters)),
+    }
+}
+
+/// An element of `faults`, if the run ends in one.
+pub fn fault_json(run: &Run) -> Option<Value> {
+    let fault = run.trace.fault.as_ref()?;
+    let mut object = json!({
+        "kind": fault.kind,
+        "line": fault.line,
+        "message": run.diagnostic.as_ref().map(|diagnostic| &diagnostic.message),
+        "trace": run.trace.steps,
+    });
+    if let Some(start) = run.trace.loop_start {
+        object["loop_start"] = start.into();
+    }
+    Some(object)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn who(step: &Step) -> &str {
+    match step.kind {
+        StepKind::Start => "start",
+        StepKind::World => "world",
+        StepKind::Agent => step.agent.as_deref().unwrap_or_default(),
+    }
+}
+
+fn what(step: &Step) -> String {
+    let events = Vec::from_iter(step.events.iter().filter_map(happening)).join("; ");
+    match (&*events, &*values(&step.changes), step.kind) {
+        ("", "", StepKind::Start) => "no variables".into(),
+        ("", "", _) => "pauses".into(),
+        ("", only, _) | (only, "", _) => only.into(),
+        (events, changes, _) => format!("{events}  ->  {changes}"),
+    }
+}
+
+fn values(values: &Map<String, Value>) -> String {
+    let shown = values.iter().take(MOST_VALUES_SHOWN);
+    let shown = shown.map(|(name, value)| format!("{name} = {}", show_json(value)));
+    let more = values.len().saturating_sub(MOST_VALUES_SHOWN);
+    let more = (more > 0).then(|| format!("and {more} more"));
+    Vec::from_iter(shown.chain(more)).join(", ")
+}
+
+fn happening(event: &Happening) -> Option<String> {
+    Some(match event {
+        Happening::Began { goal } => format!("begins {goal}"),
+        Happening::Achieved { goal } => format!("achieves {goal}"),
+        Happening::Failed { goal } => format!("gives up {goal}"),
+        Happening::Round { .. } => return None,
+        Happening::Chose { line, .. } => format!("takes line {line}"),
+        Happening::Picked { name, value, .. } => format!("picks {name} = {}", show_json(value)),
+        Happening::Did {
+            action,
+            arguments,
+            succeeded,
+            ..
+        } => {
+            let call = match Vec::from_iter(arguments.iter().map(show_json)).join(", ") {
+                none if none.is_empty() => action.clone(),
+                arguments => format!("{action}({arguments})"),
+            };
+            match succeeded {
+                Some(true) => format!("does {call}"),
+                Some(false) => format!("fails at {call}"),
+                None => format!("starts {call}"),
+            }
+        }
+        Happening::Ended { succeeded: true } => "ends in success".into(),
+        Happening::Ended { succeeded: false } => "ends in failure".into(),
+        Happening::Locked { variable } => format!("locks {variable}"),
+        Happening::Unlocked { variable } => format!("unlocks {variable}"),
+        Happening::Waits { line } => format!("waits at line {line}"),
+    })
+}

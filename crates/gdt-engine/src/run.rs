@@ -1,0 +1,89 @@
+//! Simulating a design, and replaying a stored run.
+
+use std::path::Path;
+
+use gdt_automata::instance::{Instance, show_value};
+use gdt_automata::machine::{Machine, Refusal};
+use gdt_automata::run::{self, Run, Trace};
+use gdt_core::design::ParamId;
+use gdt_core::diagnostic::{Diagnostic, Severity};
+use gdt_core::value::Value;
+
+use crate::design::checked;
+use crate::threads::with_large_stack;
+use crate::{Design, Error, ErrorKind};
+
+/// A job's result, or why the design is too large for it, which leaves it undecided.
+pub type Attempt<T> = Result<T, Box<Diagnostic>>;
+
+/// A random run of at most `steps` steps.
+pub fn simulate(design: &Design, seed: u64, steps: usize) -> Result<Attempt<Run>, Error> {
+    with_machine(design, &[], |machine| {
+        Ok(run::simulate(machine, seed, steps))
+    })
+}
+
+/// Takes the run in this file again, at the parameter values that it was recorded with.
+pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Run>, Error> {
+    let refuse = |why: String| {
+        let message = format!("cannot replay `{}`: {why}", path.display());
+        Error::new(ErrorKind::Usage, message)
+    };
+    let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
+    let trace = Trace::from_json(&bytes).map_err(refuse)?;
+    let model = checked(design);
+    let values = trace.parameter_values(model).map_err(refuse)?;
+    for (id, value) in &values {
+        if model[*id]
+            .fixed
+            .as_ref()
+            .is_some_and(|fixed| fixed != value)
+        {
+            let (name, value) = (&model[*id].name.text, show_value(model, value));
+            return Err(refuse(format!(
+                "it was recorded with `{name} = {value}`; drop `--set`"
+            )));
+        }
+    }
+    with_machine(design, &values, |machine| {
+        run::replay(machine, &trace).map_err(|mismatch| refuse(mismatch.to_string()))
+    })
+}
+
+/// Parameters that `values` leaves out have their `--set` values, or else their defaults.
+pub(crate) fn with_machine<T: Send>(
+    design: &Design,
+    values: &[(ParamId, Value)],
+    job: impl FnOnce(&Machine) -> Result<T, Error> + Send,
+) -> Result<Attempt<T>, Error> {
+    let design = checked(design);
+    with_large_stack(|| {
+        let instance = Instance::with_values(design, values).map_err(Refusal::from);
+        match instance.and_then(|instance| Machine::new(design, instance)) {
+            Ok(machine) => job(&machine).map(Ok),
+            Err(Refusal::TooLarge(mut why)) => {
+                why.severity = Severity::Warning;
+                Ok(Err(why))
+            }
+            Err(Refusal::Usage(why)) => Err(Error::diagnosed(
+                ErrorKind::Usage,
+                &design.sources,
+                vec![*why],
+            )),
+        }
+    })
+}
+
+/// Writes a trace, but never over one of the design's own files.
+pub fn save(design: &Design, trace: &Trace, path: &Path) -> Result<(), Error> {
+    let target = std::fs::canonicalize(path).ok();
+    let mut files = checked(design).sources.files().iter();
+    if target.is_some() && files.any(|file| std::fs::canonicalize(&file.name).ok() == target) {
+        let message = format!(
+            "`{}` is part of the design; save the trace elsewhere",
+            path.display()
+        );
+        return Err(Error::new(ErrorKind::Usage, message));
+    }
+    crate::files::write_atomically(path, trace.to_json())
+}

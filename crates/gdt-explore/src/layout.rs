@@ -1,0 +1,189 @@
+//! States as a few words of bit fields.
+//!
+//! Each lasting variable has a field as wide as its type needs. Each member has a section: where it
+//! rests, then only the saved values that this rest keeps. So dead values are forgotten, and values
+//! that are never alive together share their bits.
+
+use gdt_automata::machine::formula::{Slot, Word};
+use gdt_automata::machine::{Machine, Stepper};
+
+#[derive(Clone, Copy, Default)]
+struct Field {
+    slot: Slot,
+    word: u32,
+    shift: u32,
+    mask: u64,
+    low: Word,
+}
+
+impl Field {
+    #[inline(always)]
+    fn get(&self, packed: &[u64]) -> Word {
+        ((packed[self.word as usize] >> self.shift & self.mask) as Word).wrapping_add(self.low)
+    }
+
+    #[inline(always)]
+    fn put(&self, packed: &mut [u64], value: Word) {
+        let bits = value.wrapping_sub(self.low) as u64;
+        debug_assert!(
+            bits <= self.mask,
+            "slot {} is outside its domain",
+            self.slot
+        );
+        let word = &mut packed[self.word as usize];
+        *word = *word & !(self.mask << self.shift) | bits << self.shift;
+    }
+}
+
+struct Section {
+    control: Field,
+    /// For each rest.
+    kept: Vec<Vec<Field>>,
+    /// For each word that it reaches into, the bits that any rest uses.
+    spread: Vec<(usize, u64)>,
+}
+
+pub(crate) struct Layout {
+    /// Words in a state.
+    pub width: usize,
+    lasting: Vec<Field>,
+    /// For each variable's slot. A local has none here: its member's section has it.
+    by_slot: Vec<Option<Field>>,
+    sections: Vec<Section>,
+}
+
+/// Hands out bits in order. No field lies across two words.
+#[derive(Clone, Copy)]
+struct Allocator<'a> {
+    machine: &'a Machine<'a>,
+    next: u64,
+}
+
+impl Allocator<'_> {
+    fn field(&mut self, slot: Slot) -> Field {
+        let domain = self.machine.domains[slot as usize];
+        let largest = domain
+            .count()
+            .map_or(u64::MAX, |count| count.saturating_sub(1));
+        let bits = u64::from(u64::BITS - largest.leading_zeros());
+        let low = domain.resting();
+        if bits == 0 {
+            return Field {
+                slot,
+                low,
+                ..Field::default()
+            };
+        }
+        if self.next % 64 + bits > 64 {
+            self.next = self.next.next_multiple_of(64);
+        }
+        let (word, shift) = ((self.next / 64) as u32, (self.next % 64) as u32);
+        self.next += bits;
+        Field {
+            slot,
+            word,
+            shift,
+            mask: u64::MAX >> (64 - bits),
+            low,
+        }
+    }
+
+    fn section(&mut self, member: usize) -> Section {
+        let member = &self.machine.members[member];
+        let control = self.field(member.control);
+        let start = *self;
+        let kept = member.rests.iter().map(|rest| {
+            let mut own = start;
+            let fields = rest.keeps.iter().map(|&slot| own.field(slot)).collect();
+            self.next = self.next.max(own.next);
+            fields
+        });
+        let kept: Vec<Vec<Field>> = kept.collect();
+        let mut spread = std::collections::BTreeMap::new();
+        for field in kept.iter().flatten() {
+            *spread.entry(field.word as usize).or_insert(0) |= field.mask << field.shift;
+        }
+        Section {
+            control,
+            kept,
+            spread: spread.into_iter().collect(),
+        }
+    }
+}
+
+impl Layout {
+    pub fn new(machine: &Machine) -> Self {
+        let mut bits = Allocator { machine, next: 0 };
+        let mut slots: Vec<Slot> = machine.lasting_slots().collect();
+        // Whole words first, so that they leave no gaps.
+        slots.sort_by_key(|&slot| machine.domains[slot as usize].count().is_some());
+        let lasting: Vec<_> = slots.into_iter().map(|slot| bits.field(slot)).collect();
+        let mut by_slot = vec![None; machine.variable_slots as usize];
+        for field in &lasting {
+            by_slot[field.slot as usize] = Some(*field);
+        }
+        let sections = (0..machine.members.len())
+            .map(|member| bits.section(member))
+            .collect();
+        Self {
+            width: bits.next.div_ceil(64).max(1) as usize,
+            lasting,
+            by_slot,
+            sections,
+        }
+    }
+
+    /// The position of the rest where a member is.
+    pub fn rest_of(&self, packed: &[u64], member: usize) -> usize {
+        self.sections[member].control.get(packed) as usize
+    }
+
+    #[inline]
+    pub fn unpack(&self, packed: &[u64], words: &mut [Word]) {
+        for field in &self.lasting {
+            words[field.slot as usize] = field.get(packed);
+        }
+        for section in &self.sections {
+            let rest = section.control.get(packed);
+            words[section.control.slot as usize] = rest;
+            for field in &section.kept[rest as usize] {
+                words[field.slot as usize] = field.get(packed);
+            }
+        }
+    }
+
+    pub fn pack(&self, words: &[Word], packed: &mut [u64]) {
+        packed.fill(0);
+        for field in &self.lasting {
+            field.put(packed, words[field.slot as usize]);
+        }
+        (0..self.sections.len()).for_each(|member| self.pack_section(member, words, packed));
+    }
+
+    /// Turns the packed state before a step into the one after.
+    #[inline]
+    pub fn update(&self, stepper: &Stepper, packed: &mut [u64]) {
+        let words = stepper.words();
+        for &(slot, _) in stepper.written() {
+            if let Some(Some(field)) = self.by_slot.get(slot as usize) {
+                field.put(packed, words[slot as usize]);
+            }
+        }
+        if let Some(member) = stepper.mover() {
+            self.pack_section(member, words, packed);
+        }
+    }
+
+    #[inline]
+    fn pack_section(&self, member: usize, words: &[Word], packed: &mut [u64]) {
+        let section = &self.sections[member];
+        for &(word, bits) in &section.spread {
+            packed[word] &= !bits;
+        }
+        let rest = words[section.control.slot as usize];
+        section.control.put(packed, rest);
+        for field in &section.kept[rest as usize] {
+            field.put(packed, words[field.slot as usize]);
+        }
+    }
+}

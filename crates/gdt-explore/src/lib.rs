@@ -1,0 +1,21 @@
+//! Searches over every run of a design. Internal to gdt: use `gdt-engine`.
+//!
+//! This crate has no semantics of its own: every step is taken by `gdt_automata`'s machine, and
+//! every trace is replayed there before it is given out.
+//!
+//! [`Space::search`] finds the reachable states breadth first, and the faults of single steps and
+//! states. It stores no edges: a [`Cursor`] takes a state's steps again when they are wanted.
+//! [`explore`] adds the search for fair cycles, and gives a [`Report`].
+
+mod cycles;
+mod layout;
+mod limits;
+mod report;
+mod search;
+mod space;
+mod store;
+
+pub use cycles::{Components, Lasso};
+pub use limits::{Limit, Options, Progress};
+pub use report::{Report, Verdict, explore};
+pub use space::{Cursor, Edge, Move, Space, StateId};
