@@ -5,7 +5,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declare::{flatten, variables_of};
-use super::formula::{Facts, clauses, visit};
+use super::formula::{Facts, clauses};
+use super::rewrite::Rewrite;
 use super::scope::{enter, name_of};
 use super::shape::Shape;
 use super::types::Bounds;
@@ -77,13 +78,14 @@ impl<'a> Checker<'a> {
         let parameters = self.bind_all(&written.parameters, Bounds::Fixed);
         let pre = self.precondition(items);
         let listed = self.listed_changes(items);
+        self.own_primes.clear();
         let post = self.effect(items, Clause::Post, listed.is_some());
-        let gpf = self.effect(items, Clause::Gpf, false);
-        let fails = clauses(items, Clause::FailsWhen).next();
-        let fails = fails.and_then(|test| self.guard(test, "`fails when`"));
         if let Some(post) = &post {
             self.check_post(post, listed.as_deref());
         }
+        let gpf = self.effect(items, Clause::Gpf, false);
+        let fails = clauses(items, Clause::FailsWhen).next();
+        let fails = fails.and_then(|test| self.guard(test, "`fails when`"));
 
         let succeeds = fails.iter().map(|test| build::not(test.clone(), test.span));
         let success: Vec<_> = succeeds.chain(post).collect();
@@ -181,7 +183,7 @@ impl<'a> Checker<'a> {
     fn check_post(&mut self, post: &Expr, listed: Option<&[VarId]>) {
         let literal = |part: &&Expr| matches!(part.kind, ExprKind::Bool(_));
         if !Facts::of(&self.design, post).primes_variable && !post.conjuncts().iter().all(literal) {
-            let primed = self.rewrite(post, &mut super::rewrite::Rewrite::priming());
+            let primed = self.rewrite(post, &mut Rewrite::priming());
             let example = print::expr(&self.design, &primed);
             self.report(
                 Diagnostic::error(codes::POST_PRIMES_NOTHING, "this `post` primes nothing")
@@ -194,8 +196,7 @@ impl<'a> Checker<'a> {
         }
         let Some(listed) = listed else { return };
         let listed: FxHashSet<_> = listed.iter().collect();
-        let mut idle = Vec::new();
-        find_own_primes(&self.design, post, &mut idle);
+        let idle = std::mem::take(&mut self.own_primes);
         for (var, place) in idle.into_iter().filter(|(var, _)| !listed.contains(var)) {
             let message = format!(
                 "`{}` is primed but not in `changes`",
@@ -229,18 +230,6 @@ impl<'a> Checker<'a> {
             keeps_types,
         }
     }
-}
-
-/// The variables whose names are written with a prime, and not as part of something larger.
-fn find_own_primes(design: &Design, formula: &Expr, found: &mut Vec<(VarId, Span)>) {
-    visit(design, formula, None, &mut |part, place| {
-        if let ExprKind::Var(var, Time::Primed) = part.kind
-            && place == part.span
-            && place.range().len() == design[var].name.text.len() + 1
-        {
-            found.push((var, place));
-        }
-    });
 }
 
 fn wide_prime(prime: Span, clause: Clause) -> Diagnostic {

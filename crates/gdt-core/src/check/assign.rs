@@ -1,5 +1,7 @@
 //! An assignment is an action of its own, whose `post` gives each target its value.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::formula::Facts;
 use super::rewrite::Rewrite;
 use super::types::types_of;
@@ -17,6 +19,10 @@ fn root(target: &Expr) -> Option<VarId> {
         ExprKind::Index(array, _) => root(array),
         _ => None,
     }
+}
+
+fn is_cell(target: &Expr) -> bool {
+    matches!(&target.kind, ExprKind::Index(array, _) if matches!(array.kind, ExprKind::Var(..)))
 }
 
 /// A target with its variable primed, and its indices as they were.
@@ -107,8 +113,7 @@ impl<'a> Checker<'a> {
 
     /// Two targets may be cells of one array, but nothing else may overlap.
     fn reject_overlap(&mut self, pairs: &[(Expr, Expr)]) -> Option<()> {
-        let is_cell = |target: &Expr| matches!(&target.kind, ExprKind::Index(array, _) if matches!(array.kind, ExprKind::Var(..)));
-        let mut firsts = rustc_hash::FxHashMap::default();
+        let mut firsts = FxHashMap::default();
         for (target, _) in pairs {
             if let Some(first) = firsts.insert(root(target), target)
                 && (!is_cell(first) || !is_cell(target) || first.same(target))
@@ -145,7 +150,7 @@ impl<'a> Checker<'a> {
 
     /// Turns the `for` indices and picked values in a formula into parameters, with their arguments.
     fn closed(&mut self, formula: &Expr, span: Span) -> (Expr, Vec<BinderId>, Vec<Expr>) {
-        let mut mentioned = rustc_hash::FxHashSet::default();
+        let mut mentioned = FxHashSet::default();
         formula.walk(&self.design, &mut |part| {
             if let ExprKind::Binder(id) = part.kind {
                 mentioned.insert(id);

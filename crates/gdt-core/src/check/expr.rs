@@ -227,14 +227,36 @@ impl<'a> Checker<'a> {
         Some(cell)
     }
 
-    /// Two values of one sort. A set literal takes its type from the other.
+    /// Two values that are to have one sort. A set literal takes its type from the other.
     fn pair(&mut self, both: [&'a ast::Expr; 2], hint: Option<&Type>) -> Option<(Value, Value)> {
         let swap = !needs_type(both[1]) && needs_type(both[0]);
         let first = self.value(both[usize::from(swap)], hint);
-        let other = both[usize::from(!swap)];
-        let second = self.value_beside(other, first.as_ref());
-        let pair = (first?, second?);
-        self.unify(if swap { (pair.1, pair.0) } else { pair }, both[1].span)
+        let second = self.value_beside(both[usize::from(!swap)], first.as_ref());
+        let (first, second) = (first?, second?);
+        Some(if swap {
+            (second, first)
+        } else {
+            (first, second)
+        })
+    }
+
+    /// Gives an operator's operands one sort, and one that it takes.
+    fn operands(
+        &mut self,
+        op: BinaryOp,
+        (left, right): (Value, Value),
+        [left_span, right_span]: [Span; 2],
+    ) -> Option<(Value, Value)> {
+        use BinaryOp::*;
+        let is_set = left
+            .one()
+            .is_some_and(|set| element_type(&set.ty).is_some());
+        let fits = matches!(op, Eq | Ne) || (is_set && matches!(op, Add | Sub | Mul | Le | Ge));
+        if !fits {
+            self.number(&left, left_span)?;
+            self.number(&right, right_span)?;
+        }
+        self.unify((left, right), right_span)
     }
 
     fn value_beside(&mut self, written: &'a ast::Expr, other: Option<&Value>) -> Option<Value> {
@@ -252,30 +274,29 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Value> {
         let test = self.typed(test, &Type::Bool);
-        let ((yes, no), test) = (self.pair(branches, hint)?, test?);
+        let both = self.pair(branches, hint)?;
+        let ((yes, no), test) = (self.unify(both, branches[1].span)?, test?);
         let pairs = yes.leaves().into_iter().zip(no.leaves());
         let leaves =
             pairs.map(|(a, b)| build::conditional(test.clone(), a.clone(), b.clone(), span));
         Some(yes.refill(leaves.collect()))
     }
 
-    fn number(&mut self, value: Value, span: Span) -> Option<Expr> {
-        match value {
-            Shape::One(number) if matches!(number.ty, Type::Int { .. } | Type::Real) => {
-                Some(number)
-            }
-            other => self.mismatch("a number", &other, span),
-        }
+    fn number<'v>(&mut self, value: &'v Value, span: Span) -> Option<&'v Expr> {
+        let number = value
+            .one()
+            .filter(|one| matches!(one.ty, Type::Int { .. } | Type::Real));
+        number.or_else(|| self.mismatch("a number", value, span))
     }
 
     fn numeric(&mut self, op: UnaryOp, written: &'a ast::Expr, span: Span) -> Option<Expr> {
         let operand = self.value(written, None)?;
-        let operand = self.number(operand, written.span)?;
+        let operand = self.number(&operand, written.span)?;
         let ty = build::unbounded(&operand.ty);
         let kind = match (op, &operand.kind) {
             (UnaryOp::Neg, ExprKind::Int(number)) => ExprKind::Int(-number),
             (UnaryOp::Neg, ExprKind::Real(number)) => ExprKind::Real(-number),
-            _ => ExprKind::Unary(op, operand),
+            _ => ExprKind::Unary(op, operand.clone()),
         };
         Some(Expr::new(kind, ty, span))
     }
@@ -293,63 +314,51 @@ impl<'a> Checker<'a> {
             let [left, right] = operands.map(|operand| self.typed(operand, &ty));
             return Some(build::binary(op, left?, right?, span));
         }
-        let (left, right) = self.pair(operands, hint)?;
-        if let (Shape::One(left), Shape::One(right), Add | Sub | Mul) = (&left, &right, op)
-            && element_type(&left.ty).is_some()
-        {
-            return self.set_operation(op, left, right, span);
+        let both = self.pair(operands, hint)?;
+        let (left, right) = self.operands(op, both, operands.map(|operand| operand.span))?;
+        match (left.first(), right.first()) {
+            (a, b) if element_type(&a.ty).is_some() => self.set_operation(op, a, b, span),
+            (a, b) => Some(build::binary(op, a.clone(), b.clone(), span)),
         }
-        let left = self.number(left, operands[0].span)?;
-        Some(build::binary(op, left, right.first().clone(), span))
     }
 
     fn chain(&mut self, first: &'a ast::Expr, links: &'a [(BinaryOp, ast::Expr)]) -> Option<Expr> {
         let (op, second) = &links[0];
-        let (left, mut middle) = self.pair([first, second], None)?;
-        let (mut chain, mut written) = (self.compare(*op, &left, &middle, first, second)?, second);
-        for (op, next) in &links[1..] {
+        let both = self.pair([first, second], None)?;
+        let (mut chain, mut middle) = self.compare(*op, both, [first.span, second.span])?;
+        for ((_, before), (op, next)) in links.iter().zip(&links[1..]) {
             let right = self.value_beside(next, Some(&middle))?;
-            // In `0 <= 1 <= r`, the first comparison is of integers and the second of reals.
-            let (left, right) = self.unify((middle, right), next.span)?;
-            let link = self.compare(*op, &left, &right, written, next)?;
+            let (link, right) = self.compare(*op, (middle, right), [before.span, next.span])?;
             chain = build::binary(BinaryOp::And, chain, link, first.span.to(next.span));
-            (middle, written) = (right, next);
+            middle = right;
         }
         Some(chain)
     }
 
+    /// The comparison, and its right operand for the next in a chain.
     fn compare(
         &mut self,
         op: BinaryOp,
-        left: &Value,
-        right: &Value,
-        first: &ast::Expr,
-        second: &ast::Expr,
-    ) -> Option<Expr> {
-        let span = first.span.to(second.span);
-        let compared = |a: &Expr, b: &Expr| build::binary(op, a.clone(), b.clone(), span);
-        match (op, left, right) {
-            (BinaryOp::Eq | BinaryOp::Ne, Shape::One(a), Shape::One(b)) => Some(compared(a, b)),
-            (BinaryOp::Eq | BinaryOp::Ne, ..) => {
-                let pairs = left.leaves().into_iter().zip(right.leaves());
-                let fields: Vec<_> = pairs.map(|(a, b)| compared(a, b)).collect();
+        both: (Value, Value),
+        spans: [Span; 2],
+    ) -> Option<(Expr, Value)> {
+        let ((left, right), span) = (self.operands(op, both, spans)?, spans[0].to(spans[1]));
+        let compared = |(a, b): (&Expr, &Expr)| build::binary(op, a.clone(), b.clone(), span);
+        let sets = element_type(&left.first().ty).is_some();
+        let test = match (op, &left, &right) {
+            (BinaryOp::Le, Shape::One(a), Shape::One(b)) if sets => self.subset(a, b, span)?,
+            (BinaryOp::Ge, Shape::One(a), Shape::One(b)) if sets => self.subset(b, a, span)?,
+            (_, Shape::One(a), Shape::One(b)) => compared((a, b)),
+            _ => {
+                let fields = left.leaves().into_iter().zip(right.leaves()).map(compared);
                 let joint = if op == BinaryOp::Eq {
                     BinaryOp::And
                 } else {
                     BinaryOp::Or
                 };
-                build::join(joint, &fields, Some(span))
+                build::join(joint, &Vec::from_iter(fields), Some(span))?
             }
-            (BinaryOp::Le | BinaryOp::Ge, Shape::One(a), Shape::One(b))
-                if element_type(&a.ty).is_some() =>
-            {
-                let (inner, outer) = if op == BinaryOp::Le { (a, b) } else { (b, a) };
-                self.subset(inner, outer, span)
-            }
-            _ => Some(compared(
-                &self.number(left.clone(), first.span)?,
-                right.first(),
-            )),
-        }
+        };
+        Some((test, right))
     }
 }

@@ -88,20 +88,21 @@ fn walk(design: &Design, measures: &mut Measures, expr: &Expr, in_def: bool) -> 
 }
 
 impl Checker<'_> {
-    pub(super) fn measure(&mut self, expr: &Expr) -> Option<()> {
+    /// Its size, if it is within the limits.
+    pub(super) fn measure(&mut self, expr: &Expr) -> Option<usize> {
         self.measure_in(expr, false)
     }
 
-    pub(super) fn measure_def(&mut self, body: &Expr) -> Option<()> {
+    pub(super) fn measure_def(&mut self, body: &Expr) -> Option<usize> {
         self.measure_in(body, true)
     }
 
-    fn measure_in(&mut self, expr: &Expr, in_def: bool) -> Option<()> {
+    fn measure_in(&mut self, expr: &Expr, in_def: bool) -> Option<usize> {
         self.within(limits::ALL_FORMULAS, self.measures.total, expr.span)?;
         let Measure { size, depth } = walk(&self.design, &mut self.measures, expr, in_def);
         self.within(limits::FORMULA_DEPTH, depth, expr.span)?;
         self.within(limits::FORMULA_SIZE, size, expr.span)?;
         self.measures.total += size;
-        Some(())
+        Some(size)
     }
 }

@@ -78,6 +78,8 @@ struct Checker<'a> {
     plan_depth: usize,
     /// A prime on more than a variable's name, in the formula being checked.
     wide_prime: Option<Span>,
+    /// The variables whose own names are primed, in the `post` being checked.
+    own_primes: Vec<(VarId, Span)>,
 
     measures: measure::Measures,
     /// By the address of the plain body, which is kept so that the address is not reused.

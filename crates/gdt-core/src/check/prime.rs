@@ -38,8 +38,10 @@ impl<'a> Checker<'a> {
                     .help("remove the prime"),
             );
         }
-        if !is_path(operand) || variables_of(&value).is_empty() {
-            self.wide_prime.get_or_insert(span);
+        match variables_of(&value)[..] {
+            [] => self.wide_prime = self.wide_prime.or(Some(span)),
+            [var] => self.own_primes.push((var, span)),
+            _ => {}
         }
         Some(value.map(&mut |leaf| build::at(&self.rewrite(leaf, &mut Rewrite::priming()), span)))
     }

@@ -166,6 +166,8 @@ impl<'a> Checker<'a> {
             );
         };
         self.within(limits::COUNTED_SET, count, span)?;
+        let each = self.measure(&set)?;
+        self.within(limits::FORMULA_SIZE, count * each, span)?;
         let low = constant::range(&self.design, &ty).unwrap_or_default().0;
         let ones = self.each(0..count, |checker, position| {
             let element = match ty {

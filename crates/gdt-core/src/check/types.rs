@@ -119,7 +119,7 @@ impl<'a> Checker<'a> {
                 Some(ty)
             }
             other => {
-                let message = format!("{} cannot be an index", self.describe(&other));
+                let message = format!("`{}` is not an index type", self.spell(&other));
                 self.fail(
                     Diagnostic::error(codes::INDEX_TYPE, message)
                         .label(written.span, "expected a range, an enum or `bool`")

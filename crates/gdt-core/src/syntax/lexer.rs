@@ -95,6 +95,10 @@ pub fn lex(file: FileId, text: &str) -> Lexed {
         }
         match kind {
             Kind::LineComment | Kind::BlockComment => lexed.comment(span, lexer.slice()),
+            Kind::Text if length.is_err() => lexed.tokens.push(Token {
+                kind: Kind::Other,
+                span,
+            }),
             Kind::Other => lexed.stray(span, lexer.slice()),
             _ => lexed.tokens.push(Token { kind, span }),
         }

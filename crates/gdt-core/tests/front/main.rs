@@ -1,3 +1,9 @@
 //! From text to a design.
 
 mod cases;
+mod imports;
+mod input;
+mod limits;
+mod lowering;
+mod messages;
+mod support;

@@ -293,6 +293,13 @@ impl Parser<'_> {
 
     pub(super) fn binder(&mut self) -> Option<Binder> {
         let name = self.value_name()?;
+        if self.at_word("in") || self.at(Kind::In) {
+            let help = format!(
+                "a name gets its type after a colon, as in `{}: 0..9`",
+                name.text
+            );
+            return self.fail(self.unexpected("`:`").help(help));
+        }
         self.expect(Kind::Colon, "`:` and a type")?;
         let ty = self.ty()?;
         Some(Binder { name, ty })

@@ -60,18 +60,20 @@ impl<'a> Parser<'a> {
     pub(super) fn file(&mut self) -> Vec<Item> {
         let mut items = Vec::new();
         while !self.at(Kind::End) {
-            let before = items.len();
+            let blamed = self.blamed;
             self.recovering(&mut |parser| parser.item_into(&FILE, &mut items));
-            // After an error the braces may be out of step, so go on only where that is safe.
-            while items.len() == before && !self.at(Kind::End) && !self.at_item_of(&FILE) {
-                self.whole = false;
-                if self.blamed.is_none() {
-                    self.misplaced(&FILE);
-                }
-                self.bump();
+            // After an error the braces may be out of step, and one message about that is enough.
+            while blamed != self.blamed && self.at_inner_text() {
+                self.skip_rest(self.position);
             }
         }
         items
+    }
+
+    /// Whether what follows can only be from inside a block.
+    fn at_inner_text(&self) -> bool {
+        let inner = PLACES.iter().any(|place| self.at_item_of(place)) || self.starts_node(0);
+        !self.at(Kind::End) && !self.at_item_of(&FILE) && (inner || !self.at(Kind::Name))
     }
 
     fn keyword(&self) -> &'a str {

@@ -35,9 +35,9 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether this `==>` or `⇒` is followed by a case's arm.
+    /// Whether this is a `⇒` that stands for the `=>` of an arm, and not for `==>`.
     pub(super) fn at_arm_arrow(&self) -> bool {
-        self.starts_node(1)
+        self.at_word("⇒") && self.starts_node(1)
     }
 
     /// Whether this `{` opens plans and not a set: every plan holds a `;`.
