@@ -2,6 +2,7 @@
 //!
 //! `GDT_SCALE` multiplies the number of designs, and `GDT_SEED` is the first seed.
 
+mod controller;
 mod explore;
 mod guessing;
 mod interpreter;
