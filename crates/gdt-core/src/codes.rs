@@ -32,6 +32,8 @@ codes! {
         "The path of an `import` is relative to the file that holds it.";
     IMPORT_CYCLE = "E0004", "files import each other",
         "Imports may not form a cycle. Move what both files need into a third.";
+    EMPTY = "E0005", "the file declares nothing",
+        "There is nothing to check or prove in it. A design usually has an `agent`, and a library a `tree`.";
 
     // E01xx: syntax.
     CHARACTER = "E0101", "a character that is no part of the language",

@@ -106,6 +106,14 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
         whole: true,
     };
     reader.add(name, imports.identity(name), bytes);
+    // Nothing is wrong with nothing, but a pipe that broke must not look like a proved design.
+    if reader.whole && reader.files.iter().all(|file| file.items.is_empty()) {
+        reader.fail(
+            Diagnostic::error(codes::EMPTY, format!("`{name}` declares nothing"))
+                .label(Span::default(), "the file is empty, or all comments")
+                .help("start with `agent Name { behaviour { skip; } }`"),
+        );
+    }
     let (sources, mut diagnostics) = (reader.sources, reader.diagnostics);
     // Names declared in text that could not be read would all be reported as unknown.
     let design = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics));

@@ -266,7 +266,8 @@ impl<'a> Printer<'a> {
         body.walk(self.design, &mut |part| {
             varies |= matches!(part.kind, ExprKind::Binder(id) if binders.contains(&id));
         });
-        if !varies {
+        let empty_set = binders.len() == 1 && matches!(body.kind, ExprKind::Bool(false));
+        if !varies && !empty_set {
             return self.operand(body, Level::Sum, false);
         }
         let start = self.text.len();

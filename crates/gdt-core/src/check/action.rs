@@ -210,7 +210,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn outcome(&mut self, formula: Expr, listed: Option<Vec<VarId>>) -> Outcome {
+    fn outcome(&mut self, formula: Expr, listed: Option<Vec<VarId>>) -> Outcome {
         let keeps_types = listed.is_some();
         let changes = match listed {
             Some(listed) => listed
@@ -246,18 +246,33 @@ fn wide_prime(prime: Span, clause: Clause) -> Diagnostic {
 
 /// What a formula with no defs primes, in the order written.
 #[derive(Default)]
-struct Frame {
-    changes: Vec<Change>,
+pub struct Frame {
+    pub changes: Vec<Change>,
     positions: FxHashMap<VarId, usize>,
+    /// The binders around the part being added.
     quantified: FxHashSet<BinderId>,
 }
 
 impl Frame {
+    /// Adds what is assigned to. A cell is one cell here, whatever its indices hold.
+    pub fn add_target(&mut self, target: &Expr) {
+        match &target.kind {
+            ExprKind::Var(var, _) => self.change(*var).cells = None,
+            ExprKind::Index(array, at) => match array.kind {
+                ExprKind::Var(var, _) => self.add_cell(var, at),
+                _ => self.add_target(array),
+            },
+            _ => unreachable!("a target is a variable or a cell"),
+        }
+    }
+
     fn add(&mut self, design: &Design, expr: &Expr) {
         match &expr.kind {
             ExprKind::Var(var, Time::Primed) => self.change(*var).cells = None,
             ExprKind::Quantified(_, binders, _) | ExprKind::Table(binders, _) => {
                 self.quantified.extend(binders);
+                expr.for_each_part(design, |part| self.add(design, part));
+                return self.quantified.retain(|binder| !binders.contains(binder));
             }
             ExprKind::Index(array, at) => {
                 if let ExprKind::Var(var, Time::Primed) = array.kind

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::action::Frame;
 use super::formula::Facts;
 use super::rewrite::Rewrite;
 use super::types::types_of;
@@ -58,8 +59,11 @@ impl<'a> Checker<'a> {
         };
         let text = format!("{} := {}", list(|pair| &pair.0), list(|pair| &pair.1));
 
-        let mut conjuncts = Vec::new();
-        for (target, value) in pairs {
+        let (mut how, parameters, arguments) = self.parameters_of(&pairs, span);
+        let (mut conjuncts, mut frame) = (Vec::new(), Frame::default());
+        for (target, value) in &pairs {
+            let [target, value] = [target, value].map(|side| self.rewrite(side, &mut how));
+            frame.add_target(&self.expanded(&target));
             conjuncts.push(build::binary(
                 BinaryOp::Eq,
                 afterwards(&target),
@@ -70,13 +74,16 @@ impl<'a> Checker<'a> {
         }
         let formula = build::join(BinaryOp::And, &conjuncts, Some(span))?;
         self.measure(&formula)?;
-        let (formula, parameters, arguments) = self.closed(&formula, span);
         let doc = None;
         let action = Action {
             name: Name { text, span, doc },
             parameters,
             pre: None,
-            success: self.outcome(formula, None),
+            success: Outcome {
+                formula,
+                changes: frame.changes,
+                keeps_types: false,
+            },
             failure: None,
             is_assignment: true,
         };
@@ -148,14 +155,21 @@ impl<'a> Checker<'a> {
         Some(self.rest_unchanged(row, updated, span).unwrap_or(own))
     }
 
-    /// Turns the `for` indices and picked values in a formula into parameters, with their arguments.
-    fn closed(&mut self, formula: &Expr, span: Span) -> (Expr, Vec<BinderId>, Vec<Expr>) {
+    /// The `for` indices and picked values that an assignment mentions become its parameters. Gives
+    /// the renaming, the parameters and their arguments.
+    fn parameters_of(
+        &mut self,
+        pairs: &[(Expr, Expr)],
+        span: Span,
+    ) -> (Rewrite, Vec<BinderId>, Vec<Expr>) {
         let mut mentioned = FxHashSet::default();
-        formula.walk(&self.design, &mut |part| {
-            if let ExprKind::Binder(id) = part.kind {
-                mentioned.insert(id);
-            }
-        });
+        for side in pairs.iter().flat_map(|(target, value)| [target, value]) {
+            side.walk(&self.design, &mut |part| {
+                if let ExprKind::Binder(id) = part.kind {
+                    mentioned.insert(id);
+                }
+            });
+        }
         let locals = self.here.locals.iter().filter_map(|local| local.1.as_ref());
         let free = locals
             .flat_map(|value| value.leaves())
@@ -168,8 +182,8 @@ impl<'a> Checker<'a> {
         let copy = |&id: &BinderId| self.copy_binder(id, build::unbounded(&self.design[id].ty));
         let parameters: Vec<_> = free.iter().map(copy).collect();
         let values = parameters.iter().map(|&id| self.binder_value(id, span));
-        let mut how = Rewrite::replacing(free.iter().copied().zip(values));
+        let how = Rewrite::replacing(free.iter().copied().zip(values));
         let arguments = free.iter().map(|&id| self.binder_value(id, span)).collect();
-        (self.rewrite(formula, &mut how), parameters, arguments)
+        (how, parameters, arguments)
     }
 }

@@ -190,6 +190,7 @@ impl Lexed {
                 '^' => "there is no power operator: multiply with `*`",
                 '?' => "a conditional is `if c then a else b`",
                 '`' => "a prime is `'`",
+                '\u{1b}' => "it starts a terminal's colour code: copy the text without colours",
                 '…' => "a range is `low..high`",
                 _ => "remove it, or put it in a comment",
             })

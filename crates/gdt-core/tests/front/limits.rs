@@ -146,6 +146,15 @@ fn large_designs_are_inside_the_limits() {
 }
 
 #[test]
+fn the_deepest_design_loads_and_is_dropped_on_a_small_stack() {
+    let defs = ladder(limits::FORMULA_DEPTH.most - 10, "def d# = d@;") + "def d0 = true;";
+    let text = defs + &behaviour(&format!("check d{};", limits::FORMULA_DEPTH.most - 10));
+    let small = std::thread::Builder::new().stack_size(2 << 20);
+    let nodes = small.spawn(move || design(&text).nodes.len()).unwrap();
+    assert_eq!(nodes.join().unwrap(), 1);
+}
+
+#[test]
 fn only_so_many_errors_are_reported() {
     for text in [
         ladder(500, "const c#: int = missing#;"),

@@ -100,6 +100,7 @@ fn an_outcome_changes_what_it_primes_once_defs_are_expanded() {
         ("deep'[0][1] == 0", "deep[0]"),
         ("ps'[x].y == u'.x", "ps.y[x] u.x"),
         ("x in s'", "s[x]"),
+        ("g'[0, s == {}] == 1 && s' + t == t", "g[0, s == {}] s"),
         ("s' == s + {x}", "s"),
         ("d' == 0; changes y, u, y", "y u.x u.y"),
     ] {
@@ -108,6 +109,26 @@ fn an_outcome_changes_what_it_primes_once_defs_are_expanded() {
         let success = &design.actions[0].success;
         assert_eq!(changes(&design, success), changed, "{post}");
         assert_eq!(success.keeps_types, post.contains("changes"));
+    }
+}
+
+#[test]
+fn an_assignment_changes_only_its_targets() {
+    for (assignment, changed) in [
+        ("x, a[d] := 1, 2", "x a[x + y]"),
+        ("a[x], a[y] := a[y], a[x]", "a[x] a[y]"),
+        (
+            "g[0, exists i: 0..3 :: s[i]] := 1",
+            "g[0, exists i: 0..3 :: s[i]]",
+        ),
+        ("ps[x] := u", "ps.x[x] ps.y[x]"),
+        ("deep[0][1] := 1", "deep[0]"),
+        ("a := 0", "a"),
+    ] {
+        let design = design(&format!(
+            "{STATE} agent A {{ behaviour {{ {assignment}; }} }}"
+        ));
+        assert_eq!(changes(&design, &design.actions[0].success), changed);
     }
 }
 

@@ -67,6 +67,7 @@ fn syntax() {
         E0102 | A{ B{ skip; } agent C { behaviour { skip; } }
         E0102 | A{ /* B{ skip; } }
         E0102 | import "lib.gdt;
+        E0005 | // agent Idle { behaviour { skip; } }
         E0101 | B{ check x ^ 2 > 0; }
         E0107 | B{ trigger p; trigger p; skip; }
         E0107 E0107 | B{ goal g: p iter while p while p decreases x decreases * { skip; } }

@@ -3,6 +3,7 @@
 
 mod doc;
 mod expr;
+mod goal;
 mod item;
 mod node;
 

@@ -1,4 +1,4 @@
-//! Goals and plans.
+//! Plans.
 
 use super::{PAREN, Parser};
 use crate::diagnostic::Diagnostic;
@@ -65,7 +65,7 @@ impl Parser<'_> {
         })
     }
 
-    fn finish(&self, kind: NodeKind, head: Span) -> Node {
+    pub(super) fn finish(&self, kind: NodeKind, head: Span) -> Node {
         Node {
             kind: Box::new(kind),
             head,
@@ -124,7 +124,11 @@ impl Parser<'_> {
     }
 
     /// What `rule` reads, if `word` comes first.
-    fn after<T>(&mut self, word: &str, rule: fn(&mut Self) -> Option<T>) -> Option<Option<T>> {
+    pub(super) fn after<T>(
+        &mut self,
+        word: &str,
+        rule: fn(&mut Self) -> Option<T>,
+    ) -> Option<Option<T>> {
         match !self.starts_assignment(0) && self.eat_word(word) {
             true => rule(self).map(Some),
             false => Some(None),
@@ -183,121 +187,7 @@ impl Parser<'_> {
         Some(NodeKind::Assign(targets, values))
     }
 
-    fn goal(&mut self) -> Option<(NodeKind, Span)> {
-        let (start, doc) = (self.span(), self.doc());
-        let (mut lazy, mut ns) = (false, false);
-        while self.at_word("lazy") || self.at_word("ns") {
-            lazy |= self.at_word("lazy");
-            ns |= self.at_word("ns");
-            self.bump();
-        }
-        self.expect_word("goal")?;
-        let name = self.name("the goal's name")?;
-        let head = self.since(start);
-        self.expect(Kind::Colon, "`:` and the goal's condition")?;
-        let goal = Goal {
-            name,
-            doc,
-            lazy,
-            ns,
-            sc: self.expr()?,
-            gpf: self.after("gpf", Self::expr)?,
-            locals: self.locals()?,
-            plan: self.plan_of_goal()?,
-        };
-        Some((NodeKind::Goal(goal), head))
-    }
-
-    fn locals(&mut self) -> Option<Vec<Item>> {
-        let mut locals = Vec::new();
-        while (self.at_word("var") || self.at_word("ghost")) && self.kind(1) == Kind::Name {
-            let item = self.item()?;
-            if matches!(&item.kind, ItemKind::Variables(local) if local.initial.is_none()) {
-                self.repaired(
-                    Diagnostic::error(codes::SYNTAX, "a goal's variable needs a first value")
-                        .label(item.span, "add `= value`"),
-                );
-            }
-            locals.push(item);
-        }
-        Some(locals)
-    }
-
-    fn plan_of_goal(&mut self) -> Option<Node> {
-        if self.at(Kind::Semicolon) && (self.starts_node(1) || self.spelling(1) == "iter") {
-            let error = Diagnostic::error(codes::SYNTAX, "a `;` between a goal and its plan");
-            let span = self.bump();
-            self.repaired(error.label(span, "remove this"));
-        }
-        if self.at_word("iter") && !self.starts_assignment(0) {
-            return self.nested(Self::iteration);
-        }
-        let plan = self.node()?;
-        if matches!(*plan.kind, NodeKind::Goal(_)) {
-            self.repaired(
-                Diagnostic::error(codes::SYNTAX, "expected a plan, found a goal")
-                    .label(plan.head, "a goal cannot be the whole plan of another")
-                    .help("put it in `seq_and { .. }`"),
-            );
-        }
-        Some(plan)
-    }
-
-    fn iteration(&mut self) -> Option<Node> {
-        let (head, mut clauses) = (self.bump(), Vec::new());
-        let (mut guard, mut variant) = (None, None);
-        while !self.at(Kind::OpenBrace) {
-            let (word, span) = (self.spelling(0), self.span());
-            let (clause, first) = if self.eat_word("while") {
-                (LoopClause::While(self.expr()?), guard.replace(span))
-            } else if self.eat_word("decreases") {
-                (
-                    LoopClause::Decreases(self.variant()?),
-                    variant.replace(span),
-                )
-            } else if self.eat_word("invariant") {
-                (LoopClause::Invariant(self.expr()?), None)
-            } else {
-                let words = ["while", "decreases", "invariant"];
-                return self.expected_among("a loop's clause or `{`", &words);
-            };
-            if let Some(first) = first {
-                self.repeated(word, first, span);
-            }
-            clauses.push(clause);
-            self.reject_clause_semicolon();
-        }
-        let (open, blamed) = (self.span(), self.blamed);
-        let nodes = self.nodes()?;
-        let body = self.only_node("an `iter`", nodes, open, blamed)?;
-        Some(self.finish(NodeKind::Iter(clauses, body), head))
-    }
-
-    fn reject_clause_semicolon(&mut self) {
-        if self.at(Kind::Semicolon) {
-            let error = Diagnostic::error(codes::SYNTAX, "a loop's clause takes no `;`");
-            let span = self.bump();
-            self.repaired(error.label(span, "remove this"));
-        }
-    }
-
-    fn variant(&mut self) -> Option<Option<Vec<Expr>>> {
-        if self.eat(Kind::Star) {
-            return Some(None);
-        }
-        let mut parts = vec![self.expr()?];
-        while self.eat(Kind::Comma) && !self.at(Kind::OpenBrace) {
-            let clause = matches!(self.spelling(0), "while" | "invariant" | "decreases");
-            if clause && self.starts_expr(1) {
-                break;
-            }
-            parts.push(self.expr()?);
-        }
-        self.within(limits::LIST, parts.len(), parts[0].span)?;
-        Some(Some(parts))
-    }
-
-    fn nodes(&mut self) -> Option<Vec<Node>> {
+    pub(super) fn nodes(&mut self) -> Option<Vec<Node>> {
         let mut nodes = Vec::new();
         self.block(|parser| parser.node().map(|node| nodes.push(node)))?;
         Some(nodes)
