@@ -4,6 +4,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 #[derive(Clone, Debug)]
 pub enum Shape<T> {
     One(T),
@@ -54,9 +56,9 @@ impl<T> Shape<T> {
         }
     }
 
-    pub fn leaves(&self) -> Vec<&T> {
+    pub fn leaves(&self) -> SmallVec<[&T; 1]> {
         match self {
-            Shape::One(leaf) => vec![leaf],
+            Shape::One(leaf) => SmallVec::from_buf([leaf]),
             Shape::Record(record) => record.fields.iter().flat_map(Shape::leaves).collect(),
         }
     }

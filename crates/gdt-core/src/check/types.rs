@@ -221,6 +221,11 @@ impl<'a> Checker<'a> {
         ty: &Shape<Type>,
         span: Span,
     ) -> Option<Shape<Expr>> {
+        if let (Shape::One(leaf), Shape::One(ty)) = (value, ty)
+            && self.same_sort(&leaf.ty, ty)
+        {
+            return Some(value.clone());
+        }
         let pairs = value.leaves().into_iter().zip(ty.leaves());
         let leaves: Option<Vec<_>> = pairs.map(|(leaf, ty)| self.converted(leaf, ty)).collect();
         match leaves.filter(|_| value.is_like(ty)) {

@@ -74,7 +74,7 @@ pub struct Lexed {
 
 pub fn lex(file: FileId, text: &str) -> Lexed {
     let mut lexed = Lexed::default();
-    lexed.tokens.reserve(text.len() / 3);
+    lexed.tokens.reserve(text.len() / 2);
     let mut lexer = Kind::lexer(text);
     let span_of = |start: usize, end: usize| Span {
         file,

@@ -42,6 +42,7 @@ impl Parser<'_> {
     }
 
     fn prose(&self, comments: &[Span]) -> Option<String> {
+        comments.first()?;
         let mut lines = Vec::new();
         for comment in comments {
             let text = &self.text[comment.range()];

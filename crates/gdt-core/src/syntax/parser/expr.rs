@@ -264,6 +264,10 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> Option<ExprKind> {
+        if let Ok(small) = self.spelling(0).parse::<u64>() {
+            self.bump();
+            return Some(ExprKind::Int(small.into()));
+        }
         let (text, real) = (self.spelling(0).replace('_', ""), self.at(Kind::Real));
         let span = self.bump();
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));

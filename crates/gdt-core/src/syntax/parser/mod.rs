@@ -118,7 +118,7 @@ impl<'a> Parser<'a> {
     }
 
     fn at_word(&self, word: &str) -> bool {
-        self.spelling(0) == word
+        self.text.as_bytes()[self.span().range()] == *word.as_bytes()
     }
 
     fn on_new_line(&self) -> bool {
