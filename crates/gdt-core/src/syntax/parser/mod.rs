@@ -291,11 +291,10 @@ impl<'a> Parser<'a> {
 
     /// Whether what follows can only be a declaration of the file itself.
     fn at_outermost_item(&self) -> bool {
-        match (self.spelling(0), self.kind(1), self.kind(2)) {
-            ("agent", Kind::Name, Kind::OpenBrace) => true,
-            ("environment", Kind::OpenBrace, _) => true,
-            _ => false,
-        }
+        matches!(
+            (self.spelling(0), self.kind(1), self.kind(2)),
+            ("agent", Kind::Name, Kind::OpenBrace) | ("environment", Kind::OpenBrace, _)
+        )
     }
 
     fn recovering(&mut self, rule: &mut impl FnMut(&mut Self) -> Option<()>) {
@@ -321,7 +320,7 @@ impl<'a> Parser<'a> {
         if closed && self.position > start && self.blamed != Some(self.position) {
             return;
         }
-        while !self.at(Kind::End) && !(self.position > start && self.at_outermost_item()) {
+        while !(self.at(Kind::End) || (self.position > start && self.at_outermost_item())) {
             let kind = self.kind(0);
             if kind == Kind::CloseBrace && open == 0 && self.position > start {
                 return;
