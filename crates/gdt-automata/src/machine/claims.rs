@@ -121,10 +121,12 @@ impl Claims {
         let moves = |&at: &usize| design[all[at].id].owner == Owner::World;
         let variables: Vec<usize> = (0..all.len()).filter(moves).collect();
         let touched = self.touched(&variables, &[]).into_iter();
-        let (filters, claims): (Vec<_>, Vec<_>) = touched.partition(|&id| {
+        let (filters, mut claims): (Vec<_>, Vec<_>) = touched.partition(|&id| {
             let claim = &self.all[id as usize];
             claim.member.is_none() || claim.kind == ClaimKind::Rely
         });
+        // Only an action can break an agent's `stable` claim.
+        claims.retain(|&id| self.all[id as usize].kind == ClaimKind::Invariant);
         let (filter, span) = joined(filters.iter().map(|&id| &self.all[id as usize]).collect());
         World {
             variables,

@@ -145,7 +145,7 @@ pub struct World {
     pub filter: Code,
     pub can_fail: bool,
     pub span: Span,
-    /// The agents' invariants and `stable` claims that it could break.
+    /// The agents' invariants that it could break.
     pub claims: Vec<ClaimId>,
 }
 

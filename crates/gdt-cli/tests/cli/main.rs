@@ -3,7 +3,9 @@
 mod cache;
 mod cases;
 mod docs;
+mod explore;
 mod random;
+mod run;
 mod setup;
 mod solvers;
 mod support;

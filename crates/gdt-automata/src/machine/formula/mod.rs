@@ -10,6 +10,8 @@ mod interval;
 mod number;
 mod search;
 mod solver;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 pub use code::{Code, ForAll, Index, Op, Operands, Place};

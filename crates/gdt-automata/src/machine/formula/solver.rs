@@ -19,6 +19,11 @@ const MOST_INSTANCES: Word = 64;
 pub(crate) struct LazySolver(OnceLock<Result<Solver, String>>);
 
 impl LazySolver {
+    #[cfg(test)]
+    pub fn absent() -> Self {
+        Self(OnceLock::from(Err("there is none".into())))
+    }
+
     fn get(&self) -> Option<&Solver> {
         let find = || Solver::find(Options::default()).map_err(|error| error.to_string());
         self.0.get_or_init(find).as_ref().ok()

@@ -1,0 +1,239 @@
+//! `gdt explore`.
+
+use std::fs;
+
+use crate::support::{Run, Sandbox, files_under, repository};
+
+fn explore(design: &str, flags: &[&str]) -> Run {
+    Sandbox::new().gdt_with_input(
+        &[&["explore", "-", "--format=json"], flags].concat(),
+        design,
+    )
+}
+
+fn kinds(run: &Run) -> Vec<String> {
+    let report = run.json();
+    let faults = report["faults"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{run}"))
+        .iter();
+    let mut kinds = Vec::from_iter(faults.map(|fault| fault["kind"].as_str().unwrap().to_owned()));
+    kinds.sort();
+    kinds
+}
+
+/// Each design's search is complete, and finds just these faults.
+#[track_caller]
+fn finds(cases: &[(&str, &str)]) {
+    for (design, expected) in cases {
+        let run = explore(design, &[]);
+        assert_eq!(kinds(&run).join(" "), *expected, "{design}\n{run}");
+        assert_eq!(run.json()["complete"], true, "{design}\n{run}");
+    }
+}
+
+#[test]
+fn each_case_gets_its_verdict_and_its_trace_replays() {
+    let sandbox = Sandbox::new();
+    for path in files_under(repository("tests/cases"), "gdt") {
+        let (text, name) = (fs::read_to_string(&path).unwrap(), path.to_str().unwrap());
+        let run = sandbox.gdt(&[
+            "explore",
+            name,
+            "--format=json",
+            "--max-states=20000",
+            "--save-trace=t.json",
+        ]);
+        match text
+            .lines()
+            .next()
+            .unwrap()
+            .strip_prefix("// expect: fault")
+        {
+            Some(expected) => {
+                assert!(
+                    run.code == 1 && kinds(&run).iter().any(|kind| expected.contains(kind)),
+                    "{name}: {run}"
+                );
+                let again = sandbox
+                    .gdt(&["run", name, "--format=json", "--replay=t.json"])
+                    .exits(1);
+                assert_eq!(again.json()["faults"][0], run.json()["faults"][0], "{name}");
+            }
+            None => assert!(
+                run.code == 0 || (run.code == 3 && text.contains("// unbounded")),
+                "{name}: {run}"
+            ),
+        }
+    }
+}
+
+#[test]
+fn candidate_outcomes_include_integers_outside_the_types() {
+    let acting = |clauses: &str| {
+        format!(
+            "agent A {{ var x, y: 0..3 = 1; var a: array[0..3] of bool = false; action go {{ {clauses} }} behaviour {{ do go; }} }}"
+        )
+    };
+    let cases = [
+        ("post x' > x;", "range"),
+        ("changes x; post x' > x;", ""),
+        ("post x' == 0 || x' == 1000000;", "range"),
+        ("post x' == y' + 1 && (y' == 0 || y' == 2);", ""),
+        ("post x' + y' == 3 && x' - y' == 1;", ""),
+        ("post x == 0 ==> x' == 2;", "range"),
+        ("post x' == 4 && y == 0; gpf true;", ""),
+        ("post !a[x'] && 0 <= x' <= 3;", "defined"),
+        ("post 0 <= x' <= 3 && !a[x'];", ""),
+        ("changes x; post !a[x'];", ""),
+        ("post 8 / (x' + 1) == 4 && x' == 1;", "defined"),
+        ("post a'[x] && !a'[y];", "feasibility"),
+        ("post a'[x] && !a'[y + 1];", ""),
+        ("post y == 1 || a'[9];", ""),
+        ("post x' == 4; gpf y' == 1 / (y - 1);", "defined range"),
+    ];
+    cases
+        .iter()
+        .for_each(|(clauses, expected)| finds(&[(&acting(clauses), expected)]));
+}
+
+#[test]
+fn each_claim_and_each_instance_is_evaluated_on_its_own() {
+    let with = |claims: &str| {
+        format!(
+            "environment {{ var i: 0..2; shared a: array[0..1] of bool = true; {claims} }} agent A {{ behaviour {{ skip; }} }}"
+        )
+    };
+    finds(&[
+        (&with("invariant i < 2 && a[i];"), ""),
+        (&with("invariant i < 2; invariant a[i];"), "defined"),
+        (&with("init i == 0; stable a[i];"), "defined"),
+        (&with("init exists j: 0..2 :: a[j];"), "defined"),
+        (&with("init forall j: int :: 0 <= j < 2 ==> a[j];"), ""),
+        (&with("init forall j: nat :: j < 100000;"), "vacuity"),
+        ("assume 1 > 2; agent A { behaviour { skip; } }", "vacuity"),
+    ]);
+}
+
+#[test]
+fn claims_bind_whom_they_should() {
+    let tree = |claim: &str, other: &str| {
+        format!(
+            "environment {{ shared s: 0..3 = 0; var w: bool = false; }}
+             tree t(env v: 0..3) {{ {claim} seq_and {{ skip; skip; }} }}
+             agent A {{ behaviour {{ use t(s); }} }} agent B {{ behaviour {{ {other} }} }}"
+        )
+    };
+    let family = |size: u8| {
+        format!(
+            "environment {{ shared n: 0..3 = 0; }} agent M[id: 1..{size}] {{ rely n' == n; behaviour {{ n := id; }} }}"
+        )
+    };
+    finds(&[
+        (&tree("stable v' == v;", "s := 1;"), "stable"),
+        (&tree("stable v' >= v;", "s := 1;"), ""),
+        (&tree("stable !w;", "skip;"), "stable"),
+        (&tree("invariant v == 1;", "skip;"), "invariant"),
+        (&family(1), ""),
+        (&family(2), "rely"),
+        (
+            "environment { var w: bool; } agent A { var n: 0..1 = 0; stable n' > n; behaviour { n := 1; } }",
+            "",
+        ),
+        (
+            "agent A { var n: 0..1 = 0; stable n' > n; action idle { post true; } behaviour { do idle; } }",
+            "stable",
+        ),
+    ]);
+}
+
+#[test]
+fn only_fair_runs_count_against_termination() {
+    let team = |first: &str, second: &str| {
+        format!(
+            "environment {{ shared done: bool = false; var w: bool; }}
+             agent A {{ behaviour {{ {first} }} }} agent B {{ behaviour {{ {second} }} }}"
+        )
+    };
+    finds(&[
+        (&team("goal g: done iter { skip; }", "done := true;"), ""),
+        (&team("goal g: done iter { skip; }", "skip;"), "termination"),
+        (
+            &team("goal g: done iter decreases * { skip; }", "skip;"),
+            "",
+        ),
+        (&team("await w;", "skip;"), "termination"),
+        (
+            &team(
+                "await done;",
+                "seq_and { await w from world; done := true; }",
+            ),
+            "",
+        ),
+        (
+            &team("await done;", "trigger w; done := true;"),
+            "termination",
+        ),
+        // The wait is endless; the loop around it starts one round only.
+        (
+            &team("goal g: done iter { await done; }", "skip;"),
+            "termination",
+        ),
+        (
+            &team("goal g: done iter { await w from world; }", "skip;"),
+            "termination",
+        ),
+        (
+            &team("seq_and sync done { skip; await done; }", "done := true;"),
+            "termination",
+        ),
+    ]);
+}
+
+#[test]
+fn a_trace_is_shortest_whatever_the_threads() {
+    let design = "agent A { var x, y: 0..299 = 0; invariant !(x == 150 && y == 141);
+        behaviour { trigger true; case { x < 299 => x := x + 1; y < 299 => y := y + 1; y < 290 => y := y + 10; else => skip; } } }";
+    let [one, three] = ["-j1", "-j3"].map(|jobs| explore(design, &[jobs]).exits(1).json());
+    assert_eq!(one, three);
+    assert_eq!(one["states"], 300 * 300 - 1);
+    assert_eq!(
+        one["faults"][0]["trace"].as_array().unwrap().len(),
+        1 + 150 + 14 + 1
+    );
+}
+
+#[test]
+fn dead_saved_values_are_forgotten() {
+    let design = "agent A { var x: 0..9; behaviour { seq_and { goal g: x' <= x seq_and { x := 0; skip; } skip; } } }";
+    // Ten starts, ten saved values of `x`, then one state after the goal, and the end.
+    assert_eq!(explore(design, &[]).exits(0).json()["states"], 22);
+}
+
+#[test]
+fn a_partial_search_never_holds_but_reports_what_it_finds() {
+    let counter = |claim| {
+        format!("agent A {{ var n: nat = 0; {claim} behaviour {{ trigger true; n := n + 1; }} }}")
+    };
+    explore(&counter(""), &["--max-states=50"])
+        .exits(3)
+        .says("this has no bound");
+    explore(&counter(""), &["--max-memory=1"])
+        .exits(3)
+        .says("--max-memory");
+    explore(&counter(""), &["--max-states=999999999", "--timeout=0.05"])
+        .exits(3)
+        .says("time limit");
+    explore(&counter("invariant n < 40;"), &["--max-states=50"]).exits(1);
+    explore("agent A { var n: int; behaviour { check n > 0; } }", &[])
+        .exits(3)
+        .says("too many to list");
+    let wide = "agent A { var a: array[0..99] of bool; behaviour { seq_and { skip; ns goal g: a[0] skip; } } }";
+    assert_eq!(
+        explore(wide, &["--max-states=2000"]).exits(1).json()["complete"],
+        false
+    );
+    let exact = "agent A { var n: 0..9; behaviour { check n > 0; } }";
+    explore(exact, &["--max-states=20"]).exits(0);
+    explore(exact, &["--max-states=19"]).exits(3);
+}
