@@ -71,6 +71,9 @@ pub struct SolverArgs {
     /// How many solvers run at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
+    /// Use only the invariants, variants and claims that the design states
+    #[arg(long)]
+    no_guess: bool,
     /// Seeds the solver's random choices
     #[arg(long, value_name = "N", default_value_t)]
     solver_seed: u32,
@@ -80,6 +83,14 @@ pub struct SolverArgs {
 }
 
 impl SolverArgs {
+    pub fn request(&self) -> internal::Request {
+        internal::Request {
+            solver: self.options(),
+            jobs: self.jobs,
+            guess: !self.no_guess,
+        }
+    }
+
     pub fn options(&self) -> smt::Options {
         smt::Options {
             backend: match self.backend {

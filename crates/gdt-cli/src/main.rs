@@ -7,6 +7,7 @@ mod args;
 mod commands;
 mod diagnostics;
 mod output;
+mod proof;
 mod traces;
 
 use std::ffi::OsString;

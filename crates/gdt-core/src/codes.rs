@@ -118,6 +118,9 @@ codes! {
         "A variable, an outcome or a `pick` has too many values to list, a number has too many digits, or a formula could not be decided. Faults that were found are real, but their absence shows nothing. Give the variables small ranges.";
     SEARCH_LIMIT = "W0702", "the search met a limit",
         "`gdt explore` stopped before it had seen every state. Bound the variables that grow, choose smaller parameter values, or raise `--max-states` or `--max-memory`.";
+    // E06xx: proofs.
+    OBLIGATION_FAILED = "E0601", "an obligation has a counterexample",
+        "The table gives values that meet all that is known at that place, and not what was to be shown. Either the design is wrong, or a condition that leads there says too little. `gdt prove --explain ID` prints the entailment.";
 
     // W00xx: warnings of `gdt check`.
     UNUSED_ACTION = "W0001", "an action is never performed",
@@ -128,4 +131,14 @@ codes! {
         "With `changes`, only the listed variables change, so the prime on another one reads its old value.";
     DAMAGED_COMMENT = "W0004", "a comment is not valid UTF-8",
         "The design is unaffected, but the comment is shown with replacement characters. Save the file as UTF-8.";
+
+    // W06xx: warnings of `gdt prove`.
+    OBLIGATION_UNKNOWN = "W0601", "an obligation is undecided",
+        "The solver found neither a proof nor a counterexample, so the design is not proved. Raise `--timeout`, fix parameters with `--set`, or avoid products of variables and nested quantifiers.";
+    UNREACHABLE = "W0602", "a node is never reached",
+        "No run gets there, so its obligations hold for no reason. A child of `seq_or` after one that never fails is the usual case.";
+    ENDLESS_WAIT = "W0603", "nobody can end a wait",
+        "`from world` assumes that the wait ends, but nothing can make its condition true meanwhile. The proof then says nothing of the runs that wait there.";
+    NOT_LASTING = "W0604", "a claim says nothing about a pause",
+        "A pause holds any number of steps, none too. A primed `stable` or `rely` is used across it only if it is reflexive and transitive. It still binds each single step.";
 }

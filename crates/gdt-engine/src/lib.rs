@@ -21,6 +21,8 @@ mod design;
 mod error;
 mod explore;
 mod files;
+mod guess;
+mod prove;
 mod run;
 mod setting;
 mod threads;
@@ -28,6 +30,7 @@ mod threads;
 pub use build::{BuildOptions, Built};
 pub use design::Design;
 pub use error::{Error, ErrorKind};
+pub use prove::{Proof, ProveOptions, Verdict};
 
 /// What only the `gdt` command needs. It may change in any release.
 #[doc(hidden)]
@@ -36,6 +39,7 @@ pub mod internal {
     pub use crate::design::{checked, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
     pub use crate::files::write_atomically;
+    pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
     pub use crate::threads::{thread_pool, with_large_stack};
     pub use gdt_automata as automata;
     pub use gdt_core as core;

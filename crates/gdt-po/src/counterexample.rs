@@ -6,6 +6,7 @@ use gdt_core::logic::{Hazard, Lowering, Term, Terms};
 use gdt_core::print;
 use gdt_core::source::Span;
 use gdt_core::value::Value;
+use serde::Serialize;
 
 use crate::naming::goal_name;
 use crate::{Obligations, Sequent};
@@ -18,26 +19,28 @@ const MOST_FALSE_PARTS: usize = 3;
 /// The value of a term under a model.
 pub type Evaluate<'a> = &'a dyn Fn(&Terms, Term) -> Option<Value>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct FalsePart {
+    #[serde(skip)]
     pub span: Span,
+    pub text: String,
     pub message: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Cell {
     pub value: String,
     /// The world or another agent has just changed it.
     pub by_others: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub name: String,
     pub cells: Vec<Cell>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Counterexample {
     pub false_parts: Vec<FalsePart>,
     /// Parameters, arguments and ids, with their values.
@@ -93,6 +96,7 @@ impl<'s> Obligations<'s> {
             {
                 false_parts.push(FalsePart {
                     span: part.span,
+                    text: design.sources.text(part.span).into(),
                     message,
                 });
             }

@@ -104,7 +104,12 @@ impl<'s> Obligations<'s> {
     pub fn of_unit(survey: &'s Survey<'s>, hints: &'s Hints, unit: Unit) -> Self {
         let mut walk = Walk::of(survey, hints, unit);
         let member = walk.actor();
-        let requirements = std::mem::take(&mut walk.records.requirements);
+        // Whoever works the switches reads the requirements too.
+        let requirements = if hints.switchable {
+            walk.records.requirements.clone()
+        } else {
+            std::mem::take(&mut walk.records.requirements)
+        };
         let drafts = requirements.into_iter().map(|required| Draft {
             unit,
             site: required.site,

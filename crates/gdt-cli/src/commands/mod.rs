@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod explain;
 mod explore;
+mod prove;
 mod run;
 mod setup;
 
@@ -24,6 +25,8 @@ pub enum Command {
     Run(run::Args),
     /// Search every run at given parameter values, and show a shortest one to each fault
     Explore(explore::Args),
+    /// Prove that no run of a design meets a fault
+    Prove(prove::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -39,6 +42,7 @@ impl Command {
             Command::Build(args) => build::run(args, out),
             Command::Explore(args) => explore::run(args, out),
             Command::Run(args) => run::run(args, out),
+            Command::Prove(args) => prove::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

@@ -8,6 +8,17 @@ use crate::logic::{Term, Terms};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClaimId(u32);
 
+impl ClaimId {
+    /// Claims are numbered in the order in which they are added.
+    pub fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ClaimOwner {
     Environment,
@@ -142,7 +153,7 @@ impl Survey<'_> {
             .terms
             .and(checks.iter().map(|check| check.holds).chain([unchanged]));
         walk.seal();
-        let reflexive = entails(&mut walk, &first, sound);
+        let reflexive = walk.lowering.inexpressible.is_none() && entails(&mut walk, &first, sound);
         let mut lemma = Lemma {
             claim: id,
             reflexive,

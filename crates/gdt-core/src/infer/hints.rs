@@ -32,4 +32,14 @@ pub struct Hints {
     /// For loops with no `decreases`. In each round one measure is not negative and falls, while
     /// none before it rises.
     pub variants: FxHashMap<Place, Vec<Expr>>,
+    /// Assume each guess only if its switch is on, to find out which of them a proof needs.
+    pub switchable: bool,
+}
+
+/// Something that a walk assumes although the design does not say it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Guess {
+    Claim(ClaimId),
+    /// The one at this position among a loop's.
+    Invariant(Place, usize),
 }

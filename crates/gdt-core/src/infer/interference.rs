@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::record::{Cause, LockNeed, Need, Part};
 use super::walk::defined_parts;
 use super::{
-    ClaimId, ClaimOwner, Event, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk,
+    ClaimId, ClaimOwner, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk,
 };
 use crate::design::{ActionId, ClaimKind, Condition, NodeId, Owner};
 use crate::logic::{Check, Symbol, Term};
@@ -157,6 +157,7 @@ impl<'s> Walk<'s> {
             if known.kind() == ClaimKind::Stable || self.owner_leaves_alone(&bound, written) {
                 for part in &known.lasting {
                     let (kept, _) = self.step_keeps(part, &bound.scope, before, after);
+                    let kept = self.as_assumed(&bound, kept);
                     self.assume_of(bound.scope.member, kept, after);
                 }
             }
@@ -202,7 +203,17 @@ impl<'s> Walk<'s> {
                 &state.values,
                 &state.values,
             );
+            let holds = self.as_assumed(&bound, holds);
             self.assume_of(bound.scope.member, holds, state);
+        }
+    }
+
+    fn as_assumed(&mut self, bound: &Bound, fact: Term) -> Term {
+        let is_guess = self.survey.claim(bound.id).guessed;
+        if is_guess {
+            self.switched(|| Guess::Claim(bound.id), fact)
+        } else {
+            fact
         }
     }
 
@@ -297,7 +308,7 @@ impl<'s> Walk<'s> {
             }
             self.record(Need::Claim(bound.id, cause), span, parts, scope, &state);
         }
-        kept
+        self.as_assumed(bound, kept)
     }
 
     /// Requires an action to keep each claim that binds it, each on its own.
@@ -466,6 +477,7 @@ impl<'s> Walk<'s> {
         for (bound, _) in claims {
             let [parts, _] = self.demands(&bound, before, after);
             let kept = self.all(&parts);
+            let kept = self.as_assumed(&bound, kept);
             self.history.assume(after, kept);
         }
     }

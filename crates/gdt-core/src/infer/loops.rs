@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::goal::Pursuit;
 use super::record::{About, Need, Part, Round};
-use super::{Event, Exits, Place, Scope, Slot, State, Values, Walk};
+use super::{Event, Exits, Guess, Place, Scope, Slot, State, Values, Walk};
 use crate::design::{Condition, Expr, For, Iter, NodeId, Variant};
 use crate::logic::{Sort, Term};
 use crate::source::Span;
@@ -264,7 +264,7 @@ impl Walk<'_> {
         );
         head.held_at_pause.1 = self.ambient.locks.len();
         let guesses = self.guesses(&place, span, later, &began, &head.values);
-        let guessed = self.all(&guesses);
+        let guessed = self.all_guessed(&place, &guesses);
         self.history.assume(&mut head, guessed);
         (
             AnyRound {
@@ -320,6 +320,14 @@ impl Walk<'_> {
             .collect()
     }
 
+    fn all_guessed(&mut self, place: &Place, parts: &[Part]) -> Term {
+        let each = parts.iter().enumerate();
+        let facts =
+            each.map(|(n, part)| self.switched(|| Guess::Invariant(place.clone(), n), part.holds));
+        let facts: Vec<Term> = facts.collect();
+        self.terms().and(facts)
+    }
+
     fn require_guesses(
         &mut self,
         place: &Place,
@@ -331,7 +339,7 @@ impl Walk<'_> {
     ) {
         let parts = self.guesses(place, span, scope, began, &state.values);
         if !parts.is_empty() {
-            let holds = self.all(&parts);
+            let holds = self.all_guessed(place, &parts);
             if let Some(requirement) = self.record(
                 Need::GuessedInvariant { on_entry },
                 span,

@@ -32,7 +32,7 @@ mod view;
 mod walk;
 
 pub use claims::{ClaimId, ClaimOwner, KnownClaim, Lemma};
-pub use hints::{Hints, Place};
+pub use hints::{Guess, Hints, Place};
 pub use history::{Event, FactId, History, Instant, InstantId, State, Values};
 pub use joint::{FreshRun, Hypothesis};
 pub use record::*;

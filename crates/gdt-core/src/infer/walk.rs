@@ -8,10 +8,11 @@ use super::FactId;
 use super::interference::{Ambient, Bound};
 use super::record::{About, Need, Part, Records, Requirement};
 use super::{
-    ClaimId, Hints, History, Hypothesis, Member, Scope, Site, Slot, State, Survey, Values, View,
+    ClaimId, Guess, Hints, History, Hypothesis, Member, Scope, Site, Slot, State, Survey, Values,
+    View,
 };
 use crate::design::{AgentId, Condition, Design, Expr, TreeId, Type};
-use crate::logic::{Check, Lowering, NoNames, Term, Terms};
+use crate::logic::{Check, Lowering, NoNames, Sort, Term, Terms};
 use crate::source::Span;
 
 /// What is proved on its own.
@@ -56,6 +57,7 @@ pub struct Walk<'s> {
     /// Requirements are only assumed: other walks prove them.
     pub(super) trusting: bool,
     pub(super) open_visit: Option<usize>,
+    switches: FxHashMap<Guess, Term>,
 }
 
 impl<'s> Walk<'s> {
@@ -103,6 +105,7 @@ impl<'s> Walk<'s> {
             hypothesis: None,
             trusting: false,
             open_visit: None,
+            switches: FxHashMap::default(),
         };
         for member in [Member::ANYONE]
             .into_iter()
@@ -161,6 +164,23 @@ impl<'s> Walk<'s> {
     /// Whether there is such a member. A family may be empty, or have just one.
     pub fn present(&self, member: Member) -> Term {
         self.members[&member].1
+    }
+
+    pub fn switches(&self) -> impl Iterator<Item = (&Guess, Term)> {
+        self.switches.iter().map(|(guess, &switch)| (guess, switch))
+    }
+
+    /// A guessed fact, as it is assumed.
+    pub(super) fn switched(&mut self, guess: impl FnOnce() -> Guess, fact: Term) -> Term {
+        if !self.hints.switchable {
+            return fact;
+        }
+        let terms = &mut self.lowering.terms;
+        let switch = *self
+            .switches
+            .entry(guess())
+            .or_insert_with(|| terms.fresh(Sort::Bool).1);
+        terms.implies(switch, fact)
     }
 
     pub fn terms(&mut self) -> &mut Terms {

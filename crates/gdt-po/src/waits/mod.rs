@@ -124,6 +124,7 @@ impl Prover<'_, '_> {
         self.walk.seal();
         let mut facts = self.walk.history.facts(state);
         facts.push(also);
+        facts.extend(self.walk.switches().map(|(_, switch)| switch));
         facts.retain(|&fact| fact != Term::TRUE);
         (self.refute)(&self.walk.lowering.terms, &facts)
     }

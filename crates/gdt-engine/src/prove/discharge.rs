@@ -1,0 +1,173 @@
+//! Asking the solver about obligations.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use gdt_core::logic::{Term, Terms};
+use gdt_po::{Obligation, Obligations, Sequent};
+use gdt_smt::{Answer, Checked, Effort, Solver};
+use rayon::prelude::*;
+
+/// How far a proof has come. Another thread may read it meanwhile.
+#[derive(Debug, Default)]
+pub struct Progress {
+    found: AtomicUsize,
+    done: AtomicUsize,
+}
+
+impl Progress {
+    /// How many obligations are done, of how many that are known so far.
+    pub fn read(&self) -> (usize, usize) {
+        (self.done.load(Relaxed), self.found.load(Relaxed))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Proved,
+    /// The sequent at this position has a model.
+    Refuted(usize),
+    Unknown(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub status: Status,
+    /// No solver had to work on it, because an earlier run had.
+    pub cached: bool,
+    pub is_trivial: bool,
+}
+
+impl Outcome {
+    pub fn is_proved(&self) -> bool {
+        self.status == Status::Proved
+    }
+}
+
+/// The obligations of one walk, each with its outcome.
+pub(crate) struct Discharged<'s> {
+    pub obligations: Obligations<'s>,
+    pub outcomes: Vec<Outcome>,
+    /// They are about a whole team: its locks and its waits.
+    pub is_joint: bool,
+}
+
+impl Discharged<'_> {
+    pub fn is_proved(&self) -> bool {
+        self.open() == 0
+    }
+
+    /// How many are not proved.
+    pub fn open(&self) -> usize {
+        self.outcomes
+            .iter()
+            .filter(|outcome| !outcome.is_proved())
+            .count()
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = (&Obligation, &Outcome)> {
+        self.obligations.list.iter().zip(&self.outcomes)
+    }
+
+    pub fn refuted(&self) -> impl Iterator<Item = &Obligation> {
+        self.each()
+            .filter(|(_, outcome)| matches!(outcome.status, Status::Refuted(_)))
+            .map(|(obligation, _)| obligation)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Discharger<'a> {
+    pub solver: &'a Solver,
+    pub progress: &'a Progress,
+}
+
+impl Discharger<'_> {
+    /// For the choices that a proof depends on.
+    pub fn refutes(&self, terms: &Terms, facts: &[Term]) -> bool {
+        self.solver.check(terms, facts, Effort::Full).answer == Answer::Unsat
+    }
+
+    /// For labels, warnings and guesses.
+    pub fn refutes_quickly(&self, terms: &Terms, facts: &[Term]) -> bool {
+        self.solver.check(terms, facts, Effort::Quick).answer == Answer::Unsat
+    }
+
+    pub fn discharge<'s>(&self, obligations: Obligations<'s>, is_joint: bool) -> Discharged<'s> {
+        self.progress
+            .found
+            .fetch_add(obligations.list.len(), Relaxed);
+        let outcomes = obligations.list.par_iter().map(|obligation| {
+            let outcome = self.outcome(&obligations, obligation);
+            self.progress.done.fetch_add(1, Relaxed);
+            outcome
+        });
+        Discharged {
+            outcomes: outcomes.collect(),
+            obligations,
+            is_joint,
+        }
+    }
+
+    fn outcome(&self, all: &Obligations, obligation: &Obligation) -> Outcome {
+        let mut outcome = Outcome {
+            status: Status::Proved,
+            cached: true,
+            is_trivial: true,
+        };
+        if let Some(span) = all.walk.lowering.inexpressible {
+            let line = all.walk.design.sources.line(span);
+            let reason =
+                format!("the quantifier on line {line} ranges over arrays that are not small");
+            return Outcome {
+                status: Status::Unknown(reason),
+                cached: false,
+                is_trivial: false,
+            };
+        }
+        for (position, sequent) in obligation
+            .sequents
+            .iter()
+            .enumerate()
+            .filter(|(_, sequent)| !sequent.is_trivial())
+        {
+            let checked = self.decide(all, sequent);
+            outcome.is_trivial = false;
+            outcome.cached &= checked.cached;
+            match checked.answer {
+                Answer::Unsat => {}
+                Answer::Unknown(reason) => outcome.status = Status::Unknown(reason),
+                Answer::Sat if !obligation.exact => {
+                    outcome.status = Status::Unknown("not every possibility could be tried".into());
+                }
+                Answer::Sat => {
+                    return Outcome {
+                        status: Status::Refuted(position),
+                        ..outcome
+                    };
+                }
+            }
+        }
+        outcome
+    }
+
+    fn decide(&self, all: &Obligations, sequent: &Sequent) -> Checked {
+        let ask =
+            |facts: Vec<Term>, effort| self.solver.check(&all.walk.lowering.terms, &facts, effort);
+        let is_short = all.has_short_context(&sequent.state);
+        if !is_short {
+            let near = ask(all.near_query(sequent), Effort::Quick);
+            if near.answer == Answer::Unsat {
+                return near;
+            }
+        }
+        let whole = ask(all.whole_query(sequent), Effort::Full);
+        if matches!(whole.answer, Answer::Unknown(_)) {
+            // A hard fact that is beside the point may have been in the way.
+            let near = ask(all.near_query(sequent), Effort::Quick);
+            if near.answer == Answer::Unsat {
+                return near;
+            }
+        }
+        whole
+    }
+}

@@ -1,0 +1,400 @@
+//! What a proof found, as plain data.
+
+use std::collections::BTreeMap;
+
+use gdt_core::codes;
+use gdt_core::design::{Design, NodeId, NodeKind};
+use gdt_core::diagnostic::Diagnostic;
+use gdt_core::fault::FaultKind;
+use gdt_core::infer::Unit;
+use gdt_core::source::Span;
+use gdt_po::{Counterexample, Findings, Obligation, Obligations};
+use gdt_smt::{Effort, Found};
+use serde::Serialize;
+
+use super::discharge::{Outcome, Status};
+use super::stages::Settled;
+use super::{Discharged, Discharger, Verdict, assumptions};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub verdict: Verdict,
+    pub obligations: Vec<ObligationReport>,
+    pub goals: Vec<GoalReport>,
+    pub agents: Vec<AgentReport>,
+    /// All of them: those of every agent, then each agent's own.
+    pub assumptions: Vec<String>,
+    /// How many of those are of every agent.
+    #[serde(skip)]
+    pub common_assumptions: usize,
+    /// Guesses that were checked and that the proof uses.
+    pub found: Vec<FoundFact>,
+    pub solver: String,
+    #[serde(skip)]
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ObligationReport {
+    pub id: String,
+    pub kind: FaultKind,
+    pub status: Verdict,
+    pub line: usize,
+    pub cached: bool,
+    #[serde(skip)]
+    pub span: Span,
+    #[serde(flatten)]
+    pub open: Option<Box<Open>>,
+}
+
+/// What there is to say of an obligation that is not proved.
+#[derive(Clone, Debug, Serialize)]
+pub struct Open {
+    pub file: String,
+    pub statement: String,
+    #[serde(skip)]
+    pub help: String,
+    /// Why it is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<Counterexample>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GoalReport {
+    /// For a goal of a tree that is declared outside the agents, the tree.
+    pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
+    pub name: String,
+    /// Shown never to fail, in any run up to its first fault.
+    pub ns: bool,
+    pub line: usize,
+    #[serde(skip)]
+    pub node: NodeId,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AgentReport {
+    pub name: String,
+    /// Its root is shown never to fail.
+    pub ns: bool,
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FoundFact {
+    /// The agent or the tree.
+    pub owner: String,
+    /// As it would be written: `decreases n`, `invariant i <= n`, `rely ready`.
+    pub text: String,
+    pub line: usize,
+    /// Its loop, if it is about one.
+    #[serde(skip)]
+    pub node: Option<NodeId>,
+}
+
+/// What one subject adds to a report.
+#[derive(Default)]
+pub(crate) struct Section {
+    /// Each with whether it needed no solver.
+    obligations: Vec<(ObligationReport, bool)>,
+    findings: Vec<(Unit, Findings)>,
+    found: Vec<FoundFact>,
+}
+
+pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section {
+    let is_proved = attempt.iter().all(Discharged::is_proved);
+    let mut section = Section::default();
+    for walk in attempt {
+        let all = &walk.obligations;
+        let mut spare = None;
+        for (obligation, outcome) in walk.each() {
+            let (status, open) = match &outcome.status {
+                Status::Proved => (Verdict::Proved, None),
+                Status::Refuted(_) | Status::Unknown(_) => {
+                    let open = open(
+                        all,
+                        obligation,
+                        outcome,
+                        spare.get_or_insert_with(|| all.walk.lowering.clone()),
+                        discharger,
+                    );
+                    (
+                        if open.counterexample.is_some() {
+                            Verdict::Failed
+                        } else {
+                            Verdict::Unknown
+                        },
+                        Some(Box::new(open)),
+                    )
+                }
+            };
+            let (id, kind, span) = (obligation.id.clone(), obligation.kind, obligation.span);
+            let (line, cached) = (
+                all.walk.design.sources.line(span),
+                outcome.cached && open.is_none(),
+            );
+            section.obligations.push((
+                ObligationReport {
+                    id,
+                    kind,
+                    status,
+                    line,
+                    cached,
+                    span,
+                    open,
+                },
+                outcome.is_trivial,
+            ));
+        }
+        if !walk.is_joint {
+            let is_exact = all.walk.lowering.inexpressible.is_none();
+            let findings = all.findings(is_proved, &|terms, facts| {
+                discharger.refutes_quickly(terms, facts)
+            });
+            section.findings.push((
+                all.walk.unit,
+                if is_exact {
+                    findings
+                } else {
+                    Findings::default()
+                },
+            ));
+            section.found.extend(crate::guess::found(&all.walk));
+        }
+    }
+    // What needs no solver is as cached as the rest of its subject.
+    let asked = || {
+        section
+            .obligations
+            .iter()
+            .filter(|(_, is_trivial)| !is_trivial)
+    };
+    let has_fresh = asked().any(|(obligation, _)| !obligation.cached);
+    if has_fresh {
+        section
+            .obligations
+            .iter_mut()
+            .for_each(|(obligation, is_trivial)| obligation.cached &= !*is_trivial);
+    }
+    section
+}
+
+fn open<'s>(
+    all: &Obligations<'s>,
+    obligation: &Obligation,
+    outcome: &Outcome,
+    spare: &mut gdt_core::logic::Lowering<'s>,
+    discharger: Discharger,
+) -> Open {
+    let (reason, counterexample) = match &outcome.status {
+        Status::Refuted(position) => {
+            let sequent = &obligation.sequents[*position];
+            match discharger.solver.model(
+                &all.walk.lowering.terms,
+                &all.whole_query(sequent),
+                Effort::Full,
+            ) {
+                Found::Model(model) => (
+                    None,
+                    Some(
+                        all.counterexample(sequent, spare, &|terms, term| model.eval(terms, term)),
+                    ),
+                ),
+                Found::Unknown(reason) => (Some(reason), None),
+                Found::Unsat => (Some("the solver gave two different answers".into()), None),
+            }
+        }
+        Status::Unknown(reason) => (Some(reason.clone()), None),
+        Status::Proved => (None, None),
+    };
+    let file = all
+        .walk
+        .design
+        .sources
+        .file(obligation.span.file)
+        .name
+        .clone();
+    Open {
+        file,
+        statement: all.statement(obligation),
+        help: all.help(obligation),
+        reason,
+        counterexample,
+    }
+}
+
+impl Report {
+    pub(crate) fn new(design: &Design, settled: Settled<Section>) -> Self {
+        let (mut obligations, mut findings, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let mut has_hits = false;
+        for section in settled.sections {
+            has_hits |= section
+                .obligations
+                .iter()
+                .any(|(obligation, is_trivial)| obligation.cached && !is_trivial);
+            obligations.extend(
+                section
+                    .obligations
+                    .into_iter()
+                    .map(|(obligation, _)| obligation),
+            );
+            findings.extend(section.findings);
+            found.extend(section.found);
+        }
+        obligations
+            .iter_mut()
+            .for_each(|obligation| obligation.cached &= has_hits);
+        let verdict = obligations
+            .iter()
+            .map(|obligation| obligation.status)
+            .max()
+            .unwrap_or(Verdict::Proved);
+
+        let mut assumptions = assumptions::common(design);
+        let common_assumptions = assumptions.len();
+        let roots: BTreeMap<Unit, bool> = findings
+            .iter()
+            .map(|(unit, found)| (*unit, found.root_never_fails))
+            .collect();
+        let agents = design.agent_ids().map(|agent| AgentReport {
+            name: design[agent].name.text.clone(),
+            ns: roots[&Unit::Agent(agent)],
+            assumptions: assumptions::of_agent(design, agent),
+        });
+        let agents: Vec<AgentReport> = agents.collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        assumptions.extend(
+            agents
+                .iter()
+                .flat_map(|agent| &agent.assumptions)
+                .filter(|text| seen.insert(*text))
+                .cloned(),
+        );
+
+        let mut warnings: Vec<Diagnostic> = settled
+            .unusable
+            .iter()
+            .map(|part| not_lasting(part.span))
+            .collect();
+        // A fault elsewhere can make a node look unreachable.
+        for (_, findings) in findings.iter().filter(|_| verdict == Verdict::Proved) {
+            warnings.extend(
+                findings
+                    .endless_waits
+                    .iter()
+                    .map(|&node| endless_wait(design[node].span)),
+            );
+            warnings.extend(
+                findings
+                    .unreachable
+                    .iter()
+                    .map(|&node| unreachable(design[node].span)),
+            );
+        }
+        warnings.sort_by_key(|warning| warning.labels[0].span);
+        warnings.dedup();
+        let (goals, solver) = (goals(design, &findings), settled.solver);
+        Self {
+            verdict,
+            obligations,
+            goals,
+            agents,
+            assumptions,
+            common_assumptions,
+            found,
+            solver,
+            warnings,
+        }
+    }
+
+    pub fn count(&self, status: Verdict) -> usize {
+        self.obligations
+            .iter()
+            .filter(|obligation| obligation.status == status)
+            .count()
+    }
+
+    /// One line.
+    pub fn summary(&self) -> String {
+        let total = self.obligations.len();
+        let obligations = if total == 1 {
+            "obligation"
+        } else {
+            "obligations"
+        };
+        match (self.count(Verdict::Failed), self.count(Verdict::Unknown)) {
+            (0, 0) => format!("proved: {total} {obligations}"),
+            (0, unknown) => format!("unknown: {unknown} of {total} {obligations} undecided"),
+            (failed, 0) => format!("not proved: {failed} of {total} {obligations} failed"),
+            (failed, unknown) => {
+                format!("not proved: {failed} of {total} {obligations} failed, {unknown} undecided")
+            }
+        }
+    }
+}
+
+fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
+    let mut never_fails: BTreeMap<NodeId, bool> = BTreeMap::new();
+    for (&node, &never) in findings
+        .iter()
+        .flat_map(|(_, findings)| &findings.never_fails)
+    {
+        *never_fails.entry(node).or_insert(true) &= never;
+    }
+    let agents = design
+        .agents
+        .iter()
+        .map(|agent| (&agent.name, None, agent.behaviour.root));
+    let trees = design.trees.iter().map(|tree| {
+        (
+            tree.agent.map_or(&tree.name, |agent| &design[agent].name),
+            Some(&tree.name),
+            tree.root,
+        )
+    });
+    let mut goals = Vec::new();
+    for (agent, tree, root) in agents.chain(trees) {
+        let mut pending = vec![root];
+        while let Some(node) = pending.pop() {
+            pending.extend(design[node].kind.children().into_iter().rev());
+            if let NodeKind::Goal(goal) = &design[node].kind {
+                goals.push(GoalReport {
+                    agent: agent.text.clone(),
+                    tree: tree.map(|name| name.text.clone()),
+                    name: goal.name.text.clone(),
+                    ns: never_fails.get(&node) == Some(&true),
+                    line: design.sources.line(design[node].span),
+                    node,
+                });
+            }
+        }
+    }
+    goals
+}
+
+fn not_lasting(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::NOT_LASTING, "this claim is not used across a pause")
+        .label(span, "not shown to be reflexive and transitive")
+        .note("a pause holds any number of steps, so what holds of one step may not hold of it")
+}
+
+fn endless_wait(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::ENDLESS_WAIT, "nobody can end this wait")
+        .label(
+            span,
+            "its condition cannot become true while the agent waits",
+        )
+        .note(
+            "`from world` assumes that it ends, so the proof says nothing of a run that waits here",
+        )
+        .help("the world changes only `var`s of the environment that nobody has locked")
+}
+
+fn unreachable(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::UNREACHABLE, "this is never reached")
+        .label(span, "no run gets here")
+        .help("remove it, or check the guards, triggers and siblings that lead to it")
+}
