@@ -1,17 +1,9 @@
 //! Whole random designs: the environment, the agents, and who waits for whom.
 
-use super::draft::{offer, offer_after};
+use super::draft::offer_after;
 use super::formula::plain;
+use super::handshake::Handshake;
 use super::writer::{Role, Scope, Sort, Var, Writer};
-
-/// One agent raises `asked`, and waits for another's goal to raise `served`.
-struct Handshake {
-    waiter: usize,
-    helper: usize,
-    asked: String,
-    served: String,
-    goal: String,
-}
 
 impl Writer<'_> {
     pub fn design(mut self) -> String {
@@ -38,26 +30,6 @@ impl Writer<'_> {
             text += &self.agent(agent, agents, &handshakes);
         }
         text + &self.top_level
-    }
-
-    fn handshakes(&mut self, agents: usize) -> Vec<Handshake> {
-        let mut pairs = Vec::new();
-        if self.is_team && self.chance(self.mix.handshakes) {
-            pairs.push((0, 1));
-            match agents {
-                3 if self.chance(50) => pairs.push((self.rng.usize(..2), 2)),
-                2 if self.chance(8) => pairs.push((1, 0)),
-                _ => {}
-            }
-        }
-        let handshake = |(waiter, helper)| Handshake {
-            waiter,
-            helper,
-            asked: self.name("asked"),
-            served: self.name("served"),
-            goal: self.name("serve"),
-        };
-        pairs.into_iter().map(handshake).collect()
     }
 
     fn variable(&mut self, keyword: &str, role: Role, wants_integer: bool) -> String {
@@ -273,18 +245,16 @@ impl Writer<'_> {
         } else {
             guard
         };
-        let mut trigger = self.maybe(30, format!("trigger {trigger};\n"));
+        let trigger = self.maybe(30, format!("trigger {trigger};\n"));
         self.scope
             .facts
             .extend((!trigger.is_empty()).then_some(fact));
         let pre = self.guessed_pre(30);
         let waits = handshakes.iter().filter(|h| h.waiter == me);
-        let mut parts: Vec<String> = waits.map(|h| self.ask_and_wait(h, depth)).collect();
+        let parts: Vec<String> = waits.map(|h| self.ask_and_wait(h, depth)).collect();
         if let Some(handshake) = handshakes.iter().find(|h| h.helper == me) {
-            let asked = &handshake.asked;
-            let fussy = format!("trigger {asked} && {};", plain(&self.atom()));
-            trigger = offer_after(&fussy, [format!("trigger {asked};")]) + "\n";
-            parts.push(self.serve(handshake, depth));
+            let work = parts.concat() + &self.serve(handshake, depth);
+            return pre + &self.helper(handshake, &work);
         }
         let root = match parts.len() {
             0 if self.is_team && self.chance(self.mix.locks / 2) => {
@@ -296,73 +266,5 @@ impl Writer<'_> {
             _ => format!("seq_and{} {{\n{}}}\n", self.sync(), parts.concat()),
         };
         format!("{pre}{trigger}{root}")
-    }
-
-    fn ask_and_wait(&mut self, handshake: &Handshake, depth: usize) -> String {
-        let Handshake {
-            helper,
-            asked,
-            served,
-            goal,
-            ..
-        } = handshake;
-        for claim in [served.clone(), format!("{asked} || {served}")] {
-            if !self.chance(self.mix.omissions) {
-                self.scope.declarations +=
-                    &(offer([format!("rely {claim};"), String::new()]) + "\n");
-            }
-        }
-        let before = if self.chance(40) {
-            self.node(depth)
-        } else {
-            String::new()
-        };
-        let ask = self.simply(&offer_after("true", [format!("{asked}'")]));
-        let between = if self.chance(20) {
-            self.node(0)
-        } else {
-            String::new()
-        };
-        let from = self.maybe(75, format!(" from A{helper}.{goal}"));
-        let wait = offer([format!("await {served}{from};"), format!("check {served};")]);
-        let pre = offer([format!("pre {served};"), String::new()]);
-        let take = format!(
-            "do {};\n",
-            self.declare("", &format!("{pre}\npost !{served}';\n"))
-        );
-        format!("{before}{ask}{between}{wait}\n{}", self.maybe(60, take))
-    }
-
-    fn serve(&mut self, handshake: &Handshake, depth: usize) -> String {
-        let Handshake {
-            asked,
-            served,
-            goal,
-            ..
-        } = handshake;
-        let before = if self.chance(50) {
-            self.harmless(depth)
-        } else {
-            String::new()
-        };
-        let clears = self.maybe(75, format!(" && !{asked}'"));
-        let may_fail = offer_after("gpf true;", [""]);
-        let mut plan = format!(
-            "do {};\n",
-            self.declare("", &format!("post {served}'{clears};\n{may_fail}\n"))
-        );
-        if self.chance(35) {
-            plan = format!("seq_and{} {{\n{}{plan}}}\n", self.sync(), self.harmless(0));
-        }
-        let after = if self.chance(35) {
-            self.node(depth)
-        } else {
-            String::new()
-        };
-        format!(
-            "{before}{}{}goal {goal}: {served}\n{plan}{after}",
-            self.marked_ns(),
-            self.maybe(20, "lazy ")
-        )
     }
 }

@@ -10,6 +10,7 @@ mod agent;
 mod draft;
 mod everyday;
 mod formula;
+mod handshake;
 mod loops;
 mod mix;
 mod mutate;

@@ -1,6 +1,6 @@
 //! Each trace of `gdt run`, which steps the automata, is a run of the interpreter.
 
-use gdt_oracle::design::{ActionId, NodeId, NodeKind, Owner, Type};
+use gdt_oracle::design::{ActionId, NodeId, NodeKind, Owner};
 use gdt_oracle::generate::Sample;
 use gdt_oracle::interpreter::{Event, Instance, Situation, Transition};
 use serde_json::Value;
@@ -27,7 +27,7 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(instance: &'a Instance<'a>) -> Self {
+    fn new(instance: &'a Instance<'a>, start: &Value) -> Self {
         let design = instance.design;
         let members = Vec::from_iter(instance.members.iter().map(|member| {
             let id = member.id.map_or(String::new(), |id| format!("[{id}]"));
@@ -43,19 +43,19 @@ impl<'a> Follower<'a> {
                 .chain(design[var].owner.is_environment().then_some(None))
             {
                 let prefix = owner.map_or(String::new(), |member| format!("{}.", members[member]));
-                cells.extend(
-                    instance
-                        .place(owner, var)
-                        .enumerate()
-                        .map(|(index, place)| {
-                            let index = if matches!(design[var].ty, Type::Array(_)) {
-                                format!("[{index}]")
-                            } else {
-                                String::new()
-                            };
-                            (format!("{prefix}{}{index}", design[var].name.text), place)
-                        }),
+                let name = format!("{prefix}{}", design[var].name.text);
+                let listed = start["changes"].as_object().expect("every cell").keys();
+                let names = Vec::from_iter(
+                    listed
+                        .filter(|cell| **cell == name || cell.starts_with(&format!("{name}[")))
+                        .cloned(),
                 );
+                assert_eq!(
+                    names.len(),
+                    instance.place(owner, var).len(),
+                    "{name} in {start}"
+                );
+                cells.extend(names.into_iter().zip(instance.place(owner, var)));
             }
         }
         Self {
@@ -151,12 +151,14 @@ fn follow_a_run(sample: &Sample, instance: &Instance, seed: u32) -> (usize, bool
         &["--seed", &seed.to_string(), "--steps", "60"],
         sample,
     );
-    let (follower, trace) = (Follower::new(instance), list(&report["trace"]));
+    let trace = list(&report["trace"]);
+    let follower = trace.first().map(|start| Follower::new(instance, start));
     let fault = list(&report["faults"])
         .first()
         .map(|fault| text(&fault["kind"]));
     let mut now = None;
     for (number, step) in trace.iter().enumerate() {
+        let follower = follower.as_ref().expect("the trace has a start");
         let Some(next) = follower.follow(now.as_ref(), step) else {
             let met = follower
                 .candidates(now.as_ref(), step)
