@@ -16,7 +16,7 @@ BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind
 LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
-.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove
+.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk
 .NOTPARALLEL:
 
 setup:
@@ -48,7 +48,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove
+bench: bench-prove bench-walk
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -57,6 +57,9 @@ bench-setup:
 
 bench-prove: bench-setup
 	python3 benches/prove.py $(TARGET)/release/gdt $(BENCH_FLAGS)
+
+bench-walk: bench-setup
+	python3 benches/walk.py $(TARGET)/release/gdt
 
 $(VENV)/ready: requirements-dev.txt
 	scripts/need python3:python3

@@ -2,7 +2,7 @@
 //!
 //! A `place` is the line of the design that a fault would name.
 
-use super::interface::{Arbiter, Choice, ChoiceKind, Fault, FaultKind, Locks, Request};
+use super::interface::*;
 
 /// An integer or a real, whose operations answer `None` where the result does not fit.
 pub trait Number: Copy + PartialOrd {
@@ -62,6 +62,18 @@ impl Number for f64 {
     }
 }
 
+/// Tells the optimiser to favour the paths that do not call this.
+#[cold]
+#[inline]
+pub fn rarely() {}
+
+#[cold]
+#[inline]
+pub fn finished<A>(ending: Ending) -> Result<Step<A>, Fault> {
+    Ok(Step::Finished(ending))
+}
+
+#[cold]
 #[inline]
 pub fn fault<T>(kind: FaultKind, place: u32) -> Result<T, Fault> {
     Err(Fault::new(kind, place))

@@ -122,8 +122,7 @@ impl Writer<'_> {
                 ..Code::new(text, "bool")
             };
         }
-        let is_open = |stmt: &Stmt| matches!(stmt, Stmt::Let(local, _) if local.mutable && local.name == left.text);
-        let result = match self.body.iter().any(is_open) {
+        let result = match left.is_scratch {
             true => left,
             false => self.declare(hint, true, "bool", line(left.text)),
         };

@@ -159,6 +159,25 @@ pub fn constant(depth: usize, doc: &str, head: &str, value: Stmt) -> String {
     page.item(doc, &[])
 }
 
+/// A constant array.
+pub fn list(depth: usize, doc: &str, head: &str, items: &[String]) -> String {
+    let joined = items.join(", ");
+    if joined.len() <= CALL {
+        return constant(depth, doc, head, line(format!("[{joined}]")));
+    }
+    let mut page = Page::new(depth, &[]);
+    // rustfmt packs short literals several to a line, and opens a lone item on the first.
+    page.unsure = items.len() == 1
+        || !joined.is_ascii()
+        || items
+            .iter()
+            .all(|item| item.starts_with('"') && item.len() <= 10);
+    page.put(&format!("{head} = ["));
+    page.indented(|page| items.iter().for_each(|item| page.code("", item, ",")));
+    page.put("];");
+    page.item(doc, &[])
+}
+
 /// A field or a variant, with its documentation. A variant may have fields.
 pub struct Member {
     pub doc: String,
@@ -334,7 +353,14 @@ impl<'a> Page<'a> {
                 }
                 self.unsure |= !last_line.is_ascii() || !value.is_ascii();
             }
-            [value @ Stmt::Match(..)] => return self.stmt(&format!("{last_line} => "), value, ","),
+            [value @ Stmt::Match(..)] => {
+                if let Stmt::Struct(path, fields) = pattern
+                    && last_line == "}"
+                {
+                    self.fields(path, fields);
+                }
+                return self.stmt(&format!("{last_line} => "), value, ",");
+            }
             _ => {}
         }
         self.stmt("", pattern, " => {");
@@ -345,11 +371,16 @@ impl<'a> Page<'a> {
         if let Some(text) = one_line(path, fields) {
             return self.put(&format!("{before}{text}{after}"));
         }
+        self.fields(&format!("{before}{path}"), fields);
+        self.put(&format!("}}{after}"));
+    }
+
+    /// All but the last line of a struct literal that has one line for each field.
+    fn fields(&mut self, head: &str, fields: &[(String, String)]) {
         let all: Vec<String> = fields.iter().map(field).collect();
         self.unsure |= !all.concat().is_ascii() && all.concat().chars().count() <= FIELDS;
-        self.put(&format!("{before}{path} {{"));
+        self.put(&format!("{head} {{"));
         self.indented(|page| all.iter().for_each(|field| page.code("", field, ",")));
-        self.put(&format!("}}{after}"));
     }
 }
 

@@ -3,7 +3,7 @@
 use gdt_core::design::*;
 use gdt_core::value::Value;
 
-use super::layout::{Function, Member, Stmt, constant, container, declaration, line, member};
+use super::layout::{Function, Member, Stmt, constant, container, declaration, line, list, member};
 use super::model::{Model, file_name, fits, scalar};
 use super::text::quote;
 use super::writer::{Code, Instant, Writer};
@@ -50,21 +50,6 @@ pub fn support_import(code: &str) -> &'static str {
         true => "use super::support::*;\n",
         false => "",
     }
-}
-
-/// A constant list. rustfmt packs long ones in ways that depend on each item, so those are left be.
-fn list(depth: usize, doc: &str, head: &str, items: &[String]) -> String {
-    let text = format!("[{}]", items.join(", "));
-    if text.len() <= super::layout::CALL {
-        return constant(depth, doc, head, line(text));
-    }
-    let indent = "    ".repeat(depth);
-    let doc = super::text::comment(&format!("{indent}///"), doc);
-    let rows: String = items
-        .iter()
-        .map(|item| format!("{indent}    {item},\n"))
-        .collect();
-    format!("{doc}{indent}#[rustfmt::skip]\n{indent}{head} = [\n{rows}{indent}];\n")
 }
 
 fn enumeration(model: &Model, id: EnumId) -> String {

@@ -29,6 +29,8 @@ pub struct Code {
     /// For a condition, what its tests are about. Clippy objects to most conditions that test one
     /// thing twice, so those are split.
     pub subjects: Vec<String>,
+    /// It is a mutable local that nothing else refers to.
+    pub is_scratch: bool,
 }
 
 impl Code {
@@ -43,6 +45,7 @@ impl Code {
                 Binding::Operand
             },
             known: None,
+            is_scratch: false,
             subjects: vec![text.trim_start_matches('!').into()],
             text,
         }
@@ -85,11 +88,6 @@ impl Code {
             true => format!("({})", self.text),
             false => self.text.clone(),
         }
-    }
-
-    /// It as the value of a function that returns a `Result`.
-    pub fn returned(&self) -> Stmt {
-        line(format!("Ok({})", self.text))
     }
 }
 
@@ -160,14 +158,16 @@ impl<'a> Writer<'a> {
 
     /// Ends a function that returns a `Result` of the code's type.
     pub fn finish_with(mut self, code: Code) -> Vec<Stmt> {
-        let awkward = code.text.len() > CALL || code.text.ends_with('?');
+        if let (Some(call), Binding::Operand) = (code.text.strip_suffix('?'), code.binding) {
+            return self.finish(call);
+        }
+        let awkward = code.text.len() > CALL;
         let code = if awkward {
             self.named("holds", code)
         } else {
             code
         };
-        self.body.push(code.returned());
-        self.body
+        self.finish(format!("Ok({})", code.text))
     }
 
     /// How wide an expression may be here.
@@ -199,7 +199,10 @@ impl<'a> Writer<'a> {
             ty: typed.then(|| ty.into()),
         };
         self.body.push(Stmt::Let(local, Box::new(value)));
-        Code::new(name, ty)
+        Code {
+            is_scratch: mutable,
+            ..Code::new(name, ty)
+        }
     }
 
     /// Evaluates the code here, into a new local variable.
@@ -210,7 +213,10 @@ impl<'a> Writer<'a> {
     /// The same, unless it is a local variable already.
     pub fn named(&mut self, hint: &str, code: Code) -> Code {
         if code.is_local() {
-            code
+            Code {
+                is_scratch: false,
+                ..code
+            }
         } else {
             self.copied(hint, code)
         }
@@ -235,14 +241,17 @@ impl<'a> Writer<'a> {
 
     pub fn assign(&mut self, place: impl Into<String>, code: Code) {
         let place = place.into();
-        // Clippy objects to `a = a`, and would have `a = a & b` written otherwise.
-        let code = if place == code.text {
-            self.copied("same", code)
-        } else {
-            code
+        let just_read = match self.body.last() {
+            Some(Stmt::Let(local, value)) if local.name == code.text => {
+                matches!(&**value, Stmt::Line(text) if *text == place)
+            }
+            _ => false,
         };
-        self.body
-            .push(Stmt::Assign(place, Box::new(line(code.text))));
+        // Clippy takes an assignment that can change nothing for a slip.
+        if !just_read && place != code.text {
+            self.body
+                .push(Stmt::Assign(place, Box::new(line(code.text))));
+        }
     }
 
     /// `function(arguments.., rest..)`, with as many arguments named as it takes to keep it short.

@@ -1,5 +1,6 @@
 //! Tests through the `gdt` command. They are one binary, since each binary costs a link.
 
+mod build;
 mod cache;
 mod cases;
 mod docs;

@@ -87,7 +87,7 @@ impl<'a> Actions<'a> {
             selected.sort_unstable();
             selected.dedup();
             let mut names = model.locals.clone();
-            names.reserve("action");
+
             let arguments = declared
                 .parameters
                 .iter()

@@ -7,11 +7,14 @@ use std::collections::{BTreeMap, VecDeque};
 
 use gdt_core::design::*;
 use gdt_core::fault::FaultKind;
+use gdt_core::value::Value;
 
 use super::actions::Actions;
 use super::states::States;
 use super::store::{Key, Store};
-use crate::automaton::{Automaton, Checks, Liveness, Op, Output, Pause, PointId, Routine, Slot};
+use crate::automaton::{
+    Automaton, Checks, Liveness, Op, Output, Pause, PointId, Routine, Slot, Test,
+};
 use crate::rust::layout::{Function, Stmt, line};
 use crate::rust::model::Model;
 use crate::rust::writer::Writer;
@@ -47,13 +50,23 @@ impl<'a> Flow<'a> {
         actions: &'a Actions<'a>,
     ) -> Self {
         let liveness = Liveness::new(model.design, automaton, Checks::None);
-        let effective = |mut id: PointId| {
-            while let Op::Emit(output, next) = &automaton[id].op
-                && does_nothing(model.design, output, liveness.after(id))
-            {
-                id = *next;
-            }
-            id
+        let effective = |mut id: PointId| loop {
+            id = match &automaton[id].op {
+                Op::Emit(output, next)
+                    if does_nothing(model.design, output, liveness.after(id)) =>
+                {
+                    *next
+                }
+                Op::Test {
+                    test: Test::Holds(formula),
+                    yes,
+                    no,
+                } => match model.known(&formula.expr) {
+                    Some(Value::Bool(holds)) => *if holds { yes } else { no },
+                    _ => return id,
+                },
+                _ => return id,
+            };
         };
         let effective: Vec<PointId> = automaton.ids().map(effective).collect();
         let (mut arrivals, mut callers) = (vec![0; effective.len()], BTreeMap::<_, Vec<_>>::new());
@@ -234,11 +247,9 @@ impl<'a> Flow<'a> {
             Op::Emit(Output::Ended(achieved), next) => match self.automaton[*next].op {
                 Op::Stop => {
                     let ending = if *achieved { "Achieved" } else { "Failed" };
-                    rest(
-                        w,
-                        &format!("State::{ending}"),
-                        &format!("Step::Finished(Ending::{ending})"),
-                    )
+                    set_state(w, &format!("State::{ending}"));
+                    w.line(format!("finished(Ending::{ending})"));
+                    None
                 }
                 _ => rest(w, &self.states.path(*next), "Step::Continue"),
             },
@@ -297,9 +308,13 @@ impl<'a> Flow<'a> {
     }
 }
 
-fn rest(w: &mut Writer, state: &str, answer: &str) -> Option<PointId> {
+fn set_state(w: &mut Writer, state: &str) {
     w.body
         .push(Stmt::Assign("self.state".into(), Box::new(line(state))));
+}
+
+fn rest(w: &mut Writer, state: &str, answer: &str) -> Option<PointId> {
+    set_state(w, state);
     w.line(format!("Ok({answer})"));
     None
 }

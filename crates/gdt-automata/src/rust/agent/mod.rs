@@ -24,7 +24,7 @@ use super::layout::{Function, Stmt, container, declaration, line, member};
 use super::model::Model;
 use super::shared::{PLAIN_DATA, support_import, variable_fields};
 use super::text::{comment, quote, select};
-use crate::automaton::{Automaton, Op, PointId};
+use crate::automaton::{Automaton, Op, Output, Pause, PointId};
 
 const DRIVER: &str = include_str!("../../../templates/driver.rs");
 
@@ -168,12 +168,18 @@ fn out_of_turn(model: &Model, agent: &Agent, halted: &str, others: bool) -> Vec<
 }
 
 fn resume(flow: &mut Flow, agent: &Agent) -> Function {
-    let mut arms = Vec::new();
+    let (mut arms, passed_once) = (Vec::new(), opening_pauses(flow.automaton));
+    let rarely = |body: Vec<Stmt>| [vec![line("rarely();")], body].concat();
     for id in flow.automaton.ids() {
         if let Op::Pause(_, next) = flow.automaton[id].op {
+            let body = flow.arm(&mut flow.writer(), next);
             arms.push((
                 line(flow.states.path(id)),
-                flow.arm(&mut flow.writer(), next),
+                if passed_once.contains(&id) {
+                    rarely(body)
+                } else {
+                    body
+                },
             ));
         }
     }
@@ -181,7 +187,7 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
         let finished = |ending| {
             (
                 line(format!("State::{ending}")),
-                vec![line(format!("Ok(Step::Finished(Ending::{ending}))"))],
+                vec![line(format!("finished(Ending::{ending})"))],
             )
         };
         arms.extend(["Achieved", "Failed"].map(finished));
@@ -196,6 +202,23 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
     Function::new("fn resume", &STEP_PARAMETERS, "Answer", body)
         .doc("Runs from a pause to the next one, or to an action.")
         .inline()
+}
+
+/// The pauses that come once, at the start, and so need not be quick to resume.
+fn opening_pauses(automaton: &Automaton) -> Vec<PointId> {
+    let mut pauses = Vec::new();
+    let mut at = Automaton::START;
+    loop {
+        at = match automaton[at].op {
+            Op::Pause(Pause::Start | Pause::Lazy, next) => {
+                pauses.push(at);
+                next
+            }
+            Op::Emit(Output::Round(_), _) => return pauses,
+            Op::Emit(_, next) => next,
+            _ => return pauses,
+        };
+    }
 }
 
 /// Each place where an action is performed, with each way for it to end and where that leads.

@@ -5,7 +5,7 @@ use gdt_core::design::*;
 use super::flow::Flow;
 use super::store::{Key, passed};
 use crate::automaton::{Output, PointId, Slot, Test};
-use crate::rust::layout::{CALL, Function, Stmt, line};
+use crate::rust::layout::{CALL, Function, Stmt, bind, line};
 use crate::rust::writer::{Code, Writer};
 
 impl<'a> Flow<'a> {
@@ -320,18 +320,14 @@ impl<'a> Flow<'a> {
         );
         let path = format!("Action::{variant}");
         let action = match values.is_empty() {
-            true if path.len() < CALL - 20 => path,
-            true => w.declare("action", false, "", line(path)).text,
+            true if path.len() < CALL - 20 => return format!("Step::Perform({path})"),
+            true => line(path),
             false => {
-                let fields = performed
-                    .fields
-                    .iter()
-                    .map(|field| field.0.clone())
-                    .zip(values);
-                w.declare("action", false, "", Stmt::Struct(path, fields.collect()))
-                    .text
+                let fields = performed.fields.iter().map(|field| field.0.clone());
+                Stmt::Struct(path, fields.zip(values).collect())
             }
         };
-        format!("Step::Perform({action})")
+        w.body.push(bind("action", action));
+        "Step::Perform(action)".into()
     }
 }
