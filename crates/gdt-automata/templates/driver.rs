@@ -92,7 +92,7 @@
             self.memory.ledger.release(arbiter);
         }
         //]
-        answer.inspect_err(|_| self.state = State::Halted)
+        answer.inspect_err(|_| self.halt())
     }
 
     /// [`Self::report_with`] for an agent that is [`Alone`].
@@ -116,7 +116,7 @@
         //[locks
         self.memory.ledger.release(arbiter);
         //]
-        answer.map(drop).inspect_err(|_| self.state = State::Halted)
+        answer.map(drop).inspect_err(|_| self.halt())
     }
 
     /// Whether the design lets the action that the host is performing end so.
@@ -139,6 +139,13 @@
     /// Whether this change by the world or another agent keeps what the agent relies on.
     pub fn allows_move(&self, env: &Environment, later: &Environment) -> bool {
         self.rely_holds(env, later) == Ok(true)
+    }
+
+    /// Out of line, so that the steps that meet no fault do not pay for it.
+    #[cold]
+    #[inline(never)]
+    fn halt(&mut self) {
+        self.state = State::Halted;
     }
     //[locks
 

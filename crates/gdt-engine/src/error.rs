@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Usage,
     /// There is no solver that works.
     Solver,
+    /// The job needs a proof, and the design has none.
+    Unproved,
 }
 
 /// Why a job could not be done. It displays as plain text, with a place for each error in a design.

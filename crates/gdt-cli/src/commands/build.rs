@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use gdt_engine::{BuildOptions, Built, internal};
+use gdt_engine::{BuildOptions, Built, Verdict, internal};
 use serde_json::json;
 
-use crate::Exit;
 use crate::args::{DesignArgs, SolverArgs};
 use crate::output::{GOOD, Output};
+use crate::{Exit, proof};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,10 +56,14 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let design = args.design.load(out)?;
     let generated = internal::generate(&design, &args.options())?;
     if !args.unproved {
-        return Err(internal::error(
-            gdt_engine::ErrorKind::Usage,
-            "the prover is not built in yet",
-        ));
+        let report = proof::prove(&design, &args.solver.request())?;
+        proof::show_diagnostics(&design, &report, out);
+        proof::show_verdict(&report, out);
+        if report.verdict != Verdict::Proved {
+            out.note("nothing was written; `--unproved` builds without a proof");
+            out.json(&report);
+            return Ok(proof::exit(report.verdict));
+        }
     }
     let built = generated.write(&args.output)?;
     show(args, &built, out);

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use gdt_automata::rust::{self, Form};
 
 use crate::threads::with_large_stack;
-use crate::{Design, Error, ErrorKind};
+use crate::{Design, Error, ErrorKind, ProveOptions, Verdict};
 
 /// What [`Design::build`] writes. By default, the Cargo package of a proved design.
 #[derive(Clone, Debug)]
 pub struct BuildOptions {
     name: Option<String>,
     form: Form,
-    unproved: bool,
+    /// `None` skips the proof.
+    proving: Option<ProveOptions>,
 }
 
 impl Default for BuildOptions {
@@ -22,7 +23,7 @@ impl Default for BuildOptions {
         BuildOptions {
             name: None,
             form: Form::Package,
-            unproved: false,
+            proving: Some(ProveOptions::default()),
         }
     }
 }
@@ -49,10 +50,17 @@ impl BuildOptions {
         self
     }
 
+    /// Proves with these options, not the default ones.
+    #[must_use]
+    pub fn prove_with(mut self, options: ProveOptions) -> Self {
+        self.proving = Some(options);
+        self
+    }
+
     /// Skips the proof. The generated documentation then says that the design is not proved.
     #[must_use]
     pub fn unproved(mut self) -> Self {
-        self.unproved = true;
+        self.proving = None;
         self
     }
 }
@@ -105,11 +113,11 @@ impl Design {
     /// ```
     pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Built, Error> {
         let generated = generate(self, options)?;
-        if !options.unproved {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                "the prover is not built in yet",
-            ));
+        if let Some(proving) = &options.proving {
+            let proof = self.prove(proving)?;
+            if proof.verdict() != Verdict::Proved {
+                return Err(Error::new(ErrorKind::Unproved, proof.to_string()));
+            }
         }
         generated.write(folder.as_ref())
     }
@@ -134,7 +142,7 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
     }
     let options = rust::Options {
         name,
-        proved: !options.unproved,
+        proved: options.proving.is_some(),
         form: options.form,
     };
     match with_large_stack(|| rust::generate(checked, &options)) {
@@ -159,5 +167,40 @@ impl Generated {
                 .collect(),
             name: self.options.name,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_proved_design_is_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = BuildOptions::default()
+            .module()
+            .prove_with(ProveOptions::default().no_cache());
+        let build = |name, value| {
+            let text =
+                format!("agent A {{ var x: int; behaviour {{ goal one: x == 1 x := {value}; }} }}");
+            Design::from_text(name, &text)
+                .unwrap()
+                .build(&folder, &options)
+        };
+        let error = build("wrong.gdt", 2).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unproved);
+        assert!(
+            error.to_string().contains("wrong.gdt:1: cannot show"),
+            "{error}"
+        );
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+
+        let built = ["first.gdt", "second.gdt"].map(|name| build(name, 1).unwrap());
+        let files: Vec<_> = built.iter().flat_map(Built::files).collect();
+        assert_eq!(
+            files,
+            ["first.rs", "second.rs"].map(|name| folder.path().join(name))
+        );
+        assert!(files.iter().all(|file| file.exists()));
     }
 }

@@ -59,7 +59,10 @@ impl<'a> States<'a> {
                 format!("About to judge {source}, whose plan failed."),
             ),
             Pause::Before(Some(position)) => {
-                let child = self.model.design[node].kind.children()[position];
+                let NodeKind::Group(group) = &self.model.design[node].kind else {
+                    unreachable!("only a group pauses between children");
+                };
+                let child = group.children[position];
                 (
                     format!("before {}", self.head(child)),
                     format!("Before {}.", self.source(child)),

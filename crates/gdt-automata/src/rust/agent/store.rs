@@ -13,7 +13,7 @@ use crate::rust::shared::{PLAIN_DATA, PLAIN_ENUM};
 use crate::rust::text::quote;
 use crate::rust::writer::Instant;
 
-const METHODS: &str = "advance allows allows_move allows_start attempt clone conclude id ids locks \
+const METHODS: &str = "advance allows allows_move allows_start attempt clone conclude halt id ids locks \
     new outcome_holds parameters perform rely_holds report report_with resume run start_holds state \
     step step_with variables";
 
