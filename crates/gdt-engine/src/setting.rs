@@ -1,13 +1,22 @@
 //! Giving parameters their values, as `--set` does.
 
 use gdt_automata::instance::{Instance, NoValue};
+use gdt_core::codes::FORBIDDEN_VALUE;
 use gdt_core::design::{Design, ParamId, Type};
+use gdt_core::diagnostic::Diagnostic;
+use gdt_core::source::Span;
 use gdt_core::suggest::did_you_mean;
 use gdt_core::value::{Int, Real, Value};
 
 use crate::{Error, ErrorKind};
 
 pub(crate) fn fix(design: &mut Design, values: &[(&str, &str)]) -> Result<(), Error> {
+    if values.is_empty() {
+        return Ok(());
+    }
+    // These are faults of the design, and no slip of its user.
+    let false_anyway = Instance::fixed_only(design).map(|before| false_parts(design, &before));
+    let false_anyway = false_anyway.unwrap_or_default();
     let mut fixed = Vec::new();
     for &(name, text) in values {
         let id = parameter(design, name.trim())?;
@@ -23,12 +32,26 @@ pub(crate) fn fix(design: &mut Design, values: &[(&str, &str)]) -> Result<(), Er
         design[id].fixed = Some(value);
         fixed.push(id);
     }
-    if fixed.is_empty() {
-        return Ok(());
-    }
     let instance = Instance::fixed_only(design)
         .map_err(|why| Error::diagnosed(ErrorKind::Usage, &design.sources, vec![why]))?;
+    let mut broken = false_parts(design, &instance).into_iter();
+    if let Some(part) = broken.find(|part| !false_anyway.contains(part)) {
+        let why = Diagnostic::error(FORBIDDEN_VALUE, "the design does not allow these values")
+            .label(part, "this assumption is false")
+            .help("give values that it allows, with `--set NAME=VALUE`");
+        let sources = &design.sources;
+        return Err(Error::diagnosed(ErrorKind::Usage, sources, vec![why]));
+    }
     (fixed.iter()).try_for_each(|&id| require_known_size(design, &instance, id))
+}
+
+/// The false conjuncts of those assumptions that, as a whole, depend on an open parameter.
+fn false_parts(design: &Design, instance: &Instance) -> Vec<Span> {
+    (instance.unchecked_assumptions().iter())
+        .flat_map(|assumption| assumption.conjuncts())
+        .filter(|part| instance.value(design, part) == Ok(Value::Bool(false)))
+        .map(|part| part.span)
+        .collect()
 }
 
 fn usage(message: String) -> Error {
