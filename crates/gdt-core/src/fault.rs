@@ -21,6 +21,9 @@ pub enum FaultKind {
     Defined,
     Deadlock,
     Vacuity,
+    Unhandled,
+    Overflow,
+    Starvation,
 }
 
 impl FaultKind {
@@ -40,6 +43,9 @@ impl FaultKind {
             Self::Defined => "defined",
             Self::Deadlock => "deadlock",
             Self::Vacuity => "vacuity",
+            Self::Unhandled => "unhandled",
+            Self::Overflow => "overflow",
+            Self::Starvation => "starvation",
         }
     }
 }

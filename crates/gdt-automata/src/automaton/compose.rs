@@ -19,7 +19,7 @@ pub(super) fn automaton(design: &Design, agent: AgentId) -> Automaton {
         locks: Arc::new([]),
         trees: FxHashMap::default(),
     };
-    let start = composer.behaviour(&design[agent].behaviour);
+    let start = composer.behaviour(&design[agent].behaviours[0]);
     let points = in_reading_order(composer.points, start);
     Automaton { agent, points }
 }
@@ -164,6 +164,7 @@ impl Composer<'_> {
                 self.add(Op::Case(arms))
             }
             NodeKind::For(each) => self.for_each(id, each, exits),
+            NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
             NodeKind::Pick(pick) => {
                 let found = self.node(pick.body, exits);
                 self.add(Op::Pick {

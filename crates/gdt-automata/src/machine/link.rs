@@ -108,7 +108,7 @@ impl<'a, 'd> Linker<'a, 'd> {
         let design = self.translator.design;
         while let Some((site, id)) = self.pending.pop() {
             let point = &self.blueprint.automaton[site.point];
-            let behaviour = design[self.blueprint.automaton.agent].behaviour.span;
+            let behaviour = design[self.blueprint.automaton.agent].behaviours[0].span;
             let span = point.node.map_or(behaviour, |node| design[node].span);
             self.translator.spend(4, span)?;
             self.call = site.call;

@@ -59,6 +59,7 @@ fn words(machine: &Machine, fault: &Fault) -> (String, &'static str) {
         .node
         .is_some_and(|node| design[node].span == fault.span);
     match (fault.kind, kind) {
+        (FaultKind::Unhandled | FaultKind::Overflow | FaultKind::Starvation, _) => todo!("threads"),
         (FaultKind::Precondition, _) => (
             format!("{who} starts {action} while its `pre` is false"),
             "this is false",

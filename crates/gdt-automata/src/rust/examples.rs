@@ -226,7 +226,7 @@ fn member(agent: &Agent, module: &str) -> String {
         Some(_) => format!("format!(\"{name}[{{:?}}]\", self.id())"),
         None => format!("String::from(\"{name}\")"),
     };
-    let idle = match agent.behaviour.trigger {
+    let idle = match agent.behaviours[0].trigger {
         Some(_) => format!("self.state() == {module}::State::Idle"),
         None => "false".into(),
     };

@@ -98,6 +98,8 @@ impl<'a> Checker<'a> {
             success: self.outcome(success, listed),
             failure: failure.map(|formula| self.outcome(formula, None)),
             is_assignment: false,
+            pre_fault: crate::fault::FaultKind::Precondition,
+            sends: None,
         };
         Some((self.add_action(action), parameters?))
     }

@@ -69,7 +69,7 @@ impl<'a> Checker<'a> {
         let claims = claims.collect();
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
-        let behaviour = self.behaviour(written);
+        let behaviours = vec![self.behaviour(written)];
         self.body.uses.extend(own_trees);
         let sees = self.sees(written);
         let mut body = std::mem::take(&mut self.body);
@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
             variables: variables.collect(),
             claims,
             actions: std::mem::take(&mut body.actions),
-            behaviour,
+            behaviours,
         });
         self.agents[agent.index()].body = body;
     }
@@ -106,6 +106,11 @@ impl<'a> Checker<'a> {
         // The parser has reported it.
         let Some(written) = written else {
             return Behaviour {
+                name: None,
+                priority: 0,
+                relents: false,
+                mailbox: None,
+                bindings: Vec::new(),
                 pre: None,
                 trigger: None,
                 root: self.reserve_node(agent.name.span),
@@ -114,6 +119,11 @@ impl<'a> Checker<'a> {
         };
         let trigger = clauses(&written.items, Clause::Trigger).next();
         Behaviour {
+            name: None,
+            priority: 0,
+            relents: false,
+            mailbox: None,
+            bindings: Vec::new(),
             pre: self.precondition(&written.items),
             trigger: trigger.and_then(|trigger| self.guard(trigger, "a trigger")),
             root: self.node(&written.root),

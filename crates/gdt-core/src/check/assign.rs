@@ -86,6 +86,8 @@ impl<'a> Checker<'a> {
             },
             failure: None,
             is_assignment: true,
+            pre_fault: crate::fault::FaultKind::Precondition,
+            sends: None,
         };
         Some(NodeKind::Do(self.add_action(action), arguments))
     }

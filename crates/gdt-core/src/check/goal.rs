@@ -39,6 +39,7 @@ impl<'a> Checker<'a> {
             gpf: gpf?,
             locals: locals?,
             plan,
+            interruption: Default::default(),
         })
     }
 

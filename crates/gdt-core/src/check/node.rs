@@ -73,7 +73,12 @@ impl<'a> Checker<'a> {
                     runs: own.runs.saturating_mul(tree.runs),
                 };
             }
-            NodeKind::Group(_) | NodeKind::Goal(_) | NodeKind::Case(_) | NodeKind::For(_) => {}
+            NodeKind::Group(_)
+            | NodeKind::Goal(_)
+            | NodeKind::Par(_)
+            | NodeKind::Task(..)
+            | NodeKind::Case(_)
+            | NodeKind::For(_) => {}
         }
         Extent {
             size: own.size.saturating_add(1),

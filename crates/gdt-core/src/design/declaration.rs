@@ -1,6 +1,7 @@
 //! What a design declares.
 
-use super::{ActionId, AgentId, BinderId, Condition, Expr, NodeId, TreeId, Type, VarId};
+use super::{ActionId, AgentId, BinderId, Condition, Expr, MailboxId, NodeId, TreeId, Type, VarId};
+use crate::fault::FaultKind;
 use crate::source::Span;
 use crate::value::Value;
 
@@ -103,6 +104,10 @@ pub struct Action {
     pub failure: Option<Outcome>,
     /// Made from an assignment: a controller performs it without its host.
     pub is_assignment: bool,
+    /// What it is if `pre` is false: `precondition`, but for the actions made from messages.
+    pub pre_fault: FaultKind,
+    /// Made from a `send` or a `raise`.
+    pub sends: Option<MailboxId>,
 }
 
 /// One way for an action to end.
@@ -147,20 +152,47 @@ pub struct Agent {
     pub variables: Vec<VarId>,
     pub claims: Vec<Claim>,
     pub actions: Vec<ActionId>,
-    pub behaviour: Behaviour,
+    /// At least one. If there are several, each has a trigger.
+    pub behaviours: Vec<Behaviour>,
+}
+
+/// The queue of one message or event at one agent, or at each member of a family. Its content is in
+/// `shared` variables, which ordinary actions change.
+#[derive(Clone, Debug)]
+pub struct Mailbox {
+    pub message: Name,
+    /// `None` for an agent's own event.
+    pub performative: Option<String>,
+    pub ontology: Option<String>,
+    pub language: Option<String>,
+    pub receiver: AgentId,
+    /// The agents that declare that they send the message.
+    pub senders: Vec<AgentId>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Behaviour {
+    pub name: Option<Name>,
+    /// The greater is the more urgent. Equals take turns.
+    pub priority: i64,
     pub pre: Option<Expr>,
     pub trigger: Option<Expr>,
+    /// `trigger .. from world`: it is assumed not to keep anything less urgent waiting for ever.
+    pub relents: bool,
+    /// All the handlers of one message are one behaviour. Its trigger says that the queue is not
+    /// empty, and its root is a `case` with an arm for each handler and an `else` that is
+    /// `unhandled`. It is `starvation` if from some time on its trigger holds and it never starts.
+    pub mailbox: Option<MailboxId>,
+    /// The message's fields. They are bound as it starts, after `pre`.
+    pub bindings: Vec<(BinderId, Expr)>,
     pub root: NodeId,
     /// The keyword.
     pub span: Span,
 }
 
-/// A parameterized tree. No agent is ever in two uses of one tree at once: a tree that is used
-/// inside a plan passed to itself is declared again.
+/// A parameterized tree. No agent is ever in two uses of one tree at once: a tree is declared again
+/// for a use inside a plan passed to itself, and for each thread: a behaviour, a child of a `par`, or
+/// a behaviour's methods.
 #[derive(Clone, Debug)]
 pub struct Tree {
     pub name: Name,

@@ -35,6 +35,7 @@ pub struct Design {
     pub agents: Vec<Agent>,
     pub trees: Vec<Tree>,
     pub nodes: Vec<Node>,
+    pub mailboxes: Vec<Mailbox>,
 }
 
 macro_rules! tables {
@@ -80,4 +81,5 @@ tables! {
     AgentId => agents: Agent, agent_ids;
     TreeId => trees: Tree, tree_ids;
     NodeId => nodes: Node, node_ids;
+    MailboxId => mailboxes: Mailbox, mailbox_ids;
 }

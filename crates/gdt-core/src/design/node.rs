@@ -25,6 +25,53 @@ pub enum NodeKind {
     Case(Vec<Arm>),
     For(For),
     Pick(Pick),
+    /// Each child is a thread that starts at a pause of its own, and their steps interleave. One
+    /// pause after the last has ended, it succeeds if all did.
+    Par(Vec<NodeId>),
+    /// A plan with methods.
+    Task(Methods, NodeId),
+}
+
+/// What happens when a plan is interrupted. Each method must succeed, and is never interrupted.
+#[derive(Clone, Debug, Default)]
+pub struct Methods {
+    pub suspend: Option<NodeId>,
+    pub resume: Option<NodeId>,
+    pub abort: Option<NodeId>,
+    /// Tested after `resume`. If it is false, the plan is aborted.
+    pub in_condition: Option<Expr>,
+}
+
+impl Methods {
+    pub fn plans(&self) -> impl Iterator<Item = NodeId> + use<> {
+        [self.suspend, self.resume, self.abort]
+            .into_iter()
+            .flatten()
+    }
+}
+
+/// How a goal's plan may be interrupted. A goal that is `suspendable` or `abortable` is in no
+/// other such goal, and in no `par`, `sync`, method, tree or plan passed to a tree.
+#[derive(Clone, Debug, Default)]
+pub struct Interruption {
+    /// By a more urgent behaviour, or by the host.
+    pub suspendable: bool,
+    /// By the host.
+    pub abortable: bool,
+    /// It stays suspended until this holds.
+    pub resume_when: Option<Expr>,
+    /// `resume when .. from world`: it is assumed not to stay suspended for ever.
+    pub resumed_by_world: bool,
+    /// For a child of a `par`: it goes on while the goal around it is suspended.
+    pub continuing: bool,
+    /// They are about the goal's plan.
+    pub methods: Methods,
+}
+
+impl Interruption {
+    pub fn is_marked(&self) -> bool {
+        self.suspendable || self.abortable
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +85,7 @@ pub struct Goal {
     /// type is a `range` fault.
     pub locals: Vec<(VarId, Expr)>,
     pub plan: NodeId,
+    pub interruption: Interruption,
 }
 
 #[derive(Clone, Debug)]
@@ -133,10 +181,17 @@ pub struct Pick {
 }
 
 impl NodeKind {
-    /// The nodes written directly inside this one, plans passed to a tree too.
+    /// The nodes written directly inside this one, methods and plans passed to a tree too.
     pub fn children(&self) -> Vec<NodeId> {
         match self {
-            NodeKind::Goal(goal) => vec![goal.plan],
+            NodeKind::Goal(goal) => goal
+                .interruption
+                .methods
+                .plans()
+                .chain([goal.plan])
+                .collect(),
+            NodeKind::Task(methods, body) => methods.plans().chain([*body]).collect(),
+            NodeKind::Par(children) => children.clone(),
             NodeKind::Iter(Iter { body, .. })
             | NodeKind::For(For { body, .. })
             | NodeKind::Pick(Pick { body, .. }) => vec![*body],

@@ -20,7 +20,7 @@ impl Walk<'_> {
         let own: Vec<_> = own.cloned().collect();
         self.require_at_start(&own, None, &self.scope_of(member), &mut state);
         self.assume_invariants(&mut state, None);
-        self.behave(&self.design[agent].behaviour, state);
+        self.behave(&self.design[agent].behaviours[0], state);
     }
 
     /// Runs the actor from an initial state. Returns any instant at which it waits for its trigger

@@ -48,7 +48,10 @@ impl<'s> Walk<'s> {
                 walk.act_as(member);
                 let present = walk.present(member);
                 let start = walk.history.assuming(&initial, present);
-                resting.insert(member, walk.behave(&survey.design[agent].behaviour, start));
+                resting.insert(
+                    member,
+                    walk.behave(&survey.design[agent].behaviours[0], start),
+                );
             }
         }
         walk.seal();
@@ -101,7 +104,7 @@ impl<'s> Walk<'s> {
         resting: &State,
     ) -> FreshRun {
         let agent = member.agent.expect("a team's members are agents");
-        let behaviour = &self.design[agent].behaviour;
+        let behaviour = &self.design[agent].behaviours[0];
         let regular = std::mem::take(&mut self.records);
         self.hypothesis = Some(hypothesis);
         self.act_as(member);

@@ -33,6 +33,7 @@ impl Walk<'_> {
                 NodeKind::Group(group) => walk.group(node, group, scope, state),
                 NodeKind::Case(arms) => walk.case(node, arms, scope, state),
                 NodeKind::For(each) => walk.count(node, each, scope, state),
+                NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
                 NodeKind::Pick(pick) => walk.pick(pick, scope, state),
             };
             (exits, None)

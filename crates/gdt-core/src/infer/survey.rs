@@ -134,11 +134,11 @@ impl<'d> Survey<'d> {
         let claims = agent.claims.iter().map(|claim| &claim.condition.expr);
         self.mention(
             claims
-                .chain(&agent.behaviour.pre)
-                .chain(&agent.behaviour.trigger),
+                .chain(&agent.behaviours[0].pre)
+                .chain(&agent.behaviours[0].trigger),
             &mut usage,
         );
-        self.survey_node(agent.behaviour.root, &mut usage);
+        self.survey_node(agent.behaviours[0].root, &mut usage);
         for &var in &usage.writes {
             self.writers.entry(var).or_default().push(id);
         }
@@ -223,6 +223,12 @@ pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Exp
                     .map(|condition| &condition.expr),
             );
             found.extend(goal.locals.iter().map(|(_, value)| value));
+            found.extend(
+                goal.interruption
+                    .resume_when
+                    .iter()
+                    .chain(&goal.interruption.methods.in_condition),
+            );
         }
         NodeKind::Iter(iter) => {
             found.extend(iter.invariants.iter().map(|condition| &condition.expr));
@@ -258,7 +264,8 @@ pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Exp
             found.extend(design[pick.binder].ty.bounds());
             found.push(&pick.condition);
         }
-        NodeKind::Group(_) | NodeKind::RunParameter(..) => {}
+        NodeKind::Task(methods, _) => found.extend(&methods.in_condition),
+        NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::RunParameter(..) => {}
     }
     found
 }

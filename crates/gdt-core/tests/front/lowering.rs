@@ -186,7 +186,7 @@ fn a_tree_is_declared_again_only_where_it_could_be_running() {
          } } }",
     );
     assert_eq!(
-        outline(&design, design.agents[0].behaviour.root),
+        outline(&design, design.agents[0].behaviours[0].root),
         "seq_and { use twice#0(plan) { seq_and { use idle#2(); use rest#3() } }; \
          use twice#0(plan) { use twice#4(plan) { use idle#2() } }; use rest#1() }"
     );
@@ -252,7 +252,7 @@ fn trailing_commas_and_the_other_spelling_are_accepted() {
            behavior { goal g: f(1,) iter decreases 1, invariant true { or sync x, { do act(1,); } } }
          }",
     );
-    let root = outline(&design, design.agents[0].behaviour.root);
+    let root = outline(&design, design.agents[0].behaviours[0].root);
     assert_eq!(root, "goal g: f(1) { iter { or { do act(1) } } }");
 }
 

@@ -96,6 +96,7 @@ pub fn outline(design: &Design, node: NodeId) -> String {
             format!("case {}", Vec::from_iter(guards).join(" | "))
         }
         NodeKind::For(counted) => format!("for {}..{}", expr(&counted.low), expr(&counted.high)),
+        NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
         NodeKind::Pick(pick) => {
             let name = &design[pick.binder].name.text;
             format!("pick {name} where {}", expr(&pick.condition))
@@ -121,7 +122,7 @@ pub fn summary(design: &Design) -> Vec<String> {
             changes(design, o)
         )
     });
-    let roots = design.agents.iter().map(|agent| agent.behaviour.root);
+    let roots = design.agents.iter().map(|agent| agent.behaviours[0].root);
     let roots = roots.chain(design.trees.iter().map(|tree| tree.root));
     let roots = roots.map(|root| {
         format!(

@@ -261,7 +261,7 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
     {
         let (span, keyword) = match (place.node, walk.unit) {
             (Some(node), _) => (design[node].span, "invariant"),
-            (None, Unit::Agent(agent)) => (design[agent].behaviour.span, "pre"),
+            (None, Unit::Agent(agent)) => (design[agent].behaviours[0].span, "pre"),
             (None, _) => continue,
         };
         for invariant in walk.hints.invariants.get(place).into_iter().flatten() {

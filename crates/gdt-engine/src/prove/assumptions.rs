@@ -77,7 +77,7 @@ pub(super) fn of_agent(design: &Design, agent: AgentId) -> Vec<String> {
     let mut all: Vec<String> = relies
         .filter_map(|claim| kept_by_world(design, claim))
         .collect();
-    let (mut pending, mut trees) = (vec![design[agent].behaviour.root], FxHashSet::default());
+    let (mut pending, mut trees) = (vec![design[agent].behaviours[0].root], FxHashSet::default());
     while let Some(node) = pending.pop() {
         let (kind, at) = (&design[node].kind, || place(design, design[node].span));
         pending.extend(kind.children().into_iter().rev());

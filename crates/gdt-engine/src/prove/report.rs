@@ -347,7 +347,7 @@ fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
     let agents = design
         .agents
         .iter()
-        .map(|agent| (&agent.name, None, agent.behaviour.root));
+        .map(|agent| (&agent.name, None, agent.behaviours[0].root));
     let trees = design.trees.iter().map(|tree| {
         (
             tree.agent.map_or(&tree.name, |agent| &design[agent].name),

@@ -30,7 +30,7 @@ impl Step<'_> {
     }
 
     fn behaviour(&mut self, line: Line) -> Run<Flow> {
-        let behaviour = &self.design[self.instance.members[self.member].agent].behaviour;
+        let behaviour = &self.design[self.instance.members[self.member].agent].behaviours[0];
         if let Line::Returned(achieved) = line {
             self.events.push(Event::RootEnded { achieved });
             return Ok(Pause(if behaviour.trigger.is_some() {
@@ -76,6 +76,7 @@ impl Step<'_> {
                 Ok(Go(Line::Run(self.passed_plan(*tree, *position))))
             }
             NodeKind::For(each) => self.begin_for(each),
+            NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
             NodeKind::Pick(pick) => self.pick(node, pick),
         }
     }

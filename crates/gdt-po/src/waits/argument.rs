@@ -262,7 +262,7 @@ impl Prover<'_, '_> {
         let resting = self.meanwhile(case, helper, case.is_meant, &self.resting[&helper]);
         let trigger = helper
             .agent
-            .and_then(|agent| design[agent].behaviour.trigger.as_ref());
+            .and_then(|agent| design[agent].behaviours[0].trigger.as_ref());
         let Some(trigger) = trigger else {
             let statement = format!("`{awaited}` is true once {name} has ended");
             let help = format!(

@@ -98,7 +98,7 @@ impl Prover<'_, '_> {
     ) {
         if rival
             .agent
-            .is_none_or(|agent| self.walk.design[agent].behaviour.trigger.is_none())
+            .is_none_or(|agent| self.walk.design[agent].behaviours[0].trigger.is_none())
         {
             return;
         }

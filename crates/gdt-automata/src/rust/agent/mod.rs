@@ -72,7 +72,7 @@ pub fn module(model: &Model, id: AgentId) -> Module {
         ("assignments", store.has(Key::Assigning)),
     ];
     let mut items = data(model, agent);
-    items.push(states.declaration(agent.behaviour.trigger.is_none()));
+    items.push(states.declaration(agent.behaviours[0].trigger.is_none()));
     items.extend(store.selector_types().chain(actions.declarations()));
     items.push(container(
         "",
@@ -183,7 +183,7 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
             ));
         }
     }
-    if agent.behaviour.trigger.is_none() {
+    if agent.behaviours[0].trigger.is_none() {
         let finished = |ending| {
             (
                 line(format!("State::{ending}")),

@@ -106,6 +106,8 @@ impl<'a> States<'a> {
             NodeKind::Await(_) => "await",
             NodeKind::Case(_) => "case",
             NodeKind::Pick(_) => "pick",
+            NodeKind::Par(_) => "par",
+            NodeKind::Task(..) => "task",
         }
     }
 
@@ -142,7 +144,7 @@ impl<'a> States<'a> {
 
 fn surroundings<'a>(design: &'a Design, automaton: &Automaton) -> FxHashMap<NodeId, &'a str> {
     let mut within = FxHashMap::default();
-    let mut pending = vec![(design[automaton.agent].behaviour.root, "behaviour")];
+    let mut pending = vec![(design[automaton.agent].behaviours[0].root, "behaviour")];
     while let Some((node, mut name)) = pending.pop() {
         match &design[node].kind {
             NodeKind::Goal(goal) => name = &goal.name.text,

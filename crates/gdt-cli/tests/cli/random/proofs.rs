@@ -135,6 +135,8 @@ fn constructs(design: &Design) -> BTreeSet<&'static str> {
         NodeKind::Case(_) => vec!["case"],
         NodeKind::For(_) => vec!["for"],
         NodeKind::Pick(_) => vec!["pick"],
+        NodeKind::Par(_) => vec!["par"],
+        NodeKind::Task(..) => vec!["task"],
     });
     let team = ["no agent", "one agent", "two agents", "three agents"][design.agents.len()];
     let family = design

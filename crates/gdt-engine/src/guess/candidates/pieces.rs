@@ -81,11 +81,10 @@ impl Pieces {
                 .iter()
                 .chain(&design.claims)
                 .map(|claim| &claim.condition.expr);
-            for expr in agent
-                .behaviour
+            for expr in agent.behaviours[0]
                 .trigger
                 .iter()
-                .chain(&agent.behaviour.pre)
+                .chain(&agent.behaviours[0].pre)
                 .chain(claims)
             {
                 if expr
