@@ -27,6 +27,8 @@
 mod compose;
 mod live;
 mod op;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Index;
 

@@ -217,6 +217,7 @@ fn what_no_controller_can_run_is_refused_with_its_place() {
     for (plan, code) in [
         ("check forall i: int :: i * i >= x;", "E0801"),
         ("check exists r: real :: r > 0.0 && x > 0;", "E0801"),
+        ("x := if exists i: int :: i > x then 1 else 0;", "E0801"),
         ("pick i: nat where i > x { skip; }", "E0801"),
         ("check x < 9223372036854775808;", "E0802"),
     ] {

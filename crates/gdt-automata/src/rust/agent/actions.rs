@@ -70,11 +70,17 @@ impl<'a> Actions<'a> {
         let mut outcomes = Namer::without("Succeeded Failed");
         let performed = |id: ActionId| {
             let (declared, name) = (&design[id], &design[id].name.text);
-            let ending =
-                |(outcome, success)| ending(model, store, &mut outcomes, name, outcome, success);
+            let ending = |(outcome, success)| {
+                ending(model, store, &mut outcomes, declared, outcome, success)
+            };
             let endings: Vec<Ending> = declared.outcomes().zip([true, false]).map(ending).collect();
-            let is_own =
-                declared.is_assignment && matches!(endings[..], [Ending { report: None, .. }]);
+            if declared.is_assignment && endings[0].report.is_some() {
+                model.refuse(
+                    declared.name.span,
+                    "the value of this assignment does not follow from it",
+                    "split it into simpler ones",
+                );
+            }
             let mut selected: Vec<VarId> = declared.writes().collect();
             selected.extend(
                 declared
@@ -99,7 +105,8 @@ impl<'a> Actions<'a> {
                 .chain(selectors)
                 .map(|(name, ty)| (names.snake(&name.text), ty))
                 .collect();
-            let hosted = (!is_own).then(|| (variants.camel(name), methods.snake(name)));
+            let hosted =
+                (!declared.is_assignment).then(|| (variants.camel(name), methods.snake(name)));
             (
                 id,
                 Performed {
@@ -422,11 +429,12 @@ fn ending(
     model: &Model,
     store: &Store,
     variants: &mut Namer,
-    action: &str,
+    declared: &Action,
     outcome: &Outcome,
     success: bool,
 ) -> Ending {
-    let (design, effects) = (model.design, runnable_effects(model, outcome));
+    let (design, action) = (model.design, &declared.name.text);
+    let effects = runnable_effects(model, outcome, !declared.is_assignment);
     let (mut names, mut fields) = (Namer::default(), Vec::new());
     for Change { var, cells } in &effects.open {
         let Variable { name, ty, .. } = &design[*var];
@@ -458,10 +466,14 @@ fn ending(
 }
 
 /// The effects without ghosts, and with the host supplying what a controller cannot work out.
-fn runnable_effects(model: &Model, outcome: &Outcome) -> Effects {
+fn runnable_effects(model: &Model, outcome: &Outcome, has_host: bool) -> Effects {
     let mut effects = Effects::of(model.design, outcome);
     let is_real = |var: VarId| !model.design[var].ghost;
-    for change in outcome.changes.iter().filter(|change| is_real(change.var)) {
+    for change in outcome
+        .changes
+        .iter()
+        .filter(|change| has_host && is_real(change.var))
+    {
         let mut assignments = effects.assignments.iter();
         if assignments
             .any(|assignment| assignment.var == change.var && !model.can_run(&assignment.value))

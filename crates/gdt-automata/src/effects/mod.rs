@@ -7,6 +7,10 @@
 //! To find every outcome: check the conditions, give what is open any values, make the assignments
 //! in order, and keep the results that meet the constraints.
 
+mod alike;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use gdt_core::design::*;
@@ -352,34 +356,7 @@ impl Solver<'_> {
         a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.same(a, b))
     }
 
-    /// Whether the two are written alike. If so, they have the same value.
     fn same(&self, a: &Expr, b: &Expr) -> bool {
-        use ExprKind as K;
-        let (a, b) = (self.unfold(a), self.unfold(b));
-        match (&a.kind, &b.kind) {
-            _ if a.address() == b.address() => true,
-            (K::Bool(a), K::Bool(b)) => a == b,
-            (K::Int(a), K::Int(b)) => a == b,
-            (K::Real(a), K::Real(b)) => a == b,
-            (K::Enum(_, a), K::Enum(_, b)) => a == b,
-            (K::Const(a), K::Const(b)) => a == b,
-            (K::Param(a), K::Param(b)) => a == b,
-            (K::Binder(a), K::Binder(b)) => a == b,
-            (K::Var(a, s), K::Var(b, t)) => (a, s) == (b, t),
-            (K::Unary(p, a), K::Unary(q, b)) => p == q && self.same(a, b),
-            (K::Binary(p, a1, a2), K::Binary(q, b1, b2)) => {
-                p == q && self.same(a1, b1) && self.same(a2, b2)
-            }
-            (K::If(a1, a2, a3), K::If(b1, b2, b3)) => {
-                self.same(a1, b1) && self.same(a2, b2) && self.same(a3, b3)
-            }
-            (K::Index(a, i), K::Index(b, j)) => self.same(a, b) && self.all_same(i, j),
-            (K::Call(a), K::Call(b)) => {
-                let mut pairs = a.arguments.iter().zip(&b.arguments);
-                (a.declared, a.primed) == (b.declared, b.primed)
-                    && pairs.all(|(a, b)| self.same(&a.1, &b.1))
-            }
-            _ => false,
-        }
+        alike::alike(self.design, &self.arguments, a, b)
     }
 }
