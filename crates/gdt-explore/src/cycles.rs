@@ -159,8 +159,7 @@ impl<'s, 'm> Hunt<'s, 'm> {
             .map(|rest| rest.within.contains(&suspect.node))
             .collect();
         let rest = |state| space.layout.rest_of(space.store.get(state), suspect.member);
-        let inside: Vec<_> = space
-            .states()
+        let inside: Vec<_> = (0..space.expanded as StateId)
             .filter(|&state| is_inside[rest(state)])
             .collect();
         Self {

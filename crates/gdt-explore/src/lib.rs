@@ -8,6 +8,7 @@
 //! [`explore`] adds the search for fair cycles, and gives a [`Report`].
 
 mod cycles;
+mod expand;
 mod layout;
 mod limits;
 mod report;

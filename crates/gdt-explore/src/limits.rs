@@ -10,6 +10,7 @@ use crate::store::{MOST_STATES, Store};
 
 /// A design with a variable of an unbounded type may well have endlessly many states.
 const MOST_STATES_IF_UNBOUNDED: usize = 1_000_000;
+const MOST_WORDS_IF_UNBOUNDED: usize = 1 << 25;
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -62,9 +63,8 @@ impl Options<'_> {
             .variables
             .iter()
             .any(|variable| variable.domain.count().is_none());
-        let asked = self
-            .max_states
-            .or(unbounded.then_some(MOST_STATES_IF_UNBOUNDED));
+        let modest = MOST_STATES_IF_UNBOUNDED.min(MOST_WORDS_IF_UNBOUNDED / width);
+        let asked = self.max_states.or(unbounded.then_some(modest));
         let asked = asked.unwrap_or(MOST_STATES).min(MOST_STATES);
         let fits = |count| Store::bytes_for(width, count) <= self.max_memory;
         if fits(asked) {

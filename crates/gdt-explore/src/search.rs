@@ -9,24 +9,24 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use gdt_automata::machine::formula::{Slot, Word};
-use gdt_automata::machine::{Chooser, End, Fault, Gap, Machine, Stepper};
+use gdt_automata::machine::{Chooser, End, Fault, Machine, Stepper};
 use gdt_automata::run::{Step, Trace};
 use gdt_core::fault::FaultKind;
 use rayon::prelude::*;
 
+use crate::expand::Batch;
 use crate::layout::Layout;
-use crate::space::all_steps;
-use crate::store::{Store, same};
+use crate::store::Store;
 use crate::{Limit, Options, Progress, Space, StateId};
 
-/// States that one thread expands at a time. A trace's step is looked for among as many.
+/// The most states that one thread expands at a time. A trace's step is looked for among as many.
 const RUN: usize = 128;
-/// Runs between two additions to the store. It is fixed, so that limits cut at the same state.
+/// The most runs between two additions to the store.
 const BATCH: usize = 256;
-/// Words of successors that are looked up together.
-const SIFTED: usize = 2048;
-/// A run that has found more words than this drops its repeats.
-const CROWDED: usize = 1 << 14;
+/// How many words of successors a batch should make.
+const BATCH_WORDS: u64 = 1 << 22;
+/// Steps that are still taken, in search of faults, once the store is full.
+const LEAST_OVERTIME: u64 = 1 << 16;
 
 /// Where a fault was first met.
 pub(crate) struct Sighting {
@@ -41,19 +41,8 @@ pub(crate) enum Place {
     Step(StateId),
 }
 
-/// What a run of states led to.
-#[derive(Default)]
-struct Finds {
-    unseen: Vec<u64>,
-    sightings: Vec<Sighting>,
-    gaps: BTreeSet<Gap>,
-    transitions: u64,
-    /// Some successors were dropped.
-    cut: Option<Limit>,
-}
-
 /// One fault is reported for each kind and place in the source.
-fn is_new(sightings: &[Sighting], fault: &Fault) -> bool {
+pub(crate) fn is_new(sightings: &[Sighting], fault: &Fault) -> bool {
     let is_same = |seen: &Sighting| (seen.fault.kind, seen.fault.span) == (fault.kind, fault.span);
     !sightings.iter().any(is_same)
 }
@@ -68,6 +57,7 @@ impl<'m> Space<'m> {
             store: Store::new(layout.width),
             layout,
             initial: 0,
+            expanded: 0,
             lineage: Vec::new(),
             sightings: Vec::new(),
             transitions: 0,
@@ -75,28 +65,48 @@ impl<'m> Space<'m> {
             limit: (!options.initial.is_empty()).then_some(Limit::Request),
         };
         space.add_initial_states(options, capacity);
-        let (steppers, mut expanded) = (Mutex::default(), 0);
-        while expanded < space.store.len() {
+        space.expand_all(options, capacity);
+        space
+    }
+
+    fn expand_all(&mut self, options: &Options, capacity: (usize, Limit)) {
+        let (steppers, mut allowance) = (Mutex::default(), 1);
+        let mut last_step = None;
+        while self.expanded < self.store.len()
+            && last_step.is_none_or(|last| self.transitions < last)
+        {
             if options.is_late() {
-                space.limit = Some(Limit::Time);
+                self.limit = Some(Limit::Time);
                 break;
             }
-            if options.wanted.is_some() && !space.sightings.is_empty() {
-                space.limit = Some(Limit::Request);
+            if options.wanted.is_some() && !self.sightings.is_empty() {
+                self.limit = Some(Limit::Request);
                 break;
             }
-            let batch = expanded..space.store.len().min(expanded + RUN * BATCH);
-            expanded = batch.end;
-            space.expand_batch(batch, &steppers, options, capacity);
+            let states = self.expanded..self.store.len().min(self.expanded + allowance);
+            let (count, before) = (states.len() as u64, self.transitions);
+            self.expanded = states.end;
+            if self.expand_batch(
+                states,
+                (allowance / 64).clamp(1, RUN),
+                &steppers,
+                options,
+                capacity,
+            ) {
+                last_step.get_or_insert(2 * self.transitions + LEAST_OVERTIME);
+            }
+            // The pace depends on the states alone, so limits cut at the same one on any machine.
+            let words = (self.transitions - before) * self.layout.width as u64;
+            let fitting = (BATCH_WORDS * count / words.max(1)) as usize;
+            allowance = fitting.clamp(1, (4 * allowance).min(RUN * BATCH));
             if let Some(progress) = options.progress {
                 progress(Progress {
-                    found: space.store.len(),
-                    expanded,
-                    bytes: space.bytes(),
+                    found: self.store.len(),
+                    expanded: self.expanded,
+                    bytes: self.bytes(),
                 });
             }
         }
-        space
     }
 
     fn add_initial_states(&mut self, options: &Options, (most, limit): (usize, Limit)) {
@@ -107,7 +117,7 @@ impl<'m> Space<'m> {
                 End::Taken => {
                     self.layout.pack(stepper.words(), &mut packed);
                     if !self.store.extend(&packed, most)
-                        || (self.store.len() % RUN == 0 && options.is_late())
+                        || (self.store.len().is_multiple_of(RUN) && options.is_late())
                     {
                         return Break(());
                     }
@@ -136,41 +146,34 @@ impl<'m> Space<'m> {
         self.initial = self.store.len();
     }
 
+    /// Expands these states, `run` at a time. True if there was no room for all that they led to.
     fn expand_batch(
         &mut self,
-        batch: Range<usize>,
+        states: Range<usize>,
+        run: usize,
         steppers: &Mutex<Vec<Stepper<'m>>>,
         options: &Options,
         (most, limit): (usize, Limit),
-    ) {
+    ) -> bool {
+        let batch = Batch::new(self, options, (most - self.store.len(), limit));
         let expand = |first: usize| {
             let spare = || steppers.lock().unwrap_or_else(PoisonError::into_inner);
             let stepper = spare().pop();
             let mut stepper = stepper.unwrap_or_else(|| Stepper::new(self.machine, Chooser::All));
-            let mut expansion = Expansion {
-                space: self,
-                options,
-                room: (most - self.store.len(), limit),
-                pending: Vec::with_capacity(SIFTED.min(4 * batch.len()) + self.layout.width),
-                crowded: CROWDED,
-                finds: Finds::default(),
-            };
-            for state in first..batch.end.min(first + RUN) {
-                expansion.expand(&mut stepper, state as StateId);
-            }
-            expansion.sift();
+            let finds = batch.expand(&mut stepper, first..states.end.min(first + run));
             spare().push(stepper);
-            (first, expansion.finds)
+            (first, finds)
         };
-        let runs: Vec<_> = match batch.len() <= RUN {
-            true => vec![expand(batch.start)],
-            false => batch
+        let runs: Vec<_> = match states.len() <= run {
+            true => vec![expand(states.start)],
+            false => states
                 .clone()
                 .into_par_iter()
-                .step_by(RUN)
+                .step_by(run)
                 .map(expand)
                 .collect(),
         };
+        let mut is_full = false;
         for (first, finds) in runs {
             // A narrow search has a run for each state or two, so neighbours share an entry.
             if self
@@ -182,6 +185,7 @@ impl<'m> Space<'m> {
                     .push((first as StateId, self.store.len() as StateId));
             }
             let overflow = (!self.store.extend(&finds.unseen, most)).then_some(limit);
+            is_full |= overflow.or(finds.cut).is_some();
             self.limit = self.limit.or(overflow).or(finds.cut);
             self.transitions += finds.transitions;
             self.gaps.extend(finds.gaps);
@@ -191,6 +195,7 @@ impl<'m> Space<'m> {
                 }
             }
         }
+        is_full
     }
 
     /// A shortest run to a sighting.
@@ -223,79 +228,4 @@ fn given_values(machine: &Machine, options: &Options) -> Vec<(Slot, Word)> {
         Some(variable.slots.clone().zip(machine.words(value)?))
     });
     given.flatten().collect()
-}
-
-struct Expansion<'a, 'm> {
-    space: &'a Space<'m>,
-    options: &'a Options<'a>,
-    /// How many more states the store may take, and why.
-    room: (usize, Limit),
-    /// Successors that have not been looked up.
-    pending: Vec<u64>,
-    crowded: usize,
-    finds: Finds,
-}
-
-impl<'m> Expansion<'_, 'm> {
-    fn expand(&mut self, stepper: &mut Stepper<'m>, state: StateId) {
-        let Space { layout, store, .. } = self.space;
-        let (source, mut refusals) = (store.get(state), 0);
-        if self.finds.cut == Some(Limit::Time) {
-            return;
-        }
-        layout.unpack(source, stepper.words_mut());
-        let flow = all_steps(stepper, &mut |stepper, end| {
-            match end {
-                End::Taken => {
-                    let start = self.pending.len();
-                    source.iter().for_each(|&word| self.pending.push(word));
-                    layout.update(stepper, &mut self.pending[start..]);
-                    if same(&self.pending[start..], source) {
-                        self.pending.truncate(start);
-                    } else if start >= SIFTED {
-                        self.sift();
-                        if self.finds.cut.is_some() {
-                            return Break(());
-                        }
-                    }
-                }
-                End::Refused(_) => refusals += 1,
-                End::Fault(fault) => self.sight(fault, Place::Step(state)),
-                End::Gap(gap) => _ = self.finds.gaps.insert(gap),
-            }
-            Continue(())
-        });
-        if flow.is_continue()
-            && refusals > 1
-            && let Some(fault) = stepper.deadlock()
-        {
-            self.sight(fault, Place::State(state));
-        }
-    }
-
-    #[cold]
-    fn sight(&mut self, fault: Fault, place: Place) {
-        let known = [&self.space.sightings, &self.finds.sightings];
-        if known.iter().all(|seen| is_new(seen, &fault)) && self.options.wants(&fault) {
-            self.finds.sightings.push(Sighting { fault, place });
-        }
-    }
-
-    fn sift(&mut self) {
-        let (width, finds) = (self.space.layout.width, &mut self.finds);
-        finds.transitions += (self.pending.len() / width) as u64;
-        if finds.cut.is_none() {
-            self.space.store.sift(&self.pending, &mut finds.unseen);
-        }
-        self.pending.clear();
-        if finds.unseen.len() > self.crowded {
-            let mut distinct = Store::new(width);
-            finds.cut = (!distinct.extend(&finds.unseen, self.room.0)).then_some(self.room.1);
-            finds.unseen = distinct.into_states();
-            self.crowded = self.crowded.max(2 * finds.unseen.len());
-        }
-        if self.options.is_late() {
-            finds.cut = Some(Limit::Time);
-        }
-    }
 }

@@ -21,6 +21,8 @@ pub struct Space<'m> {
     pub(crate) layout: Layout,
     pub(crate) store: Store,
     pub(crate) initial: usize,
+    /// The search has taken the steps of the states below this.
+    pub(crate) expanded: usize,
     /// The first of a run of states that were expanded together, and the first new state that they
     /// led to. It takes the place of a parent for each state.
     pub(crate) lineage: Vec<(StateId, StateId)>,

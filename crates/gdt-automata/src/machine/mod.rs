@@ -6,8 +6,8 @@
 //! frame and takes steps from it. Its [`Chooser`] says whether to take every step, a random one or
 //! a recorded one.
 
-mod action;
 mod build;
+mod choices;
 mod claims;
 pub mod formula;
 mod link;
@@ -26,9 +26,10 @@ use gdt_core::source::Span;
 use gdt_core::value::Value;
 
 use crate::instance::{Instance, NoValue, Shape};
+pub use choices::{Chooser, Script};
 use formula::{Code, Domain, LazySolver, Numbers, Slot, Word};
 pub use program::*;
-pub use stepper::{Chooser, End, Script, Stepper, Visit};
+pub use stepper::{End, Stepper, Visit};
 pub use waiting::{Duty, Readiness};
 
 /// A design at given parameter values, ready to run. Threads may share it.

@@ -92,6 +92,7 @@ impl Stepper<'_> {
     }
 
     /// Whether the step just taken only found a trigger or an awaited condition false.
+    #[inline]
     pub fn is_idle(&self) -> bool {
         let unchanged = |&(slot, old): &(u32, i64)| self.words()[slot as usize] == old;
         self.events().is_empty() && self.written().iter().all(unchanged)

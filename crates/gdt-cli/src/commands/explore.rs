@@ -24,7 +24,7 @@ pub struct Args {
     /// How many threads search [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = args::jobs)]
     jobs: Option<NonZeroUsize>,
-    /// Store at most this many states [default: 1000000 if a variable's type is unbounded]
+    /// Store at most this many states [default: at most 1000000 if a variable's type is unbounded]
     #[arg(long, value_name = "N")]
     max_states: Option<NonZeroUsize>,
     /// Megabytes for the stored states [default: half of the free memory]

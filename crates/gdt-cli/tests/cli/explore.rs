@@ -72,7 +72,7 @@ fn each_case_gets_its_verdict_and_its_trace_replays() {
 fn candidate_outcomes_include_integers_outside_the_types() {
     let acting = |clauses: &str| {
         format!(
-            "agent A {{ var x, y: 0..3 = 1; var a: array[0..3] of bool = false; action go {{ {clauses} }} behaviour {{ do go; }} }}"
+            "agent A {{ var x, y: 0..3 = 1; var r: real = 0; var a: array[0..3] of bool = false; action go {{ {clauses} }} behaviour {{ do go; }} }}"
         )
     };
     let cases = [
@@ -90,6 +90,7 @@ fn candidate_outcomes_include_integers_outside_the_types() {
         ("post a'[x] && !a'[y];", "feasibility"),
         ("post a'[x] && !a'[y + 1];", ""),
         ("post y == 1 || a'[9];", ""),
+        ("post r' == 1 || r' == 3;", ""),
         ("post x' == 4; gpf y' == 1 / (y - 1);", "defined range"),
     ];
     cases
@@ -233,6 +234,9 @@ fn a_partial_search_never_holds_but_reports_what_it_finds() {
         explore(wide, &["--max-states=2000"]).exits(1).json()["complete"],
         false
     );
+    explore("agent A { var r: real = 0; action go { post r' == 1 || 1 < r' < 2 || r' == 2; } behaviour { do go; } }", &[]).exits(3);
+    let crowd = "agent M[id: 1..300] { var n: int; behaviour { trigger true; n := n + 1; } }";
+    explore(crowd, &["--max-memory=1"]).exits(3);
     let exact = "agent A { var n: 0..9; behaviour { check n > 0; } }";
     explore(exact, &["--max-states=20"]).exits(0);
     explore(exact, &["--max-states=19"]).exits(3);

@@ -1,5 +1,7 @@
 //! Evaluating code while some slots are known only to lie in intervals, and shrinking those.
 
+use smallvec::SmallVec;
+
 use super::code::{ForAll, Operands};
 use super::interval::Interval;
 use super::number::{ABOVE_ALL, BELOW_ALL};
@@ -242,12 +244,7 @@ impl Frame<'_> {
                 parts.iter().all(|part| self.require(part, truth))
             }
             (Code::All(parts) | Code::Every(parts) | Code::Any(parts), Some(truth)) => {
-                let mut possible = parts.iter().filter(|part| self.truth(part) != Some(!truth));
-                match (possible.next(), possible.next()) {
-                    (None, _) => false,
-                    (Some(only), None) => self.require(only, truth),
-                    _ => true,
-                }
+                self.require_some(parts, truth)
             }
             (Code::If(parts), _) => match self.truth(&parts[0]) {
                 Some(test) => self.narrow(&parts[if test { 1 } else { 2 }], to),
@@ -270,6 +267,36 @@ impl Frame<'_> {
 
     pub(super) fn require(&mut self, code: &Code, truth: bool) -> bool {
         self.narrow(code, Interval::of_truth(Some(truth)))
+    }
+
+    /// Shrinks each slot that all the possible parts shrink, to the hull of what they leave.
+    fn require_some(&mut self, parts: &[Code], truth: bool) -> bool {
+        let mark = self.open.mark();
+        let mut common: Option<SmallVec<[(Slot, Interval); 4]>> = None;
+        for part in parts {
+            if self.require(part, truth) {
+                let shrunk = common.get_or_insert_with(|| {
+                    let slots = self.open.undo[mark..].iter().map(|change| change.0);
+                    slots.map(|slot| (slot, self.values_of(slot))).collect()
+                });
+                shrunk.retain(|(slot, values)| {
+                    *values = values.hull(self.values_of(*slot));
+                    self.open.undo[mark..]
+                        .iter()
+                        .any(|change| change.0 == *slot)
+                });
+            }
+            self.open.back_to(mark);
+            if common.as_ref().is_some_and(SmallVec::is_empty) {
+                break;
+            }
+        }
+        common.is_some_and(|all| all.into_iter().all(|(slot, to)| self.narrow_slot(slot, to)))
+    }
+
+    pub(super) fn values_of(&self, slot: Slot) -> Interval {
+        let known = || Interval::point(self.words[slot as usize]);
+        self.open.sought(slot).unwrap_or_else(known)
     }
 
     fn narrow_slot(&mut self, slot: Slot, to: Interval) -> bool {

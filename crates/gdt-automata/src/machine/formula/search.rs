@@ -15,6 +15,8 @@ use super::{Code, Domain, Frame, Op, Slot, Trouble, Word};
 const PATIENCE: usize = 1 << 12;
 /// Dead ends in a row before a search that no solver can help gives up.
 const LONG_PATIENCE: usize = 1 << 22;
+/// So many candidates are tried one by one.
+const FEW: u64 = 16;
 /// A slot with more values than this is too large to list.
 const MOST_VALUES: u64 = 1 << 24;
 /// Solutions that are listed while a slot is too large, in the hope that there are no more.
@@ -65,8 +67,17 @@ struct Branch {
     mark: usize,
     slot: Slot,
     values: Interval,
-    /// The formula holds throughout, and the unknowns before this position are settled.
-    sure_from: Option<usize>,
+    stage: Stage,
+}
+
+/// What is known of a box of candidates. The unknowns before a position are settled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Narrowing,
+    /// It is so small that evaluating each candidate is quicker than reasoning.
+    Trying(usize),
+    /// The formula holds throughout.
+    Sure(usize),
 }
 
 impl<'a> Search<'a> {
@@ -119,12 +130,10 @@ impl Frame<'_> {
             .map(|u| Unknown::new(u.slot, u.domain.widened()));
         let widened: SmallVec<[Unknown; 8]> = widened.collect();
         let mark = self.open.mark();
-        let possible = self.open_up(&widened) && self.tighten(formula);
-        let suspects = unknowns.iter().filter(|unknown| {
-            let known = || Interval::point(self.words[unknown.slot as usize]);
-            let values = self.open.sought(unknown.slot).unwrap_or_else(known);
-            possible && !values.is_within(unknown.domain)
-        });
+        let possible = self.open_up(&widened) && self.tighten(formula, unknowns);
+        let suspects = unknowns
+            .iter()
+            .filter(|unknown| possible && !self.values_of(unknown.slot).is_within(unknown.domain));
         let suspects: SmallVec<[Unknown; 8]> = suspects.copied().collect();
         self.open.back_to(mark);
         if suspects.is_empty() {
@@ -205,14 +214,14 @@ impl Frame<'_> {
     fn search(&mut self, search: &mut Search, take: &mut dyn FnMut(&mut Self) -> bool) -> bool {
         let start = self.open.mark();
         let (mut dead_ends, mut sparse, mut stopped) = (0, None, false);
-        let mut next = self.open_up(search.unknowns).then_some(None);
-        while let Some(sure_from) = next {
-            match self.examine(search, sure_from) {
-                Examined::Split(slot, values, sure_from) => {
-                    if values.width() >= MOST_VALUES && sure_from.is_none() {
+        let mut next = self.open_up(search.unknowns).then_some(Stage::Narrowing);
+        while let Some(stage) = next {
+            match self.examine(search, stage) {
+                Examined::Split(slot, values, stage) => {
+                    if values.width() >= MOST_VALUES && !matches!(stage, Stage::Sure(_)) {
                         sparse.get_or_insert(0);
                     }
-                    self.branch(search, slot, values, sure_from);
+                    self.branch(search, slot, values, stage);
                 }
                 Examined::DeadEnd => dead_ends += 1,
                 Examined::Solution => {
@@ -227,42 +236,27 @@ impl Frame<'_> {
             next = search.pending.pop().map(|branch| {
                 self.open.back_to(branch.mark);
                 self.confine(branch.slot, branch.values, Status::Sought);
-                branch.sure_from
+                branch.stage
             });
         }
         self.open.back_to(start);
         stopped
     }
 
-    fn examine(&mut self, search: &mut Search, mut sure_from: Option<usize>) -> Examined {
-        if sure_from.is_none() {
-            let possible = match search.aim {
-                Aim::True => self.tighten(search.formula),
-                Aim::Undefined => self.pass_defined_conjuncts(search.formula),
-            };
-            if !possible {
-                return Examined::DeadEnd;
-            }
-            (self.open.pivot, self.open.doubts) = (None, 0);
-            match (search.aim, self.truth(search.formula), self.open.doubts) {
-                (Aim::True, Some(false), _) | (Aim::Undefined, _, 0) => return Examined::DeadEnd,
-                (Aim::True, Some(true), 0) => sure_from = Some(0),
-                _ => {
-                    if let Some((slot, values)) = self.open.pivot {
-                        return Examined::Split(slot, values, None);
-                    }
-                }
-            }
-        }
-        let unknowns = search.unknowns.iter().enumerate();
-        for (position, unknown) in unknowns.skip(sure_from.unwrap_or(0)) {
+    fn examine(&mut self, search: &mut Search, stage: Stage) -> Examined {
+        let (from, next): (_, fn(usize) -> Stage) = match stage {
+            Stage::Narrowing => return self.reason(search),
+            Stage::Trying(from) => (from, Stage::Trying),
+            Stage::Sure(from) => (from, Stage::Sure),
+        };
+        for (position, unknown) in search.unknowns.iter().enumerate().skip(from) {
             if let Some(values) = self.open.sought(unknown.slot) {
-                return Examined::Split(unknown.slot, values, sure_from.map(|_| position));
+                return Examined::Split(unknown.slot, values, next(position));
             }
         }
         let typed = |u: &Unknown| self.numbers.contains(u.domain, self.words[u.slot as usize]);
         let solves = search.unknowns.iter().all(typed)
-            && (sure_from.is_some()
+            && (matches!(stage, Stage::Sure(_))
                 || match self.checked(search.formula) {
                     Ok(value) => search.aim == Aim::True && value != 0,
                     Err(Trouble::Undefined(_)) => search.aim == Aim::Undefined,
@@ -278,14 +272,49 @@ impl Frame<'_> {
         }
     }
 
+    fn reason(&mut self, search: &mut Search) -> Examined {
+        let possible = match search.aim {
+            Aim::True => self.tighten(search.formula, search.unknowns),
+            Aim::Undefined => self.pass_defined_conjuncts(search.formula),
+        };
+        if !possible {
+            return Examined::DeadEnd;
+        }
+        if self.are_few(search.unknowns) {
+            return self.examine(search, Stage::Trying(0));
+        }
+        (self.open.pivot, self.open.doubts) = (None, 0);
+        match (
+            search.aim,
+            self.truth(search.formula),
+            self.open.doubts,
+            self.open.pivot,
+        ) {
+            (Aim::True, Some(false), ..) | (Aim::Undefined, _, 0, _) => Examined::DeadEnd,
+            (Aim::True, Some(true), 0, _) => self.examine(search, Stage::Sure(0)),
+            (.., Some((slot, values))) => Examined::Split(slot, values, Stage::Narrowing),
+            (.., None) => self.examine(search, Stage::Trying(0)),
+        }
+    }
+
+    fn are_few(&self, unknowns: &[Unknown]) -> bool {
+        let mut open = unknowns
+            .iter()
+            .filter_map(|unknown| self.open.sought(unknown.slot));
+        let times = |count: u64, values: Interval| {
+            Some(count.saturating_mul(values.width().saturating_add(1))).filter(|&n| n <= FEW)
+        };
+        open.try_fold(1, times).is_some()
+    }
+
     /// Narrows a few times, since one conjunct may give an earlier one something to use.
-    fn tighten(&mut self, formula: &Code) -> bool {
+    fn tighten(&mut self, formula: &Code, unknowns: &[Unknown]) -> bool {
         for _ in 0..3 {
             let mark = self.open.mark();
             if !self.require(formula, true) {
                 return false;
             }
-            if self.open.mark() == mark {
+            if self.open.mark() == mark || self.are_few(unknowns) {
                 break;
             }
         }
@@ -307,12 +336,13 @@ impl Frame<'_> {
         false
     }
 
-    fn branch(&mut self, search: &mut Search, slot: Slot, all: Interval, sure_from: Option<usize>) {
+    fn branch(&mut self, search: &mut Search, slot: Slot, all: Interval, stage: Stage) {
         let mut parts = SmallVec::<[Interval; 4]>::new();
-        if self.domains[slot as usize].sort == Sort::Real {
+        // A real has bounds only once it is known to be one of some whole numbers.
+        if self.domains[slot as usize].sort == Sort::Real && all.width() == u64::MAX {
             search.partial = true;
             parts.extend(self.guesses(search).map(Interval::point));
-        } else if sure_from.is_some() && all.width() >= MOST_VALUES {
+        } else if matches!(stage, Stage::Sure(_)) && all.width() >= MOST_VALUES {
             search.partial = true;
             let sampled = search.random.is_some();
             parts.push(all.near(if sampled { SAMPLED_REACH } else { LISTED_REACH }));
@@ -337,7 +367,7 @@ impl Frame<'_> {
                 mark,
                 slot,
                 values,
-                sure_from,
+                stage,
             }));
     }
 
@@ -356,5 +386,5 @@ impl Frame<'_> {
 enum Examined {
     DeadEnd,
     Solution,
-    Split(Slot, Interval, Option<usize>),
+    Split(Slot, Interval, Stage),
 }

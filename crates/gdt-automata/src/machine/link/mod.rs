@@ -1,5 +1,8 @@
 //! From one member's automaton to the machine's ops, with a copy of a tree for each use.
 
+mod action;
+mod calls;
+
 use gdt_core::design::*;
 use gdt_core::source::Span;
 use rustc_hash::FxHashMap;
@@ -7,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::claims::Claims;
 use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
 use super::{ClaimId, Event, Op, OpId, OpKind, Rest};
-use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, PointId, Routine};
+use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, PointId};
 
 /// What the members of a family share.
 pub(super) struct Blueprint {
@@ -384,123 +387,5 @@ impl<'a, 'd> Linker<'a, 'd> {
         all.sort_unstable();
         all.dedup();
         Ok(all)
-    }
-
-    fn use_tree(
-        &mut self,
-        site: Site,
-        tree: TreeId,
-        values: &[(BinderId, Expr)],
-        entry: PointId,
-    ) -> Translated<OpKind> {
-        let (design, translator) = (self.translator.design, &mut *self.translator);
-        let mut called = Activation {
-            caller: Some(site),
-            scope: translator.scope.clone(),
-            kept: FxHashMap::default(),
-            claims: self.calls[site.call].claims.clone(),
-        };
-        let mut stores = Vec::new();
-        for (binder, value) in values {
-            let codes = translator.argument(*binder, value)?;
-            let binding = Binding::constant(value, &codes)
-                .map(Ok)
-                .unwrap_or_else(|| {
-                    let kept = (translator.words.len() as Slot, codes.len());
-                    called.kept.insert(auto::Slot::Binder(*binder), kept);
-                    translator.store(*binder, codes, &mut stores, |slot, code| (slot, code))
-                })?;
-            called.scope.binders.insert(*binder, binding);
-        }
-        for parameter in &design[tree].parameters {
-            if let &TreeParameter::Variable(parameter) = parameter {
-                let passed = self
-                    .blueprint
-                    .automaton
-                    .passed(design, site.point, parameter);
-                let passed = translator.variable(passed, design[parameter].name.span)?;
-                called.scope.variables.insert(parameter, passed);
-            }
-        }
-        std::mem::swap(&mut translator.scope, &mut called.scope);
-        for claim in &design[tree].claims {
-            called
-                .claims
-                .push(self.claims.add(translator, claim, Some(self.member))?);
-        }
-        std::mem::swap(&mut translator.scope, &mut called.scope);
-        self.calls.push(called);
-        Ok(OpKind::Set(
-            stores,
-            self.target_in(self.calls.len() - 1, entry),
-        ))
-    }
-
-    fn run_plan(&mut self, site: Site, tree: TreeId, position: usize) -> OpKind {
-        let automaton = &self.blueprint.automaton;
-        let in_tree = |frame: &Site| automaton[frame.point].routine == Routine::Tree(tree);
-        let user = self
-            .frames(site)
-            .find(in_tree)
-            .and_then(|frame| self.calls[frame.call].caller);
-        let entry = user.and_then(|user| automaton[user.point].op.plan_at(position));
-        self.calls.push(Activation {
-            caller: Some(site),
-            // It holds the names of every running call, those of the plan's writer among them.
-            scope: self.translator.scope.clone(),
-            kept: FxHashMap::default(),
-            claims: self.calls[site.call].claims.clone(),
-        });
-        let entry = entry.expect("a running tree was passed the plans that it runs");
-        OpKind::Set(Vec::new(), self.target_in(self.calls.len() - 1, entry))
-    }
-
-    fn rest(&self, site: Site, resume: Option<(auto::Pause, OpId)>, parents: &Parents) -> Rest {
-        let (design, variables) = (self.translator.design, &self.translator.variables);
-        let (mut within, mut keeps, mut locks) = (Vec::new(), Vec::new(), Vec::new());
-        for frame in self.frames(site) {
-            let point = &self.blueprint.automaton[frame.point];
-            let own = &self.calls[frame.call].scope.variables;
-            let resolve = |var: &VarId| {
-                own.get(var)
-                    .or(self.translator.environment.get(var))
-                    .copied()
-            };
-            let around = std::iter::successors(point.node, |node| parents.0[node.index()]);
-            within.extend(around.filter(|&node| {
-                use NodeKind::*;
-                matches!(design[node].kind, Goal(_) | Iter(_) | For(_) | Await(_))
-            }));
-            locks.extend(point.locks.iter().filter_map(resolve));
-            for live in self.blueprint.liveness.after(frame.point) {
-                if let auto::Slot::Local(var) = live {
-                    keeps.extend(
-                        resolve(var)
-                            .into_iter()
-                            .flat_map(|at| variables[at].slots.clone()),
-                    );
-                }
-                let kept = self
-                    .frames(frame)
-                    .find_map(|outer| self.calls[outer.call].kept.get(live));
-                keeps.extend(
-                    kept.into_iter()
-                        .flat_map(|&(first, count)| (first..).take(count)),
-                );
-            }
-        }
-        locks.retain(|&variable| variables[variable].member.is_none());
-        locks.sort_unstable();
-        locks.dedup();
-        keeps.sort_unstable();
-        keeps.dedup();
-        let claims = self.calls[site.call].claims.clone();
-        Rest {
-            resume,
-            within,
-            keeps,
-            locks,
-            claims,
-        }
     }
 }

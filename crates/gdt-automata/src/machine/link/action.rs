@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use gdt_core::design::{self, ActionId, ClaimKind, Expr};
 
-use super::formula::{Binding, Code, Domain, Op, Place, Slot, Translated, View};
-use super::link::Linker;
-use super::{Clause, OpId, Outcome, Perform};
+use super::Linker;
+use crate::machine::formula::{Binding, Code, Domain, Op, Place, Slot, Translated, View};
+use crate::machine::{Clause, OpId, Outcome, Perform};
 
 impl Linker<'_, '_> {
     /// `exits` says where each outcome leads.
