@@ -10,13 +10,15 @@ Z3_WHEEL_DIR := $(TARGET)/z3-$(Z3_VERSION)
 # What tests and benchmarks run, as COMMAND:DEBIAN_PACKAGE.
 BUILD_TOOLS := cc:build-essential python3:python3
 TEST_TOOLS := $(BUILD_TOOLS)
-BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind
+BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind spin:spin \
+	/usr/bin/time:time
 
 # Links the `z3` crate to the wheel's library.
 LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
-.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk
+.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
+	bench-explore
 .NOTPARALLEL:
 
 setup:
@@ -48,7 +50,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-walk
+bench: bench-prove bench-walk bench-explore
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -57,6 +59,9 @@ bench-setup:
 
 bench-prove: bench-setup
 	python3 benches/prove.py $(TARGET)/release/gdt $(BENCH_FLAGS)
+
+bench-explore: bench-setup
+	python3 benches/explore.py $(TARGET)/release/gdt
 
 bench-walk: bench-setup
 	python3 benches/walk.py $(TARGET)/release/gdt
