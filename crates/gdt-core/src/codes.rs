@@ -118,6 +118,13 @@ codes! {
         "A variable, an outcome or a `pick` has too many values to list, a number has too many digits, or a formula could not be decided. Faults that were found are real, but their absence shows nothing. Give the variables small ranges.";
     SEARCH_LIMIT = "W0702", "the search met a limit",
         "`gdt explore` stopped before it had seen every state. Bound the variables that grow, choose smaller parameter values, or raise `--max-states` or `--max-memory`.";
+    // E09xx: properties, and Promela.
+    PROPERTY = "E0901", "a property is ill-formed",
+        "Temporal operators are joined only by connectives and quantifiers, and the reach of `always` or `eventually` must be plain. A quantifier around one of them, a modality or a family's member has a finite type. A member's id does not depend on the state.";
+    PROPERTY_BROKEN = "E0902", "a property does not hold",
+        "A run of the design makes the property false, or one of its formulas undefined. `gdt explore --save-trace` keeps the run, and `gdt run --replay` takes it again.";
+    NOT_EXPORTABLE = "E0903", "Promela cannot express this",
+        "SPIN has 32-bit integers and no reals, and lists every value that is left open. Give the variable, the quantifier or the `pick` a smaller range.";
     // E06xx: proofs.
     OBLIGATION_FAILED = "E0601", "an obligation has a counterexample",
         "The table gives values that meet all that is known at that place, and not what was to be shown. Either the design is wrong, or a condition that leads there says too little. `gdt prove --explain ID` prints the entailment.";

@@ -43,6 +43,17 @@ impl<'a> Checker<'a> {
             Written::Name(name) => return self.name(name),
             Written::Call(name, arguments) => return self.call(name, arguments, span),
             Written::Prime(operand) => return self.prime(operand, span),
+            Written::Field(agent, name) if self.names_agent(agent) => {
+                return self.belief((agent, name), &[], span);
+            }
+            Written::AgentCall(agent, name, given) => {
+                return self.belief((agent, name), given, span);
+            }
+            Written::Attitude(agent, how, goal) => self.attitude((agent, goal), *how, span)?,
+            Written::Does(agent, name, given) => {
+                self.deed((agent, name), given.as_deref(), span)?
+            }
+            Written::Temporal(..) => return self.misplaced_temporal(span),
             Written::Field(record, field) => return self.field(record, field, span),
             Written::Index(array, indices) => return self.index(array, indices, span),
             Written::Record(name, fields) => return self.record_literal(name, fields, span),
@@ -140,7 +151,12 @@ impl<'a> Checker<'a> {
         Some(leaves)
     }
 
-    fn call_def(&mut self, def: &Def, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
+    pub(super) fn call_def(
+        &mut self,
+        def: &Def,
+        arguments: &'a [ast::Expr],
+        span: Span,
+    ) -> Option<Value> {
         let values = self.arguments((&def.name, def.declared), &def.parameters, arguments, span)?;
         let arguments: Vec<_> = flatten(&def.parameters).into_iter().zip(values).collect();
         if def.has_wide_prime {

@@ -84,7 +84,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A goal of the behaviour, or else the only one of that name in the agent's trees.
-    fn goal_of(&mut self, agent: AgentId, name: &Ident) -> Option<NodeId> {
+    pub(super) fn goal_of(&mut self, agent: AgentId, name: &Ident) -> Option<NodeId> {
         let entry = &self.agents[agent.index()];
         if let Some(&(goal, _)) = entry.body.goals.get(&*name.text) {
             return Some(goal);

@@ -16,6 +16,8 @@ mod helper;
 mod measure;
 mod node;
 mod prime;
+mod property;
+mod reading;
 mod rewrite;
 mod scope;
 mod set;
@@ -88,6 +90,7 @@ struct Checker<'a> {
     extents: Vec<node::Extent>,
     waits: Vec<helper::Wait<'a>>,
     usage: Usage<'a>,
+    property: Option<property::InProperty>,
 }
 
 /// Where the text being checked stands.
@@ -147,6 +150,7 @@ impl<'a> Checker<'a> {
         }
         self.here.scope = GLOBAL;
         self.find_helpers();
+        self.properties(items);
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {

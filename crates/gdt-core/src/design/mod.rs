@@ -5,6 +5,7 @@
 mod declaration;
 mod expr;
 mod node;
+mod property;
 mod types;
 
 use std::ops::{Index, IndexMut};
@@ -12,6 +13,7 @@ use std::ops::{Index, IndexMut};
 pub use declaration::*;
 pub use expr::*;
 pub use node::*;
+pub use property::*;
 pub use types::*;
 
 use crate::source::Sources;
@@ -35,6 +37,7 @@ pub struct Design {
     pub agents: Vec<Agent>,
     pub trees: Vec<Tree>,
     pub nodes: Vec<Node>,
+    pub properties: Vec<Property>,
     pub mailboxes: Vec<Mailbox>,
 }
 

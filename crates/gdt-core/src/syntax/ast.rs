@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::design::{BinaryOp, ClaimKind, Quantifier};
+use crate::design::{Attitude, BinaryOp, ClaimKind, Quantifier, TemporalOp};
 use crate::source::Span;
 use crate::value::{Int, Real};
 
@@ -50,6 +50,7 @@ pub enum ItemKind {
     Sees(Vec<Expr>),
     Changes(Vec<Expr>),
     Clause(Clause, Expr),
+    Property(Ident, Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -256,6 +257,14 @@ pub enum ExprKind {
     Quantified(Quantifier, Vec<Binder>, Expr),
     Record(Ident, Vec<(Ident, Expr)>),
     Set(Vec<Expr>),
+    /// This and those below stand only in a property.
+    Temporal(TemporalOp, Vec<Expr>),
+    /// `Robot intends home`.
+    Attitude(Expr, Attitude, Ident),
+    /// `Robot does step(1, _)`.
+    Does(Expr, Ident, Option<Vec<Expr>>),
+    /// `Robot.near(p)`.
+    AgentCall(Expr, Ident, Vec<Expr>),
 }
 
 impl Expr {
@@ -277,7 +286,10 @@ impl ExprKind {
         match self {
             Self::Bool(_) | Self::Int(_) | Self::Real(_) | Self::Name(_) => 0,
             Self::Paren(a) | Self::Not(a) | Self::Neg(a) | Self::Prime(a) => a.depth,
-            Self::Field(a, _) => a.depth,
+            Self::Field(a, _) | Self::Attitude(a, ..) => a.depth,
+            Self::Temporal(_, parts) => deepest(parts),
+            Self::Does(a, _, parts) => a.depth.max(deepest(parts.iter().flatten())),
+            Self::AgentCall(a, _, parts) => a.depth.max(deepest(parts)),
             Self::Call(_, parts) | Self::Set(parts) => deepest(parts),
             Self::Index(a, parts) => a.depth.max(deepest(parts)),
             Self::Binary(_, a, b) | Self::In(a, b) => deepest([a, b]),

@@ -109,12 +109,14 @@ impl Parser<'_> {
         self.repaired(error.label(span, format!("write `{meant}`")));
     }
 
-    fn binary(&mut self, loosest: u8) -> Option<Expr> {
+    pub(super) fn binary(&mut self, loosest: u8) -> Option<Expr> {
         let start = self.span();
         let mut left = self.prefix()?;
         loop {
             let kind = if loosest <= COMPARISON && (self.eat(Kind::In) || self.eat_word("in")) {
                 ExprKind::In(left, self.binary(COMPARISON + 1)?)
+            } else if let Some(op) = self.temporal_infix(loosest) {
+                self.infixed(op, left)?
             } else {
                 let next = self.operator();
                 let Some((op, foreign)) = next.filter(|(op, _)| precedence(*op) >= loosest) else {
@@ -147,6 +149,9 @@ impl Parser<'_> {
     }
 
     fn prefix(&mut self) -> Option<Expr> {
+        if let Some(op) = self.temporal_prefix(0) {
+            return self.prefixed(op);
+        }
         let start = self.span();
         let worded = self.at_word("not") && !self.declares_not && self.kind(1) == Kind::Name;
         let wrap = match self.kind(0) {
@@ -169,7 +174,9 @@ impl Parser<'_> {
             } else if self.eat(Kind::OpenBracket) {
                 ExprKind::Index(expr, self.list1(BRACKET, Self::expr)?)
             } else if self.eat(Kind::Dot) {
-                ExprKind::Field(expr, self.name("a field's name")?)
+                self.selection(expr)?
+            } else if self.at_modality() {
+                self.modality(expr)?
             } else {
                 return Some(expr);
             };

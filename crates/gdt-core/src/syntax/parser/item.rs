@@ -19,7 +19,7 @@ const FILE: Place = Place {
     name: "the file itself",
     words: &[
         "import", "const", "param", "assume", "type", "enum", "record", "def", "environment",
-        "agent", "tree",
+        "agent", "tree", "property",
     ],
 };
 const ENVIRONMENT: Place = Place {
@@ -182,6 +182,7 @@ impl<'a> Parser<'a> {
             }
             "const" => ItemKind::Const(self.binder()?, self.value()?),
             "param" => ItemKind::Param(self.binder()?, self.optional_value()?),
+            "property" => self.property()?,
             "assume" => ItemKind::Assume(self.expr()?),
             "type" => {
                 let name = self.name("the type's name")?;

@@ -6,6 +6,7 @@ mod expr;
 mod goal;
 mod item;
 mod node;
+mod property;
 
 use std::sync::Arc;
 
@@ -59,6 +60,7 @@ struct Parser<'a> {
     /// The file has something called `if`, or `not`.
     declares_if: bool,
     declares_not: bool,
+    in_property: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -79,6 +81,7 @@ impl<'a> Parser<'a> {
             tokens: lexed.tokens,
             comments: lexed.comments,
             diagnostics: lexed.diagnostics,
+            in_property: false,
             position: 0,
             depth: 0,
             names: FxHashMap::default(),
