@@ -55,6 +55,9 @@ impl Writer<'_> {
 
     /// For a parameter of type `0..2`.
     pub fn argument(&mut self) -> String {
+        if self.is_cautious() {
+            return self.rng.u8(..3).to_string();
+        }
         plain(&offer([
             self.term(),
             self.operand(),
@@ -214,6 +217,7 @@ impl Writer<'_> {
             }
         };
         self.scope.facts.push(fact);
+        let is_cautious = self.is_cautious();
         // A goal's relation may hold no test without a prime, even inside a `def`.
         let mut tests = ["&&", "if "]
             .into_iter()
@@ -224,6 +228,7 @@ impl Writer<'_> {
         {
             self.scope.relations.push(bold.clone());
         }
+        let bold = if is_cautious { safe.clone() } else { bold };
         Effect { bold, safe }
     }
 }

@@ -157,7 +157,7 @@ impl Writer<'_> {
     /// A condition to branch on: its text in the draft, and the fact that it is likely to give.
     pub fn guard(&mut self) -> (String, String) {
         let safe = self.condition();
-        let text = if self.chance(12) {
+        let text = if self.chance(12) && !self.is_cautious() {
             offer([self.partial_condition(), safe.clone()])
         } else {
             safe.clone()
@@ -234,8 +234,15 @@ impl Writer<'_> {
         }
     }
 
+    pub fn is_cautious(&mut self) -> bool {
+        self.mix.caution > 0 && self.chance(self.mix.caution)
+    }
+
     /// Offers a clause with each of a few guesses in place of its `#`, and then none.
     pub fn clause(&mut self, pattern: &str, mut guess: impl FnMut(&mut Self) -> String) -> String {
+        if self.is_cautious() {
+            return String::new();
+        }
         let wordings: Vec<String> = (0..4).map(|_| pattern.replace('#', &guess(self))).collect();
         offer(wordings.into_iter().chain([String::new()])) + "\n"
     }

@@ -56,7 +56,7 @@ impl Writer<'_> {
         let decreases = format!("decreases {variant}");
         let mut clauses = match self.rng.u8(..10) {
             _ if self.chance(self.mix.omissions) => offer(["", "decreases *"]),
-            0..2 => offer([
+            0..2 if !self.is_cautious() => offer([
                 format!("decreases {}", plain(&self.term())),
                 decreases,
                 "decreases *".to_owned(),

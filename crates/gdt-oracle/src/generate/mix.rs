@@ -15,6 +15,8 @@ pub struct Mix {
     pub(super) handshakes: u32,
     /// That an annotation is any true formula, and not one that the steps nearby bring about.
     pub(super) far_facts: u32,
+    /// That a bold wording or a guessed clause is not tried at all.
+    pub(super) caution: u32,
     /// That a `decreases`, a loop invariant or a `rely` that a proof may need is left out.
     pub(super) omissions: u32,
     /// That a subtree is wrapped in a goal that says little of it.
@@ -33,6 +35,7 @@ pub const SINGLE: Mix = Mix {
     families: 0,
     handshakes: 0,
     far_facts: 25,
+    caution: 0,
     omissions: 3,
     weak_goals: 0,
 };
@@ -79,6 +82,7 @@ pub const SPARSE: Mix = Mix {
     families: 0,
     handshakes: 25,
     far_facts: 25,
+    caution: 0,
     omissions: 40,
     weak_goals: 15,
 };
@@ -87,7 +91,8 @@ pub const SPARSE: Mix = Mix {
 pub const ANNOTATED: Mix = Mix {
     name: "annotated",
     depth: 2,
-    far_facts: 10,
+    far_facts: 0,
+    caution: 93,
     omissions: 5,
     weak_goals: 2,
     ..SPARSE

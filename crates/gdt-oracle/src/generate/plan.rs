@@ -2,7 +2,7 @@
 
 use super::draft::{offer, offer_after};
 use super::formula::plain;
-use super::writer::{Role, Writer};
+use super::writer::{Role, Sort, Writer};
 
 impl Writer<'_> {
     pub fn node(&mut self, depth: usize) -> String {
@@ -158,7 +158,7 @@ impl Writer<'_> {
         }
         self.scope.facts.push(format!("!({first})"));
         let last = self.node(depth);
-        if self.chance(40) {
+        if self.chance(40) || self.is_cautious() {
             return format!("case {{\n{arms}else =>\n{last}}}\n");
         }
         // A missing arm is blamed on the `case`, so the guard to mend shares its line.
@@ -167,6 +167,9 @@ impl Writer<'_> {
     }
 
     pub fn marked_ns(&mut self) -> String {
+        if self.is_cautious() {
+            return String::new();
+        }
         self.maybe(60, offer(["ns", ""]) + "\n")
     }
 
@@ -183,6 +186,9 @@ impl Writer<'_> {
         let (name, plan) = (self.name("g"), plan(self));
         let lazy = self.maybe(30, "lazy ");
         let relational = lazy.is_empty() && self.chance(40);
+        if self.is_cautious() && !plan.starts_with("var ") {
+            return self.plain_goal(&name, &lazy, &plan);
+        }
         let heads: Vec<String> = (0..4)
             .map(|_| format!("{lazy}goal {name}: {}", self.guess_for_goal(relational)))
             .collect();
@@ -191,6 +197,26 @@ impl Writer<'_> {
             sc += &self.clause("&& #", |writer| writer.guess_for_goal(relational));
         }
         format!("{}{sc}{}{plan}", self.marked_ns(), self.guessed_gpf())
+    }
+
+    /// Its condition is what its last step brings about.
+    fn plain_goal(&mut self, name: &str, lazy: &str, plan: &str) -> String {
+        let sc = self.condition();
+        let (sc, last) = match self
+            .writable()
+            .filter(|var| var.role == Role::Own && var.sort == Sort::Bool)
+        {
+            Some(var) => (
+                format!("{}@", var.name),
+                self.simply(&format!("{}'", var.name)),
+            ),
+            None => (sc.clone(), format!("check {};\n", plain(&sc))),
+        };
+        self.scope.facts.push(sc.clone());
+        format!(
+            "{lazy}goal {name}: {}\nseq_and {{\n{plan}{last}}}\n",
+            plain(&sc)
+        )
     }
 
     fn weak_goal(&mut self, depth: usize) -> String {
