@@ -8,26 +8,42 @@ use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Automaton, Formula, Op, Output, Pause, Point, PointId, Routine, Test};
+use super::survey::Survey;
+use super::*;
 
 pub(super) fn automaton(design: &Design, agent: AgentId) -> Automaton {
+    let survey = Survey::of(design, &design[agent]);
     let mut composer = Composer {
         design,
+        survey: &survey,
         points: Vec::new(),
         node: None,
         routine: Routine::Behaviour,
+        thread: ThreadId::FIRST,
+        unwind: None,
+        can_unwind: false,
+        after_abortion: FxHashMap::default(),
         locks: Arc::new([]),
         trees: FxHashMap::default(),
     };
-    let start = composer.behaviour(&design[agent].behaviours[0]);
+    let (start, threads) = match &design[agent].behaviours[..] {
+        [only] if !survey.is_threaded(&design[agent]) => {
+            (composer.behaviour(only), vec![Thread::First])
+        }
+        several => (composer.scheduler(several), survey.threads.clone()),
+    };
     let points = in_reading_order(composer.points, start);
-    Automaton { agent, points }
+    Automaton {
+        agent,
+        points,
+        threads,
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Exits {
-    succeeded: PointId,
-    failed: PointId,
+pub(super) struct Exits {
+    pub succeeded: PointId,
+    pub failed: PointId,
 }
 
 struct BuiltTree {
@@ -37,19 +53,30 @@ struct BuiltTree {
     runs: FxHashSet<usize>,
 }
 
-struct Composer<'a> {
-    design: &'a Design,
-    points: Vec<Point>,
-    node: Option<NodeId>,
+pub(super) struct Composer<'a> {
+    pub design: &'a Design,
+    pub survey: &'a Survey<'a>,
+    pub points: Vec<Point>,
+    pub node: Option<NodeId>,
+    pub thread: ThreadId,
+    /// Where an abortion leads from the place that is being composed.
+    pub unwind: Option<PointId>,
+    /// Whether this behaviour's trees may be running when something is aborted.
+    pub can_unwind: bool,
+    /// For each task that can be aborted, a point that is filled in with the procedure's rest.
+    pub after_abortion: FxHashMap<NodeId, PointId>,
     routine: Routine,
     locks: Arc<[VarId]>,
     trees: FxHashMap<TreeId, BuiltTree>,
 }
 
 impl Composer<'_> {
-    fn add(&mut self, op: Op) -> PointId {
+    pub(super) fn add(&mut self, op: Op) -> PointId {
+        let can_rest = matches!(op, Op::Pause(..) | Op::Use { .. } | Op::RunPlan { .. });
         self.points.push(Point {
             op,
+            thread: self.thread,
+            unwind: self.unwind.filter(|_| can_rest),
             node: self.node,
             routine: self.routine,
             locks: self.locks.clone(),
@@ -66,11 +93,11 @@ impl Composer<'_> {
         *self.points[pause.index()].op.targets_mut()[0] = next;
     }
 
-    fn emit(&mut self, output: Output, next: PointId) -> PointId {
+    pub(super) fn emit(&mut self, output: Output, next: PointId) -> PointId {
         self.add(Op::Emit(output, next))
     }
 
-    fn test(&mut self, formula: Formula, yes: PointId, no: PointId) -> PointId {
+    pub(super) fn test(&mut self, formula: Formula, yes: PointId, no: PointId) -> PointId {
         let test = Test::Holds(formula);
         self.add(Op::Test { test, yes, no })
     }
@@ -79,7 +106,7 @@ impl Composer<'_> {
         self.emit(Output::Require(kind, span, what), next)
     }
 
-    fn require_pre(&mut self, pre: &Option<Expr>, next: PointId) -> PointId {
+    pub(super) fn require_pre(&mut self, pre: &Option<Expr>, next: PointId) -> PointId {
         pre.as_ref().map_or(next, |pre| {
             self.require(FaultKind::Precondition, pre.span, now(pre), next)
         })
@@ -136,7 +163,7 @@ impl Composer<'_> {
         start
     }
 
-    fn node(&mut self, id: NodeId, exits: Exits) -> PointId {
+    pub(super) fn node(&mut self, id: NodeId, exits: Exits) -> PointId {
         let outer = self.node.replace(id);
         let Exits { succeeded, failed } = exits;
         let entry = match &self.design[id].kind {
@@ -164,7 +191,8 @@ impl Composer<'_> {
                 self.add(Op::Case(arms))
             }
             NodeKind::For(each) => self.for_each(id, each, exits),
-            NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
+            NodeKind::Par(children) => self.par(id, children, exits),
+            NodeKind::Task(_, body) => self.task(id, exits, |c, exits| c.node(*body, exits)),
             NodeKind::Pick(pick) => {
                 let found = self.node(pick.body, exits);
                 self.add(Op::Pick {
@@ -182,6 +210,8 @@ impl Composer<'_> {
     fn goal(&mut self, id: NodeId, goal: &Goal, exits: Exits) -> PointId {
         let (span, sc) = (self.design[id].span, since(&goal.sc, id));
         let plan = &self.design[goal.plan].kind;
+        let outer = self.unwind;
+        self.unwind = outer.map(|outer| self.give_up(id, goal, outer));
         let achieved = self.emit(Output::Achieved(id), exits.succeeded);
         let given_up = self.give_up(id, goal, exits.failed);
         let mut failed = self.test(sc.clone(), achieved, given_up);
@@ -189,17 +219,27 @@ impl Composer<'_> {
             failed = self.add(Op::Pause(Pause::Judge, failed));
         }
         let (mut entry, invariants) = if let NodeKind::Iter(iter) = plan {
-            let succeeded = achieved;
-            let entry = self.iter(id, goal, iter, Exits { succeeded, failed });
-            (entry, &iter.invariants[..])
+            let exits = Exits {
+                succeeded: achieved,
+                failed,
+            };
+            (
+                self.task(id, exits, |c, exits| c.iter(id, goal, iter, exits)),
+                &iter.invariants[..],
+            )
         } else {
             let succeeded = self.require(FaultKind::Satisfaction, span, sc.clone(), achieved);
-            (self.node(goal.plan, Exits { succeeded, failed }), &[][..])
+            let exits = Exits { succeeded, failed };
+            (
+                self.task(id, exits, |c, exits| c.node(goal.plan, exits)),
+                &[][..],
+            )
         };
         if goal.lazy {
             let test = self.test(sc, achieved, entry);
             entry = self.add(Op::Pause(Pause::Lazy, test));
         }
+        self.unwind = outer;
         let conditions = [&goal.sc].into_iter().chain(&goal.gpf).chain(invariants);
         entry = self.save(id, conditions, entry);
         for (local, value) in goal.locals.iter().rev() {
@@ -401,18 +441,23 @@ impl Composer<'_> {
         let outer_routine = std::mem::replace(&mut self.routine, routine);
         let outer_locks = std::mem::take(&mut self.locks);
         let outer_node = self.node.replace(root);
+        let unwound = self
+            .can_unwind
+            .then(|| self.add(Op::Switch(Switch::Unwound)));
+        let outer_unwind = std::mem::replace(&mut self.unwind, unwound);
         let exits = Exits {
             succeeded: self.add(Op::Return(true)),
             failed: self.add(Op::Return(false)),
         };
         let body = self.node(root, exits);
         let entry = prelude(self, body);
+        self.unwind = outer_unwind;
         (self.routine, self.locks, self.node) = (outer_routine, outer_locks, outer_node);
         entry
     }
 }
 
-fn now(expr: &Expr) -> Formula {
+pub(super) fn now(expr: &Expr) -> Formula {
     let expr = expr.clone();
     Formula { expr, since: None }
 }
@@ -427,10 +472,10 @@ fn since(condition: &Condition, began: NodeId) -> Formula {
 /// The points that `start` leads to, each before those that only it leads to.
 fn reachable(points: &[Point], start: PointId) -> Vec<PointId> {
     let (mut finished, mut seen) = (Vec::new(), FxHashSet::from_iter([start]));
-    let mut path = vec![(start, points[start.index()].op.targets())];
+    let mut path = vec![(start, points[start.index()].targets())];
     while let Some((point, targets)) = path.last_mut() {
         match targets.pop() {
-            Some(next) if seen.insert(next) => path.push((next, points[next.index()].op.targets())),
+            Some(next) if seen.insert(next) => path.push((next, points[next.index()].targets())),
             Some(_) => {}
             None => {
                 finished.push(*point);
@@ -450,7 +495,7 @@ fn in_reading_order(points: Vec<Point>, start: PointId) -> Vec<Point> {
     }
     let rename = |old: &PointId| {
         let mut point = points[old.index()].clone();
-        for target in point.op.targets_mut() {
+        for target in point.op.targets_mut().into_iter().chain(&mut point.unwind) {
             *target = renamed[target.index()];
         }
         point

@@ -2,9 +2,10 @@
 
 use gdt_core::design::{BinderId, NodeId};
 use gdt_core::design::{Design, Expr, ExprKind, NodeKind, Owner, Time, TreeParameter};
-use rustc_hash::FxHashSet;
+use gdt_core::fault::FaultKind;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Automaton, Op, Output, PointId, Routine, Slot, Test};
+use super::*;
 
 /// Whether whoever runs the automaton evaluates what is only there to be checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ impl Liveness {
         let binders = slot_binders(design, automaton);
         let access = |id| Access::of(design, automaton, id, checks, &binders);
         let accesses: Vec<Access> = automaton.ids().map(access).collect();
-        let successors: Vec<_> = automaton.points.iter().map(|p| successors(&p.op)).collect();
+        let successors = successors(automaton);
         let mut before = vec![Vec::new(); accesses.len()];
         let mut frames = before.clone();
         let mut changed = true;
@@ -42,7 +43,9 @@ impl Liveness {
                 let later = successors[at].iter().flat_map(|next| &before[next.index()]);
                 frames[at] = sorted(later.chain(held));
                 let kept = frames[at].iter().filter(|slot| !writes.contains(slot));
-                let live = sorted(kept.chain(reads));
+                // What the scheduler and its procedures read, the threads keep for them.
+                let is_own = automaton.points[at].node.is_some();
+                let live = sorted(kept.chain(reads).filter(|_| is_own));
                 changed |= live != before[at];
                 before[at] = live;
             }
@@ -69,13 +72,28 @@ fn sorted<'a>(slots: impl Iterator<Item = &'a Slot>) -> Vec<Slot> {
     slots
 }
 
-/// A tree reads no slot of its user, but the plans passed to it do.
-fn successors(op: &Op) -> Vec<PointId> {
-    let mut targets = op.targets();
-    if let Op::Use { .. } = op {
-        targets.remove(0);
+/// For each point, the points whose reads count as following it.
+fn successors(automaton: &Automaton) -> Vec<Vec<PointId>> {
+    let mut methods: FxHashMap<NodeId, Vec<PointId>> = FxHashMap::default();
+    for point in &automaton.points {
+        if let Op::Pause(Pause::Method(_, task), entry) = point.op {
+            methods.entry(task).or_default().push(entry);
+        }
     }
-    targets
+    let of = |point: &Point| {
+        let mut targets = point.targets();
+        match &point.op {
+            // A tree reads no slot of its user, but the plans passed to it do.
+            Op::Use { .. } => drop(targets.remove(0)),
+            // A method may run at any time until its task ends.
+            Op::Emit(Output::Control(Control::Set(Register::Active(task), 0)), _) => {
+                targets.extend(methods.get(task).into_iter().flatten())
+            }
+            _ => {}
+        }
+        targets
+    };
+    automaton.points.iter().map(of).collect()
 }
 
 /// The binders that live in a configuration, unlike those of quantifiers, actions and `def`s.
@@ -85,6 +103,9 @@ fn slot_binders(design: &Design, automaton: &Automaton) -> FxHashSet<BinderId> {
         match &point.op {
             Op::Pick { binder, .. } => binders.extend([*binder]),
             Op::Emit(Output::BeginFor { index, .. }, _) => binders.extend([*index]),
+            Op::Emit(Output::Control(Control::Bind(fields)), _) => {
+                binders.extend(fields.iter().map(|field| field.0))
+            }
             Op::Use { tree, .. } => {
                 let values = design[*tree].parameters.iter().filter_map(|p| match p {
                     TreeParameter::Value(binder) => Some(*binder),
@@ -160,10 +181,16 @@ impl Scan<'_> {
     fn op(&mut self, op: &Op, node: Option<NodeId>) {
         let design = self.design;
         match op {
-            Op::Pause(..) | Op::Stop | Op::Fault(..) | Op::RunPlan { .. } | Op::Return(_) => {}
+            Op::Pause(..)
+            | Op::Stop
+            | Op::Fault(..)
+            | Op::RunPlan { .. }
+            | Op::Return(_)
+            | Op::Switch(_) => {}
             Op::Emit(output, _) => self.output(output),
             Op::Test { test, .. } => match test {
                 Test::Holds(formula) => self.read(&formula.expr, formula.since),
+                Test::Guard(_) => {}
                 Test::AllDone(group) => self.access.reads.push(Slot::Done(*group)),
                 Test::PastLast(node, index) => {
                     self.access
@@ -189,7 +216,7 @@ impl Scan<'_> {
                 self.read_all(arguments);
                 self.read_all(action.outcomes().map(|outcome| &outcome.formula));
                 self.read_all(action.pre.iter().filter({
-                    let checked = self.checked;
+                    let checked = self.checked || action.pre_fault != FaultKind::Precondition;
                     move |_| checked
                 }));
             }
@@ -240,7 +267,18 @@ impl Scan<'_> {
                 self.read_all([low, high]);
             }
             Output::Advance(index) => reads.push(Slot::Binder(*index)),
-            Output::Began(_)
+            Output::Control(Control::Set(Register::Active(task), 0)) => {
+                match &self.design[*task].kind {
+                    NodeKind::Goal(goal) => {
+                        let marks = &goal.interruption;
+                        self.read_all(marks.methods.in_condition.iter().chain(&marks.resume_when));
+                    }
+                    NodeKind::Task(methods, _) => self.read_all(&methods.in_condition),
+                    _ => unreachable!("only a task is active"),
+                }
+            }
+            Output::Control(_)
+            | Output::Began(_)
             | Output::Achieved(_)
             | Output::Failed(_)
             | Output::Ended(_)

@@ -22,13 +22,19 @@
 //! ([`Automaton::resolve`]), which locks are held ([`Point::locks`]), which trees' claims bind, and
 //! which slots still matter ([`Liveness`]).
 //!
+//! An agent that does several things at once has several [`Thread`]s, each with a pause of its own.
+//!
 //! Any expression that is undefined where an op evaluates it is a `defined` fault.
 
 mod compose;
+mod interrupt;
 mod live;
 mod op;
+mod schedule;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::ops::Index;
 
@@ -36,6 +42,7 @@ use gdt_core::design::{AgentId, Argument, Design, NodeId, NodeKind, Owner, TreeI
 use gdt_core::design::{TreeParameter, VarId};
 pub use live::{Checks, Liveness};
 pub use op::*;
+pub use threads::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PointId(pub u32);
@@ -52,17 +59,31 @@ pub struct Automaton {
     pub agent: AgentId,
     /// Only those that some path from [`Automaton::START`] leads to.
     pub points: Vec<Point>,
+    /// Just [`Thread::First`] unless the agent needs a scheduler.
+    pub threads: Vec<Thread>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Point {
     pub op: Op,
-    /// The node that it is part of. `None` for the behaviour's own points.
+    /// The node that it is part of. `None` for a behaviour's own points, and the scheduler's.
     pub node: Option<NodeId>,
     pub routine: Routine,
+    pub thread: ThreadId,
+    /// For a pause or a call under a marked goal: where the goals around it begin to fail, if a task around it is aborted.
+    pub unwind: Option<PointId>,
     /// The variables of the `sync` plans around it in its routine. At a pause an agent holds
     /// those of all its frames, resolved, less its own variables.
     pub locks: std::sync::Arc<[VarId]>,
+}
+
+impl Point {
+    /// The op's targets, then `unwind`.
+    pub fn targets(&self) -> Vec<PointId> {
+        let mut targets = self.op.targets();
+        targets.extend(self.unwind);
+        targets
+    }
 }
 
 /// A part of the automaton that is entered by a call and left by [`Op::Return`].
@@ -100,6 +121,22 @@ impl Automaton {
 
     pub fn new(design: &Design, agent: AgentId) -> Self {
         compose::automaton(design, agent)
+    }
+
+    pub fn is_threaded(&self) -> bool {
+        self.threads.len() > 1
+    }
+
+    /// Each register that is ever set, with the greatest value that it takes. Any other stays 0.
+    pub fn registers(&self) -> std::collections::BTreeMap<Register, u32> {
+        let mut registers = std::collections::BTreeMap::new();
+        for point in &self.points {
+            if let Op::Emit(Output::Control(Control::Set(register, value)), _) = point.op {
+                let greatest = registers.entry(register).or_insert(0);
+                *greatest = value.max(*greatest);
+            }
+        }
+        registers
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = PointId> + use<> {

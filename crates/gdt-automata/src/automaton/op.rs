@@ -4,7 +4,7 @@ use gdt_core::design::{ActionId, BinderId, Expr, NodeId, TreeId, VarId};
 use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 
-use super::PointId;
+use super::{Control, Guard, Method, PointId, Switch};
 
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -61,6 +61,7 @@ pub enum Op {
     },
     /// Leaves this point's routine, for its caller's `succeeded` or `failed`.
     Return(bool),
+    Switch(Switch),
 }
 
 /// Why an agent rests. The point's node says where.
@@ -80,6 +81,20 @@ pub enum Pause {
     Round,
     /// In an `await`, whose condition was false.
     Await,
+    /// The scheduler's one pause.
+    Scheduler,
+    /// A child of this `par` is about to begin.
+    Spawned,
+    /// This `par` has begun. It ends in the first step after its children have.
+    Join,
+    /// This task has been aborted, and is about to fail.
+    Aborted,
+    /// Before this task's method.
+    Method(Method, NodeId),
+    /// Before the test of this task's in-condition.
+    InCondition(NodeId),
+    /// Under this marked goal the abort methods have run, and the stopped goals are about to fail.
+    Unwinding(NodeId),
 }
 
 /// A formula about the present or, with `since`, about two instants.
@@ -98,6 +113,7 @@ pub enum Test {
     AllDone(NodeId),
     /// The index of this `for` is above its [`Slot::Last`](super::Slot::Last).
     PastLast(NodeId, BinderId),
+    Guard(Guard),
 }
 
 #[derive(Clone, Debug)]
@@ -136,12 +152,16 @@ pub enum Output {
     },
     /// Adds one to a `for` index.
     Advance(BinderId),
+    Control(Control),
 }
 
 macro_rules! targets {
     ($op:expr, $iter:ident, $($borrow:tt)+) => {
         match $op {
             Op::Stop | Op::Fault(..) | Op::Return(_) => Vec::new(),
+            Op::Switch(Switch::Choose(ways)) => ways.$iter().map(|way| $($borrow)+ way.next).collect(),
+            Op::Switch(_) => Vec::new(),
+            Op::Emit(Output::Control(Control::Put(_, Some(pause))), next) => vec![next, pause],
             Op::Pause(_, next) | Op::Emit(_, next) => vec![next],
             Op::Test { yes, no, .. } => vec![yes, no],
             Op::Case(arms) => arms.$iter().map(|arm| $($borrow)+ arm.1).collect(),

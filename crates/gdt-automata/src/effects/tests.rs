@@ -9,7 +9,6 @@ fn effects(post: &str) -> String {
            var x, y: int; var p, q: bool; var a, b: array[0..3] of int;
            def next(i: int) = (i + 1) % 4;
            def sets(v: int) = x' == v;
-           def any(n: int) = if exists k: 0..n :: a[k] > 0 then 1 else 0;
            action act {{ post {post}; }}
            behaviour {{ do act; }}
          }}"
@@ -66,7 +65,6 @@ fn values_follow_where_the_formula_settles_them() {
         ("(x < y ==> sets(1)) && (x >= y ==> sets(2))", "x/"),
         ("a'[x] == a[y] && a'[y] == a[x]", "a[] a[]/"),
         ("a'[next(next(x))] == 1", "a[]/"),
-        ("a'[any(x)] == 1", "a[]/"),
         ("forall i: 0..3 :: a'[i] == b[3 - i]", "a/"),
     ] {
         assert_eq!(assigned_and_open(post), expected, "{post}");

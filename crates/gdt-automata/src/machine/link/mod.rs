@@ -263,6 +263,7 @@ impl<'a, 'd> Linker<'a, 'd> {
                 ..
             } => self.use_tree(site, *tree, values, *entry)?,
             &auto::Op::RunPlan { tree, position, .. } => self.run_plan(site, tree, position),
+            auto::Op::Switch(_) => todo!("threads"),
             auto::Op::Return(_) => unreachable!("a return is followed at once"),
         })
     }
@@ -270,6 +271,7 @@ impl<'a, 'd> Linker<'a, 'd> {
     fn test(&mut self, test: &auto::Test, span: Span) -> Translated {
         Ok(match *test {
             auto::Test::Holds(ref formula) => self.formula(formula)?,
+            auto::Test::Guard(_) => todo!("threads"),
             auto::Test::AllDone(group) => {
                 let (first, count) = self.kept(auto::Slot::Done(group));
                 Code::all((first..).take(count).map(Code::Slot))
@@ -289,6 +291,7 @@ impl<'a, 'd> Linker<'a, 'd> {
             Output::Require(kind, span, ref what) => {
                 OpKind::Require(self.formula(what)?, kind, span, next)
             }
+            Output::Control(_) => todo!("threads"),
             Output::Began(goal) => OpKind::Note(Event::Began(goal), next),
             Output::Achieved(goal) => OpKind::Note(Event::Achieved(goal), next),
             Output::Failed(goal) => OpKind::Note(Event::Failed(goal), next),

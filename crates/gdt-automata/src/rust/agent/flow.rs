@@ -253,6 +253,7 @@ impl<'a> Flow<'a> {
                 }
                 _ => rest(w, &self.states.path(*next), "Step::Continue"),
             },
+            Op::Switch(_) => todo!("threads"),
             Op::Stop => unreachable!("a run's end comes first"),
             Op::Fault(kind, span) => {
                 debug_assert_eq!(*kind, FaultKind::Ns);
@@ -332,7 +333,8 @@ fn does_nothing(design: &Design, output: &Output, live: &[Slot]) -> bool {
             .iter()
             .any(|&var| live.contains(&Slot::Saved(*node, var))),
         Output::SetLocal(var, _) => design[*var].ghost,
-        Output::Ended(_)
+        Output::Control(_)
+        | Output::Ended(_)
         | Output::Lock(_)
         | Output::Unlock(_)
         | Output::BeginGroup(_)

@@ -27,6 +27,7 @@ impl<'a> Flow<'a> {
                 w.since = None;
                 holds.text
             }
+            Test::Guard(_) => todo!("threads"),
             Test::AllDone(group) => format!("!{}.contains(&true)", self.slot(Slot::Done(*group))),
             Test::PastLast(node, index) => format!(
                 "{} > {}",

@@ -34,6 +34,19 @@ impl<'a> States<'a> {
                 (Op::Pause(Pause::Trigger, _), _) => {
                     ("idle".into(), "Waiting for the trigger.".into())
                 }
+                (Op::Pause(Pause::Scheduler, _), _) => (
+                    "ready".into(),
+                    "Between two steps. Its threads say more.".into(),
+                ),
+                (
+                    &Op::Pause(
+                        pause @ (Pause::Method(_, task)
+                        | Pause::InCondition(task)
+                        | Pause::Unwinding(task)),
+                        _,
+                    ),
+                    _,
+                ) => states.pause(pause, task),
                 (Op::Pause(..), None) => ("start".into(), "Before the first step.".into()),
                 (Op::Pause(pause, _), Some(node)) => states.pause(*pause, node),
                 (Op::Perform { .. }, Some(node)) => (
@@ -76,7 +89,31 @@ impl<'a> States<'a> {
                 format!("{within} round done"),
                 format!("After a round of {source}."),
             ),
-            Pause::Await | Pause::Start | Pause::Trigger => {
+            Pause::Spawned => (
+                format!("{within} child begun"),
+                format!("Before a child of {source}."),
+            ),
+            Pause::Join => (
+                format!("{within} joining"),
+                format!("Until the children of {source} have ended."),
+            ),
+            Pause::Aborted => (
+                format!("{within} aborted"),
+                format!("The plan of {source} was aborted, and is about to fail."),
+            ),
+            Pause::Method(method, _) => (
+                format!("before {method:?} of {within}"),
+                format!("Before a method of {source}."),
+            ),
+            Pause::InCondition(_) => (
+                format!("checking {within}"),
+                format!("About to test the in-condition of {source}."),
+            ),
+            Pause::Unwinding(_) => (
+                format!("unwinding {within}"),
+                format!("The stopped goals under {source} are about to fail."),
+            ),
+            Pause::Await | Pause::Start | Pause::Trigger | Pause::Scheduler => {
                 (format!("{within} waiting"), format!("Waiting in {source}."))
             }
         }
@@ -144,7 +181,15 @@ impl<'a> States<'a> {
 
 fn surroundings<'a>(design: &'a Design, automaton: &Automaton) -> FxHashMap<NodeId, &'a str> {
     let mut within = FxHashMap::default();
-    let mut pending = vec![(design[automaton.agent].behaviours[0].root, "behaviour")];
+    let mut pending = Vec::from_iter(design[automaton.agent].behaviours.iter().map(|behaviour| {
+        (
+            behaviour.root,
+            behaviour
+                .name
+                .as_ref()
+                .map_or("behaviour", |name| &name.text),
+        )
+    }));
     while let Some((node, mut name)) = pending.pop() {
         match &design[node].kind {
             NodeKind::Goal(goal) => name = &goal.name.text,
