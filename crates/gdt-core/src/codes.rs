@@ -146,6 +146,8 @@ codes! {
         "No run gets there, so its obligations hold for no reason. A child of `seq_or` after one that never fails is the usual case.";
     ENDLESS_WAIT = "W0603", "nobody can end a wait",
         "`from world` assumes that the wait ends, but nothing can make its condition true meanwhile. The proof then says nothing of the runs that wait there.";
+    OVERLAP = "W0605", "the guards of two handlers overlap",
+        "Either handler may take such a message. The proof covers both.";
     NOT_LASTING = "W0604", "a claim says nothing about a pause",
         "A pause holds any number of steps, none too. A primed `stable` or `rely` is used across it only if it is reflexive and transitive. It still binds each single step.";
 }

@@ -185,7 +185,14 @@ impl<'a> Reader<'a, '_> {
                 .collect();
             // A pause, or rounds, in which nothing changed tell nothing.
             columns.pop_if(|(later, same)| {
-                *same == texts && !matches!(later, Event::Action { .. } | Event::Achieved(_))
+                *same == texts
+                    && !matches!(
+                        later,
+                        Event::Action { .. }
+                            | Event::Achieved(_)
+                            | Event::Suspended(_)
+                            | Event::Resumed(_)
+                    )
             });
             if columns.len() == MOST_INSTANTS {
                 is_cut = true;
@@ -302,6 +309,9 @@ fn heading(design: &Design, event: Event) -> String {
         }
         Event::Achieved(goal) => format!("{} achieved", goal_name(design, goal)),
         Event::Began(goal) => format!("{} begins", goal_name(design, goal)),
+        Event::Suspended(goal) => format!("{} suspended", goal_name(design, goal)),
+        Event::Resumed(goal) => format!("{} resumed", goal_name(design, goal)),
+        Event::Interrupted => "interruptions".into(),
         Event::Rounds(_) => "some rounds".into(),
         Event::Siblings(node) => format!("siblings (line {})", line(node)),
         Event::Passed(node) => design.sources.text(design[node].span).into(),

@@ -5,12 +5,14 @@
 //! started here. Where a choice depends on one, the caller passes a [`Refute`].
 
 mod counterexample;
+mod cycles;
 mod deadlock;
 mod entailment;
 mod naming;
 mod obligation;
 mod probe;
 mod slice;
+mod starvation;
 mod waits;
 mod wording;
 
@@ -28,7 +30,7 @@ pub use probe::Findings;
 pub type Refute<'a> = &'a (dyn Fn(&Terms, &[Term]) -> bool + Sync);
 
 impl<'s> Obligations<'s> {
-    /// That no deadlock occurs in a team, and that its waits end. `None` if there is no question.
+    /// That no deadlock occurs in a team, that its waits end and that nothing starves. `None` if there is no question.
     pub fn of_team(
         survey: &'s Survey<'s>,
         hints: &'s Hints,
@@ -41,11 +43,15 @@ impl<'s> Obligations<'s> {
             && team
                 .iter()
                 .any(|&agent| !survey.agent(agent).locks.is_empty());
-        if !may_deadlock && !team.iter().any(|&agent| survey.agent(agent).waits) {
+        let may_stall = |&agent: &AgentId| {
+            survey.agent(agent).waits || starvation::least_at_stake(survey.design, agent).is_some()
+        };
+        if !may_deadlock && !team.iter().any(may_stall) {
             return None;
         }
         let (mut walk, resting) = Walk::of_team(survey, hints, team);
         let mut drafts = waits::obligations(&mut walk, &resting, refute);
+        drafts.extend(starvation::obligations(&mut walk, team, refute));
         if may_deadlock {
             drafts.extend(deadlock::obligations(&mut walk));
         }

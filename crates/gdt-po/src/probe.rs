@@ -1,11 +1,12 @@
 //! Questions that are no obligations: which goals never fail, and what is never reached.
 
 use gdt_core::design::{Helper, NodeId, NodeKind};
-use gdt_core::infer::{State, Unit};
+use gdt_core::infer::{Overlap, State, Unit, Walk};
 use gdt_core::logic::Term;
+use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Obligations, Refute};
+use crate::{Obligations, Refute, Sequent};
 
 /// What one walk shows of its nodes, in runs up to their first fault.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +20,43 @@ pub struct Findings {
     pub endless_waits: Vec<NodeId>,
 }
 
+/// For a walk that is still growing: whether a state, with one more fact, is shown never to occur.
+pub(crate) fn is_refuted(walk: &mut Walk, state: &State, also: Term, refute: Refute) -> bool {
+    if state.dead || also == Term::FALSE {
+        return true;
+    }
+    walk.seal();
+    let mut facts = walk.history.facts(state);
+    facts.push(also);
+    facts.extend(walk.switches().map(|(_, switch)| switch));
+    facts.retain(|&fact| fact != Term::TRUE);
+    refute(&walk.lowering.terms, &facts)
+}
+
 impl Obligations<'_> {
+    /// For each two handlers of a message: where they are, and that they never both apply.
+    pub fn overlaps(&self) -> impl Iterator<Item = ([Span; 2], Sequent)> {
+        self.walk.records.overlaps.iter().map(
+            |Overlap {
+                 guards,
+                 binders,
+                 state,
+             }| {
+                let (state, binders, member) = (state.clone(), binders.clone(), self.walk.actor());
+                (
+                    *guards,
+                    Sequent {
+                        state,
+                        parts: Vec::new(),
+                        denied: Term::TRUE,
+                        binders,
+                        member,
+                    },
+                )
+            },
+        )
+    }
+
     /// Whether the state, with one more fact, is shown never to occur.
     pub fn is_impossible(&self, state: &State, also: Term, refute: Refute) -> bool {
         if state.dead || also == Term::FALSE {

@@ -17,12 +17,14 @@ pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
     };
     let when = |on_entry: bool| if on_entry { "entry" } else { "round" };
     match need {
-        Need::ActionPre(id) => (FaultKind::Precondition, action(id)),
+        Need::ActionPre(id) => (design[id].pre_fault, action(id)),
         Need::TreePre(tree) => (FaultKind::Precondition, design[tree].name.text.clone()),
         Need::BehaviourPre { first_run: true } => (FaultKind::Precondition, "first-run".into()),
         Need::BehaviourPre { first_run: false } => (FaultKind::Precondition, "next-run".into()),
         Need::Satisfaction => (FaultKind::Satisfaction, String::new()),
         Need::NeverFails => (FaultKind::Ns, String::new()),
+        Need::MethodSucceeds => (FaultKind::Ns, "method".into()),
+        Need::Resumes => (FaultKind::Starvation, String::new()),
         Need::Gpf => (FaultKind::Gpf, String::new()),
         Need::SomeGuard => (FaultKind::Case, String::new()),
         Need::LoopInvariant { on_entry } => (FaultKind::Invariant, when(on_entry).into()),
@@ -110,6 +112,14 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
     let goal = text.rsplit(char::is_whitespace).next().unwrap_or(text);
     let action = |id: ActionId| &design[id].name.text;
     match need {
+        Need::ActionPre(id) if design[id].pre_fault == FaultKind::Overflow => {
+            "the mailbox has room for this".into()
+        }
+        Need::ActionPre(id) if design[id].pre_fault == FaultKind::Unhandled => {
+            "some handler's guard holds for each such message".into()
+        }
+        Need::MethodSucceeds => "this method never fails".into(),
+        Need::Resumes => "the goal can resume once nothing more urgent is ready".into(),
         Need::ActionPre(id) => format!("the precondition of `{}` holds when it starts", action(id)),
         Need::TreePre(tree) => format!(
             "the precondition of `{}` holds where it is used",
@@ -164,8 +174,11 @@ pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
         Topic::Need(need) => *need,
         Topic::Team { help, .. } => return help.clone(),
     };
-    match need {
-        Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the same step; across a pause, keep it with `sync`, `stable` or `rely`",
+    match need { _ if obligation.kind == FaultKind::Overflow => "wait until `pending` is below the capacity, enlarge the `mailbox`, or use `try`",
+_ if obligation.kind == FaultKind::Unhandled => "add a handler for these values, or rule them out with the message's `where`",
+Need::MethodSucceeds => "add a fallback that cannot fail",
+Need::Resumes => "nothing would then make it true; let a more urgent behaviour be ready until it is, or add `from world`",
+Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the same step; across a pause, keep it with `sync`, `stable` or `rely`",
         Need::BehaviourPre { first_run: true } => "give it by the initial values, an `init` or the trigger",
         Need::BehaviourPre { first_run: false } => "a run must leave it true, and the others must keep it so",
         Need::Satisfaction => "make the plan achieve the condition, or ask for less",

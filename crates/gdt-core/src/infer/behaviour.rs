@@ -1,171 +1,216 @@
-//! Where walks start: an agent's behaviour, any use of a tree, a claim's lemma.
+//! An agent's behaviours: the loop that starts one when its trigger holds.
 
 use std::sync::Arc;
 
-use super::record::Need;
-use super::{ClaimId, ClaimOwner, Event, Exits, Member, Scope, Slot, State, Values, Walk};
-use crate::design::{AgentId, Behaviour, ClaimKind, TreeId, TreeParameter};
+use super::record::{Need, Overlap, Rest};
+use super::{Exits, Scope, State, Walk};
+use crate::design::{Arm, Behaviour, NodeId};
+use crate::logic::Term;
 
-impl Walk<'_> {
-    pub(super) fn agent(&mut self, agent: AgentId) {
-        let member = Member::of(agent);
-        self.become_actor(member);
-        let mut state = self.initial_candidates();
-        self.require_own_start(agent, &state);
-        self.assume_initial(&mut state);
-        let own = self
-            .claims
+impl<'s> Walk<'s> {
+    /// With their positions. `None` is below every priority.
+    pub(super) fn behaviours_above(&self, priority: Option<i64>) -> Vec<(usize, &'s Behaviour)> {
+        let all = self
+            .actor
+            .agent
             .iter()
-            .filter(|bound| bound.scope.member == member);
-        let own: Vec<_> = own.cloned().collect();
-        self.require_at_start(&own, None, &self.scope_of(member), &mut state);
-        self.assume_invariants(&mut state, None);
-        self.behave(&self.design[agent].behaviours[0], state);
+            .flat_map(|&agent| &self.design[agent].behaviours);
+        all.enumerate()
+            .filter(|(_, behaviour)| Some(behaviour.priority) > priority)
+            .collect()
     }
 
-    /// Runs the actor from an initial state. Returns any instant at which it waits for its trigger
+    /// Runs the actor from an initial state. Returns any instant at which it waits for a trigger
     /// or, with none, has ended.
-    pub(super) fn behave(&mut self, behaviour: &Behaviour, initial: State) -> State {
-        let scope = &self.scope_of(self.actor);
-        let mut idle = vec![self.pause(&initial, scope)];
-        let mut ready = self.start_run(behaviour, true, idle[0].clone());
-        if behaviour.trigger.is_none() {
-            return self.run_to_rest(behaviour, ready);
+    pub(super) fn behave(&mut self, initial: State) -> State {
+        let idle = self.plain_pause(&initial, &self.scope_of(self.actor));
+        if self
+            .behaviours_above(None)
+            .iter()
+            .any(|(_, behaviour)| behaviour.trigger.is_some())
+        {
+            return self.dispatch(None, None, idle);
         }
-        for _ in 0..self.hints.exact_rounds {
+        let ready = self.start_run(None, true, idle);
+        self.run_to_rest(None, None, &ready)
+    }
+
+    /// Any instant between the runs of the behaviours above a priority, which is that of the
+    /// `suspended` goal if there is one.
+    pub(super) fn dispatch(
+        &mut self,
+        above: Option<i64>,
+        suspended: Option<NodeId>,
+        first: State,
+    ) -> State {
+        let (scope, behaviours) = (&self.scope_of(self.actor), self.behaviours_above(above));
+        let Some((_, Behaviour { span, .. })) = behaviours.first() else {
+            return first;
+        };
+        let mut ready = self.start_run(above, suspended.is_none(), first.clone());
+        let mut idle = vec![first];
+        // These are walked at every pause of the goal, so one exact run must do.
+        let exact_runs =
+            self.hints
+                .exact_rounds
+                .min(if suspended.is_some() { 1 } else { usize::MAX });
+        for _ in 0..exact_runs {
             if !ready.dead {
-                let rest = self.run_to_rest(behaviour, ready);
-                ready = self.start_run(behaviour, false, rest.clone());
+                let rest = self.run_to_rest(above, None, &ready);
+                ready = self.start_run(above, false, rest.clone());
                 idle.push(rest);
             }
         }
-        let (any, mut head) =
-            self.enter_rounds(None, behaviour.root, behaviour.span, scope, scope, ready);
-        let now = head.values.clone();
-        for condition in behaviour.trigger.iter().chain(&behaviour.pre) {
-            let holds = self.value(condition, scope, &now, &now);
-            self.history.assume(&mut head, holds);
-        }
-        let rest = self.run_to_rest(behaviour, head.clone());
-        let mut again = self.start_run(behaviour, false, rest.clone());
+        let (any, head) = self.enter_rounds(
+            suspended,
+            &self.frame_above(above),
+            *span,
+            scope,
+            scope,
+            ready,
+        );
+        let rest = self.run_to_rest(above, None, &head);
+        let mut again = self.start_run(above, false, rest.clone());
         self.leave_rounds(&any, scope, scope, &head, &mut again);
         idle.push(rest);
         self.merge(idle)
     }
 
-    /// Sees the trigger true, and requires the precondition.
+    /// Evaluates the triggers above a priority, and returns whether any holds.
+    pub(super) fn is_any_ready(&mut self, above: Option<i64>, state: &mut State) -> Term {
+        let scope = &self.scope_of(self.actor);
+        let each = self
+            .behaviours_above(above)
+            .into_iter()
+            .map(|(_, behaviour)| {
+                behaviour
+                    .trigger
+                    .as_ref()
+                    .map_or(Term::TRUE, |trigger| self.evaluate(trigger, scope, state))
+            });
+        let triggers: Vec<Term> = each.collect();
+        self.terms().or(triggers)
+    }
+
+    /// The state in which this behaviour is ready, and none that is more urgent.
+    fn choosing(&mut self, behaviour: &Behaviour, state: &State) -> State {
+        let (scope, mut chosen) = (&self.scope_of(self.actor), state.clone());
+        let urgent = self
+            .behaviours_above(Some(behaviour.priority))
+            .into_iter()
+            .map(|(_, other)| (other, false));
+        for (each, is_ready) in [(behaviour, true)].into_iter().chain(urgent) {
+            if let Some(trigger) = &each.trigger {
+                let fires = self.value(trigger, scope, &state.values, &state.values);
+                let fact = if is_ready {
+                    fires
+                } else {
+                    self.terms().not(fires)
+                };
+                self.history.assume(&mut chosen, fact);
+            }
+        }
+        chosen
+    }
+
+    /// Sees some trigger true, and requires the precondition of whichever behaviour may start.
     pub(super) fn start_run(
         &mut self,
-        behaviour: &Behaviour,
+        above: Option<i64>,
         first_run: bool,
         mut state: State,
     ) -> State {
         let scope = &self.scope_of(self.actor);
-        if let Some(trigger) = &behaviour.trigger {
-            let fires = self.evaluate(trigger, scope, &mut state);
-            self.history.assume(&mut state, fires);
-        }
-        if let Some(pre) = &behaviour.pre {
-            self.require_formula(
-                Need::BehaviourPre { first_run },
-                pre.span,
-                pre,
-                scope,
-                &mut state,
-            );
-        }
-        state
-    }
-
-    pub(super) fn run_to_rest(&mut self, behaviour: &Behaviour, state: State) -> State {
-        let scope = &self.scope_of(self.actor);
-        let Exits { success, failure } = self.node(behaviour.root, scope, state);
-        let ended = self.merge(vec![success, failure]);
-        self.pause(&ended, scope)
-    }
-
-    pub(super) fn any_use(&mut self, id: TreeId) {
-        let tree = &self.design[id];
-        let (mut state, scope) = self.any_state_of_tree(id);
-        let claims = self.survey.claims_of(ClaimOwner::Tree(id)).iter();
-        self.ambient.tree_claims = claims
-            .map(|&claim| self.bind_claim(claim, scope.clone()))
-            .collect();
-        self.assume_invariants(&mut state, None);
-        if let Some(pre) = &tree.pre {
-            let holds = self.value(pre, &scope, &state.values, &state.values);
-            self.history.assume(&mut state, holds);
-        }
-        self.node(tree.root, &scope, state);
-    }
-
-    fn any_state_of_tree(&mut self, id: TreeId) -> (State, Arc<Scope>) {
-        let tree = &self.design[id];
-        let mut state = self.any_state_of(tree.agent.map_or(Member::ANYONE, Member::of));
-        let mut scope = Scope {
-            tree: Some(id),
-            ..(*self.scope_of(self.actor)).clone()
-        };
-        for parameter in &tree.parameters {
-            if let TreeParameter::Value(binder) = *parameter {
-                let value = self.lowering.fresh(&self.design[binder].ty).value;
-                let fits = self.fits(value, &self.design[binder].ty);
-                self.history.assume(&mut state, fits);
-                scope.binders.push((binder, value));
+        let is_ready = self.is_any_ready(above, &mut state);
+        self.history.assume(&mut state, is_ready);
+        for (_, behaviour) in self.behaviours_above(above) {
+            if let Some(pre) = &behaviour.pre {
+                let mut chosen = self.choosing(behaviour, &state);
+                self.require_formula(
+                    Need::BehaviourPre { first_run },
+                    pre.span,
+                    pre,
+                    scope,
+                    &mut chosen,
+                );
             }
         }
-        (state, Arc::new(scope))
-    }
-
-    /// Any state that fits the types, with this member as the actor.
-    fn any_state_of(&mut self, member: Member) -> State {
-        self.become_actor(member);
-        let slots = self.lasting_slots();
-        let mut values = Values::new(self.view.slots().count());
-        slots
-            .iter()
-            .for_each(|&slot| values.set(slot, self.lowering.fresh(self.type_of(slot)).value));
-        let mut state = self.history.begin(values, Event::AnyStart);
-        let present = self.present(member);
-        self.history.assume(&mut state, present);
-        self.assume_types(&mut state, &slots);
         state
     }
 
-    pub(super) fn any_state_of_claim(&mut self, id: ClaimId) -> (State, Arc<Scope>) {
-        let (mut state, scope) = match self.survey.claim(id).owner {
-            ClaimOwner::Tree(tree) => self.any_state_of_tree(tree),
-            ClaimOwner::Agent(agent) => (
-                self.any_state_of(Member::of(agent)),
-                self.scope_of(Member::of(agent)),
-            ),
-            ClaimOwner::Environment => (
-                self.any_state_of(Member::ANYONE),
-                self.scope_of(Member::ANYONE),
-            ),
-        };
-        self.assume_invariants(&mut state, None);
-        (state, scope)
+    /// One run of whichever behaviour starts, or of `only` that one, and the pause after it.
+    pub(super) fn run_to_rest(
+        &mut self,
+        above: Option<i64>,
+        only: Option<usize>,
+        ready: &State,
+    ) -> State {
+        let (outermost, now) = (self.scope_of(self.actor), &ready.values);
+        let (outer_priority, mut rests) = (self.ambient.threads.priority, Vec::new());
+        for (position, behaviour) in self.behaviours_above(above) {
+            if only.is_some_and(|only| only != position) {
+                continue;
+            }
+            let mut state = self.choosing(behaviour, ready);
+            let pre = behaviour
+                .pre
+                .as_ref()
+                .map_or(Term::TRUE, |pre| self.value(pre, &outermost, now, now));
+            self.history.assume(&mut state, pre);
+            let fields = behaviour
+                .bindings
+                .iter()
+                .map(|(binder, field)| (*binder, self.evaluate(field, &outermost, &mut state)));
+            let scope = Arc::new(outermost.binding(fields));
+            self.ambient.threads.priority = behaviour.priority;
+            let Exits { success, failure } = self.node(behaviour.root, &scope, state);
+            let ended = self.merge(vec![success, failure]);
+            let state = self.plain_pause(&ended, &outermost);
+            self.records.rests.push(Rest {
+                member: self.actor,
+                behaviour: position,
+                state: state.clone(),
+            });
+            rests.push(state);
+        }
+        self.ambient.threads.priority = outer_priority;
+        self.merge(rests)
     }
 
-    /// What may change in the steps across which a claim is used.
-    pub(super) fn slots_moving_under(&self, id: ClaimId) -> Vec<Slot> {
-        let known = self.survey.claim(id);
-        let mut slots = self.lasting_slots();
-        slots.retain(|&slot| {
-            let info = self.view.info(slot);
-            let is_own = info.holder == Some(self.actor) && known.variables.contains(&info.var);
-            !(known.kind() == ClaimKind::Rely && is_own)
-        });
-        slots
-    }
-
-    /// Like a pause, but it keeps the types and the invariants alone.
-    pub(super) fn any_state_after(&mut self, state: &State, slots: &[Slot], event: Event) -> State {
-        let (mut next, _) = self.refresh(state, slots);
-        self.history.advance(&mut next, event);
-        self.assume_types(&mut next, slots);
-        self.assume_invariants(&mut next, Some(slots));
-        next
+    /// If this `case` chooses among the handlers of a message, notes where two of them apply.
+    pub(super) fn note_overlaps(
+        &mut self,
+        node: NodeId,
+        arms: &[Arm],
+        guards: &[Term],
+        scope: &Scope,
+        state: &State,
+    ) {
+        let mut behaviours = self
+            .actor
+            .agent
+            .iter()
+            .flat_map(|&agent| &self.design[agent].behaviours);
+        if self.trusting
+            || !behaviours.any(|behaviour| behaviour.root == node && behaviour.mailbox.is_some())
+        {
+            return;
+        }
+        let handlers = arms
+            .iter()
+            .zip(guards)
+            .filter_map(|(arm, &holds)| Some((arm.guard.as_ref()?.span, holds)));
+        let handlers: Vec<_> = handlers.collect();
+        for (position, &(second, holds)) in handlers.iter().enumerate() {
+            for &(first, also) in &handlers[..position] {
+                let both = self.terms().and([also, holds]);
+                let (binders, state) = (scope.binders.clone(), self.history.assuming(state, both));
+                self.records.overlaps.push(Overlap {
+                    guards: [first, second],
+                    binders,
+                    state,
+                });
+            }
+        }
     }
 }

@@ -6,19 +6,31 @@ use super::{Scope, Slot, Walk};
 use crate::design::{Argument, NodeId, NodeKind, Owner, TreeParameter, VarId};
 
 impl Walk<'_> {
-    /// Sorted, and without the variables of goals inside the node.
+    /// Sorted. It has what the behaviours that may interrupt the node change, and not the variables of
+    /// goals inside the node.
     pub fn frame(&self, node: NodeId, scope: &Scope) -> Vec<Slot> {
         let mut slots = BTreeSet::new();
-        self.add_frame(node, scope, &mut slots);
+        self.add_frame(node, scope, Some(self.ambient.threads.priority), &mut slots);
         slots.into_iter().collect()
     }
 
-    fn add_frame(&self, node: NodeId, scope: &Scope, slots: &mut BTreeSet<Slot>) {
+    fn add_frame(
+        &self,
+        node: NodeId,
+        scope: &Scope,
+        priority: Option<i64>,
+        slots: &mut BTreeSet<Slot>,
+    ) {
         let kind = &self.design[node].kind;
         kind.children()
             .into_iter()
-            .for_each(|child| self.add_frame(child, scope, slots));
+            .for_each(|child| self.add_frame(child, scope, priority, slots));
         let slot = |var: VarId| scope.slot(&self.view, var);
+        if matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable)
+            && priority.is_some()
+        {
+            slots.extend(self.frame_above(priority));
+        }
         match kind {
             NodeKind::Do(action, _) => slots.extend(self.design[*action].writes().map(slot)),
             NodeKind::Goal(goal) => goal
@@ -48,7 +60,9 @@ impl Walk<'_> {
             }
             NodeKind::RunParameter(_, position) => {
                 match scope.plans.iter().find(|(at, ..)| at == position) {
-                    Some((_, plan, written_in)) => self.add_frame(*plan, written_in, slots),
+                    Some((_, plan, written_in)) => {
+                        self.add_frame(*plan, written_in, priority, slots)
+                    }
                     None => slots.extend(self.lasting_slots()),
                 }
             }
@@ -70,10 +84,26 @@ impl Walk<'_> {
 
     /// What may change while the actor writes these slots and pauses.
     pub(super) fn with_interference(&self, written: &[Slot]) -> Vec<Slot> {
-        let mut slots = self.changeable();
-        slots.extend(written);
-        slots.sort_unstable();
-        slots.dedup();
-        slots
+        union(
+            &union(&self.changeable(), &self.ambient.threads.meddled()),
+            written,
+        )
     }
+
+    /// What the actor's behaviours above this priority may change.
+    pub(super) fn frame_above(&self, priority: Option<i64>) -> Vec<Slot> {
+        let (scope, mut slots) = (self.scope_of(self.actor), BTreeSet::new());
+        for (_, behaviour) in self.behaviours_above(priority) {
+            self.add_frame(behaviour.root, &scope, None, &mut slots);
+        }
+        slots.into_iter().collect()
+    }
+}
+
+/// Sorted, without repeats.
+pub(super) fn union(first: &[Slot], second: &[Slot]) -> Vec<Slot> {
+    let mut slots = [first, second].concat();
+    slots.sort_unstable();
+    slots.dedup();
+    slots
 }

@@ -35,6 +35,7 @@ impl Walk<'_> {
             began: &entry.values,
         };
 
+        self.open_goal(node, scope, &entry.values);
         let (mut state, mut achieved) = (entry.clone(), Vec::new());
         if goal.lazy {
             state = self.pause(&state, scope);
@@ -46,12 +47,17 @@ impl Walk<'_> {
         let Exits {
             mut success,
             mut failure,
-        } = match plan {
-            NodeKind::Iter(iter) => self.visit(goal.plan, scope, state, |walk, state| {
-                (walk.iterate(goal.plan, iter, &pursuit, state), None)
-            }),
-            _ => self.node(goal.plan, scope, state),
-        };
+        } = self.task(
+            &goal.interruption.methods,
+            Some((node, goal)),
+            scope,
+            |walk| match plan {
+                NodeKind::Iter(iter) => walk.visit(goal.plan, scope, state, |walk, state| {
+                    (walk.iterate(goal.plan, iter, &pursuit, state), None)
+                }),
+                _ => walk.node(goal.plan, scope, state),
+            },
+        );
         if matches!(plan, NodeKind::Iter(_)) {
             // A loop succeeds only on seeing the condition true.
             self.require(Need::Satisfaction, span, Vec::new(), scope, &mut success);
@@ -68,19 +74,10 @@ impl Walk<'_> {
             achieved.push(judged.success);
             failure = judged.failure;
         }
-        let unmarked = failure.clone();
-        if goal.marked_ns {
-            self.require(
-                Need::NeverFails,
-                span,
-                vec![Part::whole(Term::FALSE, span)],
-                scope,
-                &mut failure,
-            );
-        }
-        if let Some(gpf) = &goal.gpf {
-            self.require_condition(Need::Gpf, node, gpf, &pursuit, &mut failure);
-        }
+        let mut ways_to_fail = self.close_goal();
+        ways_to_fail.insert(0, failure.clone());
+        let unmarked = self.merge(ways_to_fail);
+        self.require_marks(node, &pursuit, &mut failure);
 
         let mut success = self.merge(achieved);
         if !self.hints.see_through_goals && self.hypothesis.is_none() && !success.dead {
@@ -92,6 +89,23 @@ impl Walk<'_> {
             failure.values.set(slot, Values::UNSET);
         }
         (Exits { success, failure }, unmarked)
+    }
+
+    /// What a goal owes as it fails.
+    pub(super) fn require_marks(&mut self, node: NodeId, pursuit: &Pursuit, failure: &mut State) {
+        let span = self.design[node].span;
+        if pursuit.goal.marked_ns {
+            self.require(
+                Need::NeverFails,
+                span,
+                vec![Part::whole(Term::FALSE, span)],
+                pursuit.scope,
+                failure,
+            );
+        }
+        if let Some(gpf) = &pursuit.goal.gpf {
+            self.require_condition(Need::Gpf, node, gpf, pursuit, failure);
+        }
     }
 
     fn set_locals(&mut self, node: NodeId, goal: &Goal, scope: &Scope, state: &mut State) {

@@ -98,6 +98,10 @@ pub enum Event {
     Siblings(NodeId),
     /// A plan that was passed to the tree.
     Passed(NodeId),
+    Suspended(NodeId),
+    Resumed(NodeId),
+    /// Some interruptions.
+    Interrupted,
 }
 
 #[derive(Clone, Debug)]

@@ -1,15 +1,13 @@
-//! What others may do meanwhile, and the claims that limit them and the actor.
+//! What others may do meanwhile, and what the claims keep of a state across that.
 
 use std::sync::Arc;
 
-use super::record::{Cause, LockNeed, Need, Part};
-use super::walk::defined_parts;
-use super::{
-    ClaimId, ClaimOwner, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk,
-};
-use crate::design::{ActionId, ClaimKind, Condition, NodeId, Owner};
-use crate::logic::{Check, Symbol, Term};
-use crate::source::Span;
+use super::frame::union;
+use super::interruption::Threads;
+use super::record::LockNeed;
+use super::{ClaimId, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk};
+use crate::design::{ClaimKind, NodeId, Owner};
+use crate::logic::{Symbol, Term};
 
 /// A claim, as one member or one use of a tree makes it.
 #[derive(Clone, Debug)]
@@ -21,7 +19,7 @@ pub(super) struct Bound {
 
 impl Bound {
     /// `slots` is sorted.
-    fn touches(&self, slots: &[Slot]) -> bool {
+    pub(super) fn touches(&self, slots: &[Slot]) -> bool {
         self.slots
             .iter()
             .any(|slot| slots.binary_search(slot).is_ok())
@@ -34,6 +32,7 @@ pub(super) struct Ambient {
     /// In the order taken.
     pub locks: Vec<Slot>,
     pub tree_claims: Vec<Bound>,
+    pub threads: Threads,
 }
 
 impl<'s> Walk<'s> {
@@ -46,7 +45,7 @@ impl<'s> Walk<'s> {
         }
     }
 
-    fn claims_where(
+    pub(super) fn claims_where(
         &self,
         wanted: impl Fn(&Bound, &KnownClaim) -> bool,
     ) -> Vec<(Bound, &'s KnownClaim)> {
@@ -58,7 +57,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Whether a step that changes these slots, which are sorted, could break the claim.
-    fn at_risk(&self, bound: &Bound, changed: &[Slot]) -> bool {
+    pub(super) fn at_risk(&self, bound: &Bound, changed: &[Slot]) -> bool {
         bound.touches(changed) || self.survey.fragile.contains(&bound.id)
     }
 
@@ -80,6 +79,13 @@ impl<'s> Walk<'s> {
     fn others_may_change(&self, slot: Slot) -> bool {
         let SlotInfo { var, holder } = self.view.info(slot);
         let writers = self.survey.writers(var);
+        if self
+            .hypothesis
+            .as_ref()
+            .is_some_and(|waiter| waiter.busy.contains(&slot))
+        {
+            return true;
+        }
         match (self.design[var].owner, holder) {
             (Owner::World | Owner::EnvParameter(_), _) => true,
             (Owner::Shared, _) => writers.iter().any(|&writer| {
@@ -103,12 +109,15 @@ impl<'s> Walk<'s> {
             .collect()
     }
 
-    pub(super) fn pause(&mut self, state: &State, scope: &Scope) -> State {
-        let mut next = self.forget(state, &self.changeable(), &[], Event::Pause);
+    /// A pause in which the actor is not interrupted.
+    pub(super) fn plain_pause(&mut self, state: &State, scope: &Scope) -> State {
+        let slots = union(&self.changeable(), &self.ambient.threads.beside);
+        let mut next = self.forget(state, &slots, &[], Event::Pause);
         next.held_at_pause = (self.ambient.locks.len(), self.ambient.locks.len());
         if matches!(self.unit, Unit::Agent(_)) && !self.trusting && !next.dead {
             self.require_of_world(&next, scope);
             self.require_of_others(&next, scope);
+            self.require_of_threads(&next, scope);
         }
         next
     }
@@ -169,13 +178,17 @@ impl<'s> Walk<'s> {
     fn owner_leaves_alone(&self, rely: &Bound, written: &[Slot]) -> bool {
         let owner = rely.scope.member;
         if owner == self.actor {
-            return !rely.touches(written);
+            return !rely.touches(written) && !rely.touches(&self.ambient.threads.meddled());
         }
         let writes = |slot: &Slot| {
             let writers = self.survey.writers(self.view.info(*slot).var);
             writers.iter().any(|&writer| Some(writer) == owner.agent)
         };
-        self.is_frozen(owner) || !rely.slots.iter().any(writes)
+        let waits_idly = self
+            .hypothesis
+            .as_ref()
+            .is_some_and(|waiter| waiter.scope.member == owner && !rely.touches(&waiter.busy));
+        waits_idly || !rely.slots.iter().any(writes)
     }
 
     pub(super) fn assume_types(&mut self, state: &mut State, slots: &[Slot]) {
@@ -208,7 +221,7 @@ impl<'s> Walk<'s> {
         }
     }
 
-    fn as_assumed(&mut self, bound: &Bound, fact: Term) -> Term {
+    pub(super) fn as_assumed(&mut self, bound: &Bound, fact: Term) -> Term {
         let is_guess = self.survey.claim(bound.id).guessed;
         if is_guess {
             self.switched(|| Guess::Claim(bound.id), fact)
@@ -223,290 +236,13 @@ impl<'s> Walk<'s> {
         self.history.assume(state, fact);
     }
 
-    fn if_present(&mut self, member: Member, fact: Term) -> Term {
+    pub(super) fn if_present(&mut self, member: Member, fact: Term) -> Term {
         let present = if member == self.actor {
             Term::TRUE
         } else {
             self.present(member)
         };
         self.terms().implies(present, fact)
-    }
-
-    /// Whether a `stable` or `rely` condition holds of a step, and what makes it defined.
-    pub(super) fn step_keeps(
-        &mut self,
-        condition: &Condition,
-        scope: &Scope,
-        before: &State,
-        after: &State,
-    ) -> (Term, Vec<Check>) {
-        let parts = self.claim_parts(condition, true, scope, before, after);
-        (self.all(&parts), std::mem::take(&mut self.lowering.checks))
-    }
-
-    /// What a claim says of the step to `after`. The checks are left pending.
-    fn claim_parts(
-        &mut self,
-        condition: &Condition,
-        of_steps: bool,
-        scope: &Scope,
-        before: &State,
-        after: &State,
-    ) -> Vec<Part> {
-        let Condition { expr, relational } = condition;
-        let mut premise = Term::TRUE;
-        if of_steps && !relational {
-            premise = self
-                .lowering
-                .lower(expr, &scope.at(&self.view, &before.values, &before.values));
-        }
-        let mut parts = self.conjuncts([(expr, *relational)], scope, &before.values, &after.values);
-        parts
-            .iter_mut()
-            .for_each(|part| part.holds = self.terms().implies(premise, part.holds));
-        parts
-    }
-
-    /// The parts of a claim about a step and the parts of its being defined, if its maker exists.
-    fn demands(&mut self, bound: &Bound, before: &State, after: &State) -> [Vec<Part>; 2] {
-        let known = self.survey.claim(bound.id);
-        let parts = self.claim_parts(
-            &known.claim.condition,
-            known.relates_steps(),
-            &bound.scope,
-            before,
-            after,
-        );
-        let mut checks = std::mem::take(&mut self.lowering.checks);
-        // No run evaluates a guess.
-        checks.retain(|_| !known.guessed);
-        [parts, defined_parts(checks)].map(|mut parts| {
-            parts
-                .iter_mut()
-                .for_each(|part| part.holds = self.if_present(bound.scope.member, part.holds));
-            parts
-        })
-    }
-
-    /// Records that a step keeps a claim, and returns that it does.
-    fn record_claim(&mut self, bound: &Bound, step: Step, proved_here: bool) -> Term {
-        let Step {
-            cause,
-            span,
-            scope,
-            before,
-            after,
-        } = step;
-        let [parts, defined] = self.demands(bound, before, after);
-        let kept = self.all(&parts);
-        if proved_here {
-            let mut state = after.clone();
-            if !defined.is_empty() {
-                let all_defined = self.all(&defined);
-                self.record(Need::Defined, span, defined, scope, after);
-                self.history.assume(&mut state, all_defined);
-            }
-            self.record(Need::Claim(bound.id, cause), span, parts, scope, &state);
-        }
-        self.as_assumed(bound, kept)
-    }
-
-    /// Requires an action to keep each claim that binds it, each on its own.
-    pub(super) fn require_of_action(
-        &mut self,
-        action: ActionId,
-        span: Span,
-        scope: &Scope,
-        before: &State,
-        after: &mut State,
-    ) {
-        let changed = before.values.differences(&after.values);
-        let binding = self.claims_where(|bound, known| {
-            let is_own_rely = known.kind() == ClaimKind::Rely && bound.scope.member == self.actor;
-            !is_own_rely && self.at_risk(bound, &changed)
-        });
-        let mut kept = Vec::new();
-        for (bound, known) in binding {
-            let is_agent = matches!(self.unit, Unit::Agent(_));
-            let proved_here = match known.owner {
-                ClaimOwner::Tree(tree) if scope.site.uses.starts_with(&bound.scope.site.uses) => {
-                    self.proves_text_of(Some(tree))
-                }
-                // The action is in a plan that was passed to the tree.
-                ClaimOwner::Tree(_) => is_agent,
-                _ => {
-                    let is_own = bound.scope.member == self.actor;
-                    is_agent && (is_own || !self.hints.proved_at_pauses.contains(&bound.id))
-                }
-            };
-            let step = Step {
-                cause: Cause::Action(action),
-                span,
-                scope,
-                before,
-                after,
-            };
-            kept.push(self.record_claim(&bound, step, proved_here));
-        }
-        kept.into_iter()
-            .for_each(|fact| self.history.assume(after, fact));
-    }
-
-    /// Requires invariants to hold as an agent or a tree's use starts, and assumes them.
-    pub(super) fn require_at_start(
-        &mut self,
-        claims: &[Bound],
-        span: Option<Span>,
-        scope: &Scope,
-        state: &mut State,
-    ) {
-        let mut kept = Vec::new();
-        for bound in claims {
-            let known = self.survey.claim(bound.id);
-            if known.kind() == ClaimKind::Invariant {
-                let span = span.unwrap_or(known.claim.span);
-                let step = Step {
-                    cause: Cause::Start,
-                    span,
-                    scope,
-                    before: state,
-                    after: state,
-                };
-                kept.push(self.record_claim(bound, step, self.proves_text_of(scope.tree)));
-            }
-        }
-        kept.into_iter()
-            .for_each(|fact| self.history.assume(state, fact));
-    }
-
-    /// Whose claims this walk answers for when others move.
-    fn answers_for(&self, bound: &Bound, known: &KnownClaim) -> bool {
-        match known.owner {
-            ClaimOwner::Environment => self.unit == Unit::Environment,
-            ClaimOwner::Agent(_) | ClaimOwner::Tree(_) => bound.scope.member == self.actor,
-        }
-    }
-
-    /// One more move of the world, at any instant of a pause: the claims that limit it are defined
-    /// for every candidate, and it keeps the others.
-    pub(super) fn require_of_world(&mut self, state: &State, scope: &Scope) {
-        if !self.survey.has_world {
-            return;
-        }
-        let mut moved = self.changeable();
-        moved.retain(|&slot| self.design[self.view.info(slot).var].owner == Owner::World);
-        let at_stake = self.claims_where(|bound, known| {
-            let own_stable =
-                matches!(known.owner, ClaimOwner::Agent(_)) && known.kind() == ClaimKind::Stable;
-            self.answers_for(bound, known) && !own_stable && self.at_risk(bound, &moved)
-        });
-        if at_stake.is_empty() {
-            return;
-        }
-        let mut after = self.one_move(state, &moved, true);
-        for (bound, known) in at_stake.iter().filter(|(_, known)| known.limits_world()) {
-            let [_, defined] = self.demands(bound, state, &after);
-            if !defined.is_empty() {
-                self.record(
-                    Need::Defined,
-                    known.claim.span,
-                    defined,
-                    &bound.scope,
-                    &after,
-                );
-            }
-        }
-        let limits =
-            self.claims_where(|bound, known| known.limits_world() && bound.touches(&moved));
-        self.assume_step(limits, state, &mut after);
-        for (bound, known) in at_stake.iter().filter(|(_, known)| !known.limits_world()) {
-            self.record_move(bound, known, Cause::World, scope, state, &after);
-        }
-    }
-
-    /// One more step by anyone else keeps the claims that nobody else proves.
-    fn require_of_others(&mut self, state: &State, scope: &Scope) {
-        let is_own_job = |walk: &Self, bound: &Bound, known: &KnownClaim| {
-            matches!(known.owner, ClaimOwner::Tree(_))
-                || walk.hints.proved_at_pauses.contains(&bound.id)
-        };
-        if self.ambient.tree_claims.is_empty() && self.hints.proved_at_pauses.is_empty() {
-            return;
-        }
-        let mut moved = self.changeable();
-        // What the world alone changes has been seen to.
-        moved.retain(|&slot| {
-            let writers = self.survey.writers(self.view.info(slot).var);
-            writers
-                .iter()
-                .any(|&agent| Member::of(agent) != self.actor || self.design[agent].id.is_some())
-        });
-        let at_stake = self.claims_where(|bound, known| {
-            is_own_job(self, bound, known)
-                && self.answers_for(bound, known)
-                && self.at_risk(bound, &moved)
-        });
-        if at_stake.is_empty() {
-            return;
-        }
-        let mut after = self.one_move(state, &moved, false);
-        let limits = self.claims_where(|bound, known| {
-            let binds_others =
-                known.owner == ClaimOwner::Environment || bound.scope.member == self.actor;
-            binds_others && !is_own_job(self, bound, known) && bound.touches(&moved)
-        });
-        self.assume_step(limits, state, &mut after);
-        for (bound, known) in &at_stake {
-            self.record_move(bound, known, Cause::Others, scope, state, &after);
-        }
-    }
-
-    fn one_move(&mut self, state: &State, moved: &[Slot], by_world: bool) -> State {
-        let (mut after, _) = self.refresh(state, moved);
-        self.history.advance(&mut after, Event::Move { by_world });
-        self.assume_types(&mut after, moved);
-        after
-    }
-
-    fn assume_step(
-        &mut self,
-        claims: Vec<(Bound, &KnownClaim)>,
-        before: &State,
-        after: &mut State,
-    ) {
-        for (bound, _) in claims {
-            let [parts, _] = self.demands(&bound, before, after);
-            let kept = self.all(&parts);
-            let kept = self.as_assumed(&bound, kept);
-            self.history.assume(after, kept);
-        }
-    }
-
-    /// All the pauses make one requirement, named after the claim's maker.
-    fn record_move(
-        &mut self,
-        bound: &Bound,
-        known: &KnownClaim,
-        cause: Cause,
-        scope: &Scope,
-        before: &State,
-        after: &State,
-    ) {
-        let scope = &Scope {
-            site: bound.scope.site.clone(),
-            ..scope.clone()
-        };
-        self.record_claim(
-            bound,
-            Step {
-                cause,
-                span: known.claim.span,
-                scope,
-                before,
-                after,
-            },
-            true,
-        );
     }
 
     /// Notes that the present step is not taken while another agent has this slot locked.
@@ -538,13 +274,4 @@ impl<'s> Walk<'s> {
             self.records.lock_needs.push(need);
         }
     }
-}
-
-#[derive(Clone, Copy)]
-struct Step<'a> {
-    cause: Cause,
-    span: Span,
-    scope: &'a Scope,
-    before: &'a State,
-    after: &'a State,
 }

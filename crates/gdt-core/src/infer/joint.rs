@@ -5,15 +5,17 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::record::{LockNeed, Visit, Waiting};
-use super::{Event, Hints, Member, Scope, State, Survey, Unit, View, Walk};
+use super::{Event, Hints, Member, Scope, Slot, State, Survey, Unit, View, Walk};
 use crate::design::{AgentId, Expr};
 use crate::logic::Term;
 
-/// One member waits for ever: it does nothing, and this is false at every instant.
+/// One member waits for ever: it changes nothing but `busy`, and this is false at every instant.
 #[derive(Clone, Debug)]
 pub struct Hypothesis {
     pub scope: Arc<Scope>,
     pub awaited: Expr,
+    /// Sorted.
+    pub busy: Vec<Slot>,
 }
 
 /// What a member does from its trigger on, under a hypothesis.
@@ -44,14 +46,11 @@ impl<'s> Walk<'s> {
         walk.assume_invariants(&mut initial, None);
         let mut resting = FxHashMap::default();
         for member in walk.view.members.clone() {
-            if let Some(agent) = member.agent.filter(|agent| team.contains(agent)) {
+            if member.agent.is_some_and(|agent| team.contains(&agent)) {
                 walk.act_as(member);
                 let present = walk.present(member);
                 let start = walk.history.assuming(&initial, present);
-                resting.insert(
-                    member,
-                    walk.behave(&survey.design[agent].behaviours[0], start),
-                );
+                resting.insert(member, walk.behave(start));
             }
         }
         walk.seal();
@@ -91,25 +90,24 @@ impl<'s> Walk<'s> {
     pub fn keep_waiting(&mut self, waiting: &Waiting, state: &State) -> State {
         self.act_as(waiting.scope.member);
         let outer = std::mem::replace(&mut self.ambient, waiting.ambient.clone());
-        let later = self.forget(state, &self.changeable(), &[], Event::Pause);
+        let later = self.forget(state, &self.with_interference(&[]), &[], Event::Pause);
         self.ambient = outer;
         later
     }
 
-    /// Runs a member's behaviour once, from a state in which it rests and the hypothesis holds.
+    /// Runs one behaviour of a member, or any, once, from a state in which it rests and the hypothesis holds.
     pub fn fresh_run(
         &mut self,
         member: Member,
+        behaviour: Option<usize>,
         hypothesis: Hypothesis,
         resting: &State,
     ) -> FreshRun {
-        let agent = member.agent.expect("a team's members are agents");
-        let behaviour = &self.design[agent].behaviours[0];
         let regular = std::mem::take(&mut self.records);
         self.hypothesis = Some(hypothesis);
         self.act_as(member);
-        let ready = self.start_run(behaviour, false, resting.clone());
-        let ended = self.run_to_rest(behaviour, ready);
+        let ready = self.start_run(None, false, resting.clone());
+        let ended = self.run_to_rest(None, behaviour, &ready);
         self.hypothesis = None;
         let records = std::mem::replace(&mut self.records, regular);
         FreshRun {
@@ -120,7 +118,7 @@ impl<'s> Walk<'s> {
     }
 
     pub(super) fn assume_hypothesis(&mut self, state: &mut State) {
-        if let Some(Hypothesis { scope, awaited }) = self.hypothesis.clone() {
+        if let Some(Hypothesis { scope, awaited, .. }) = self.hypothesis.clone() {
             let over = self.value(&awaited, &scope, &state.values, &state.values);
             let waiting = self.terms().not(over);
             self.history.assume(state, waiting);

@@ -37,7 +37,14 @@ impl Walk<'_> {
             }
         }
 
-        let (any, mut head) = self.enter_rounds(Some(node), iter.body, span, scope, scope, head);
+        let (any, mut head) = self.enter_rounds(
+            Some(node),
+            &self.frame(iter.body, scope),
+            span,
+            scope,
+            scope,
+            head,
+        );
         let judged = self.holds(&pursuit.goal.sc, scope, pursuit.began, &head.values);
         let unfinished = self.terms().not(judged);
         self.history.assume(&mut head, unfinished);
@@ -240,7 +247,7 @@ impl Walk<'_> {
     pub(super) fn enter_rounds(
         &mut self,
         node: Option<NodeId>,
-        body: NodeId,
+        written: &[Slot],
         span: Span,
         first: &Scope,
         later: &Scope,
@@ -252,14 +259,14 @@ impl Walk<'_> {
             uses,
             node,
         };
-        let written = self.frame(body, first);
-        let changing = self.with_interference(&written);
+
+        let changing = self.with_interference(written);
         let began = entry.values.clone();
         self.require_guesses(&place, true, span, first, &began, &mut entry);
         let mut head = self.forget(
             &entry,
             &changing,
-            &written,
+            written,
             node.map_or(Event::AnyStart, Event::Rounds),
         );
         head.held_at_pause.1 = self.ambient.locks.len();
@@ -382,7 +389,14 @@ impl Walk<'_> {
         let (_, later) = self.terms().fresh(Sort::Int);
         let (first, scope) = (counting.scope(index), counting.scope(later));
         let span = self.design[node].span;
-        let (any, mut head) = self.enter_rounds(Some(node), each.body, span, &first, &scope, head);
+        let (any, mut head) = self.enter_rounds(
+            Some(node),
+            &self.frame(each.body, &first),
+            span,
+            &first,
+            &scope,
+            head,
+        );
         let mut facts = vec![self.terms().le(index, later), self.terms().le(later, high)];
         facts.extend(
             each.invariants

@@ -22,12 +22,16 @@ mod hints;
 mod history;
 mod initial;
 mod interference;
+mod interruption;
 mod joint;
+mod keeping;
 mod loops;
 mod plan;
 mod record;
 mod scope;
+mod start;
 mod survey;
+mod threads;
 mod view;
 mod walk;
 

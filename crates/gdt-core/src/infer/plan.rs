@@ -33,7 +33,10 @@ impl Walk<'_> {
                 NodeKind::Group(group) => walk.group(node, group, scope, state),
                 NodeKind::Case(arms) => walk.case(node, arms, scope, state),
                 NodeKind::For(each) => walk.count(node, each, scope, state),
-                NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
+                NodeKind::Par(children) => walk.par(node, children, scope, state),
+                NodeKind::Task(methods, body) => {
+                    walk.task(methods, None, scope, |walk| walk.node(*body, scope, state))
+                }
                 NodeKind::Pick(pick) => walk.pick(pick, scope, state),
             };
             (exits, None)
@@ -103,6 +106,7 @@ impl Walk<'_> {
             scope,
             &mut state,
         );
+        self.note_overlaps(node, arms, &guards, scope, &state);
         let never = self.never(&state);
         let mut exits = vec![Exits {
             success: never.clone(),
@@ -143,8 +147,15 @@ impl Walk<'_> {
 
     fn wait(&mut self, node: NodeId, wait: &Await, scope: &Arc<Scope>, state: State) -> Exits {
         let (at_once, blocked, _) = self.look(wait, scope, state);
-        let paused = self.pause(&blocked, scope);
-        let (later, _, over) = self.look(wait, scope, paused.clone());
+        let (paused, looking) = self.long_pause(&blocked, scope);
+        let (later, _, mut over) = self.look(wait, scope, looking);
+        if self.ambient.threads.marked.is_some() {
+            let ends = [&wait.condition].into_iter().chain(&wait.unless);
+            let ends: Vec<Term> = ends
+                .map(|end| self.value(end, scope, &paused.values, &paused.values))
+                .collect();
+            over = self.terms().or(ends);
+        }
         let (scope, ambient) = (scope.clone(), self.ambient.clone());
         self.records.waits.push(Waiting {
             node,

@@ -29,6 +29,9 @@ pub enum Need {
     },
     Satisfaction,
     NeverFails,
+    MethodSucceeds,
+    /// A suspended goal's condition to resume holds when nothing more urgent is ready.
+    Resumes,
     Gpf,
     SomeGuard,
     LoopInvariant {
@@ -146,6 +149,41 @@ impl Waiting {
     pub fn locks(&self) -> &[Slot] {
         &self.ambient.locks
     }
+
+    /// What the waiter's other threads, and what may interrupt it, can change meanwhile.
+    pub fn busy(&self) -> Vec<Slot> {
+        self.ambient.threads.meddled()
+    }
+
+    /// Whether the waiter's agent may do anything else meanwhile.
+    pub fn is_threaded(&self) -> bool {
+        let threads = &self.ambient.threads;
+        threads.marked.is_some() || threads.in_par || !threads.beside.is_empty()
+    }
+
+    /// Whether this wait may be suspended while the same member is at `other`.
+    pub fn yields_to(&self, other: &Waiting) -> bool {
+        let (mine, theirs) = (&self.ambient.threads, &other.ambient.threads);
+        mine.marked.is_some()
+            && (theirs.priority > mine.priority
+                || (theirs.priority == mine.priority && theirs.in_method))
+    }
+}
+
+/// Any instant after a run of one behaviour among several, up to the start of the next.
+#[derive(Clone, Debug)]
+pub struct Rest {
+    pub member: Member,
+    pub behaviour: usize,
+    pub state: State,
+}
+
+/// The state in which two handlers of a message both apply.
+#[derive(Clone, Debug)]
+pub struct Overlap {
+    pub guards: [Span; 2],
+    pub binders: Vec<(BinderId, Term)>,
+    pub state: State,
 }
 
 /// A step that cannot be taken while another agent holds a lock.
@@ -170,4 +208,6 @@ pub struct Records {
     pub rounds: Vec<Round>,
     pub waits: Vec<Waiting>,
     pub lock_needs: Vec<LockNeed>,
+    pub rests: Vec<Rest>,
+    pub overlaps: Vec<Overlap>,
 }

@@ -19,6 +19,8 @@ pub struct Usage {
     pub trees: BTreeSet<TreeId>,
     /// It has a wait that is not left to the world.
     pub waits: bool,
+    /// It has a `par`, or a goal that can be interrupted.
+    pub threaded: bool,
 }
 
 #[derive(Clone)]
@@ -32,6 +34,7 @@ pub struct Survey<'d> {
     agents: Vec<Usage>,
     trees: Vec<Option<Usage>>,
     writers: FxHashMap<VarId, Vec<AgentId>>,
+    threaded_trees: FxHashSet<TreeId>,
     /// The variables that some use passes to a tree.
     pub(super) passed: FxHashSet<VarId>,
     /// The positions of the `assume` clauses that mention each parameter.
@@ -51,6 +54,7 @@ impl<'d> Survey<'d> {
             agents: Vec::new(),
             trees: vec![None; design.trees.len()],
             writers: FxHashMap::default(),
+            threaded_trees: FxHashSet::default(),
             passed: FxHashSet::default(),
             assumptions_about: FxHashMap::default(),
             has_world: design
@@ -83,6 +87,12 @@ impl<'d> Survey<'d> {
         self.trees[tree.index()]
             .as_ref()
             .expect("every tree is surveyed before its users")
+    }
+
+    /// Whether an agent uses the tree that may do other things during a use. What a proof for every
+    /// use assumes of pauses is then not so.
+    pub fn is_threaded(&self, tree: TreeId) -> bool {
+        self.threaded_trees.contains(&tree)
     }
 
     /// The agents with an action that may change it.
@@ -132,13 +142,18 @@ impl<'d> Survey<'d> {
         let mut usage = Usage::default();
         usage.mentions.extend(&agent.variables);
         let claims = agent.claims.iter().map(|claim| &claim.condition.expr);
-        self.mention(
-            claims
-                .chain(&agent.behaviours[0].pre)
-                .chain(&agent.behaviours[0].trigger),
-            &mut usage,
-        );
-        self.survey_node(agent.behaviours[0].root, &mut usage);
+        self.mention(claims, &mut usage);
+        for behaviour in &agent.behaviours {
+            let fields = behaviour.bindings.iter().map(|(_, field)| field);
+            self.mention(
+                fields.chain(&behaviour.pre).chain(&behaviour.trigger),
+                &mut usage,
+            );
+            self.survey_node(behaviour.root, &mut usage);
+        }
+        if usage.threaded {
+            self.threaded_trees.extend(&usage.trees);
+        }
         for &var in &usage.writes {
             self.writers.entry(var).or_default().push(id);
         }
@@ -170,6 +185,8 @@ impl<'d> Survey<'d> {
         let design = self.design;
         let kind = &design[node].kind;
         self.mention(expressions_of(design, kind), usage);
+        usage.threaded |= matches!(kind, NodeKind::Par(_))
+            || matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
         match kind {
             NodeKind::Goal(goal) => usage
                 .mentions

@@ -57,6 +57,10 @@ pub struct Walk<'s> {
     /// Requirements are only assumed: other walks prove them.
     pub(super) trusting: bool,
     pub(super) open_visit: Option<usize>,
+    /// By visit: the states in which a task has been aborted, and a goal under one has failed.
+    pub(super) aborted: FxHashMap<(usize, bool), Vec<State>>,
+    /// Where interruptions became too many to follow.
+    pub(super) overgrown: Option<Span>,
     switches: FxHashMap<Guess, Term>,
 }
 
@@ -105,6 +109,8 @@ impl<'s> Walk<'s> {
             hypothesis: None,
             trusting: false,
             open_visit: None,
+            aborted: FxHashMap::default(),
+            overgrown: None,
             switches: FxHashMap::default(),
         };
         for member in [Member::ANYONE]
@@ -151,6 +157,23 @@ impl<'s> Walk<'s> {
             scope.binders.push((binder, id));
         }
         self.members.insert(member, (Arc::new(scope), present));
+    }
+
+    /// Why nothing that this walk says can be trusted, if that is so.
+    pub fn doubt(&self) -> Option<String> {
+        let line = |span| self.design.sources.line(span);
+        let quantifier = self.lowering.inexpressible.map(|span| {
+            format!(
+                "the quantifier on line {} ranges over arrays that are not small",
+                line(span)
+            )
+        });
+        quantifier.or(self.overgrown.map(|span| {
+            format!(
+                "the goal on line {} can be interrupted in too many ways",
+                line(span)
+            )
+        }))
     }
 
     pub fn actor(&self) -> Member {
@@ -335,7 +358,9 @@ impl<'s> Walk<'s> {
     pub fn proves_text_of(&self, tree: Option<TreeId>) -> bool {
         match (self.unit, tree) {
             (Unit::Tree(proved), _) => tree == Some(proved),
-            (_, Some(tree)) => self.hints.proved_at_uses.contains(&tree),
+            (_, Some(tree)) => {
+                self.hints.proved_at_uses.contains(&tree) || self.survey.is_threaded(tree)
+            }
             (_, None) => true,
         }
     }

@@ -77,7 +77,29 @@ pub(super) fn of_agent(design: &Design, agent: AgentId) -> Vec<String> {
     let mut all: Vec<String> = relies
         .filter_map(|claim| kept_by_world(design, claim))
         .collect();
-    let (mut pending, mut trees) = (vec![design[agent].behaviours[0].root], FxHashSet::default());
+    let (mut pending, mut trees) = (
+        Vec::from_iter(
+            design[agent]
+                .behaviours
+                .iter()
+                .rev()
+                .map(|behaviour| behaviour.root),
+        ),
+        FxHashSet::default(),
+    );
+    for behaviour in design[agent]
+        .behaviours
+        .iter()
+        .filter(|behaviour| behaviour.relents)
+    {
+        let triggers = behaviour
+            .trigger
+            .iter()
+            .map(|trigger| (print::expr(design, trigger), place(design, trigger.span)));
+        all.extend(triggers.map(|(trigger, at)| {
+            format!("`{trigger}` does not keep less urgent work waiting for ever ({at})")
+        }));
+    }
     while let Some(node) = pending.pop() {
         let (kind, at) = (&design[node].kind, || place(design, design[node].span));
         pending.extend(kind.children().into_iter().rev());
@@ -96,6 +118,21 @@ pub(super) fn of_agent(design: &Design, agent: AgentId) -> Vec<String> {
                     ends.join(" or "),
                     at()
                 ));
+            }
+            NodeKind::Goal(goal) if goal.interruption.is_marked() => {
+                let (name, marks) = (&goal.name.text, &goal.interruption);
+                all.push(format!(
+                    "the host interrupts goal `{name}` only finitely often, and lets it go on ({})",
+                    at()
+                ));
+                let from_world = marks.resume_when.iter().filter(|_| marks.resumed_by_world);
+                all.extend(from_world.map(|condition| {
+                    format!(
+                        "the world makes `{}` true, so that goal `{name}` resumes ({})",
+                        print::expr(design, condition),
+                        place(design, condition.span)
+                    )
+                }));
             }
             NodeKind::Await(_) => {
                 all.push(format!(

@@ -114,10 +114,7 @@ impl Discharger<'_> {
             cached: true,
             is_trivial: true,
         };
-        if let Some(span) = all.walk.lowering.inexpressible {
-            let line = all.walk.design.sources.line(span);
-            let reason =
-                format!("the quantifier on line {line} ranges over arrays that are not small");
+        if let Some(reason) = all.walk.doubt() {
             return Outcome {
                 status: Status::Unknown(reason),
                 cached: false,

@@ -69,7 +69,7 @@ pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error>
         &|_| true,
         &|all, obligation, vocabulary| {
             // What could not be expressed must not come out as proved.
-            if all.walk.lowering.inexpressible.is_some() {
+            if all.walk.doubt().is_some() {
                 return vec![gdt_smt::script(&all.walk.lowering.terms, &[], &|_| None)];
             }
             let queries = obligation

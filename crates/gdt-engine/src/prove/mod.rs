@@ -5,6 +5,7 @@ mod discharge;
 mod listing;
 pub mod report;
 mod stages;
+mod warnings;
 
 use std::fmt;
 use std::num::NonZeroUsize;

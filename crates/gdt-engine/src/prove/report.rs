@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use gdt_core::codes;
 use gdt_core::design::{Design, NodeId, NodeKind};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
@@ -14,7 +13,7 @@ use serde::Serialize;
 
 use super::discharge::{Outcome, Status};
 use super::stages::Settled;
-use super::{Discharged, Discharger, Verdict, assumptions};
+use super::{Discharged, Discharger, Verdict, assumptions, warnings};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -102,6 +101,7 @@ pub(crate) struct Section {
     obligations: Vec<(ObligationReport, bool)>,
     findings: Vec<(Unit, Findings)>,
     found: Vec<FoundFact>,
+    warnings: Vec<Diagnostic>,
 }
 
 pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section {
@@ -150,7 +150,7 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
             ));
         }
         if !walk.is_joint {
-            let is_exact = all.walk.lowering.inexpressible.is_none();
+            let is_exact = all.walk.doubt().is_none();
             let findings = all.findings(is_proved, &|terms, facts| {
                 discharger.refutes_quickly(terms, facts)
             });
@@ -163,6 +163,7 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
                 },
             ));
             section.found.extend(crate::guess::found(&all.walk));
+            section.warnings.extend(warnings::overlaps(all, discharger));
         }
     }
     // What needs no solver is as cached as the rest of its subject.
@@ -229,6 +230,11 @@ fn open<'s>(
 impl Report {
     pub(crate) fn new(design: &Design, settled: Settled<Section>) -> Self {
         let (mut obligations, mut findings, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let mut warnings: Vec<Diagnostic> = settled
+            .unusable
+            .iter()
+            .map(|part| warnings::not_lasting(part.span))
+            .collect();
         let mut has_hits = false;
         for section in settled.sections {
             has_hits |= section
@@ -243,6 +249,7 @@ impl Report {
             );
             findings.extend(section.findings);
             found.extend(section.found);
+            warnings.extend(section.warnings);
         }
         obligations
             .iter_mut()
@@ -274,24 +281,19 @@ impl Report {
                 .cloned(),
         );
 
-        let mut warnings: Vec<Diagnostic> = settled
-            .unusable
-            .iter()
-            .map(|part| not_lasting(part.span))
-            .collect();
         // A fault elsewhere can make a node look unreachable.
         for (_, findings) in findings.iter().filter(|_| verdict == Verdict::Proved) {
             warnings.extend(
                 findings
                     .endless_waits
                     .iter()
-                    .map(|&node| endless_wait(design[node].span)),
+                    .map(|&node| warnings::endless_wait(design[node].span)),
             );
             warnings.extend(
                 findings
                     .unreachable
                     .iter()
-                    .map(|&node| unreachable(design[node].span)),
+                    .map(|&node| warnings::unreachable(design[node].span)),
             );
         }
         warnings.sort_by_key(|warning| warning.labels[0].span);
@@ -344,10 +346,12 @@ fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
     {
         *never_fails.entry(node).or_insert(true) &= never;
     }
-    let agents = design
-        .agents
-        .iter()
-        .map(|agent| (&agent.name, None, agent.behaviours[0].root));
+    let agents = design.agents.iter().flat_map(|agent| {
+        agent
+            .behaviours
+            .iter()
+            .map(|behaviour| (&agent.name, None, behaviour.root))
+    });
     let trees = design.trees.iter().map(|tree| {
         (
             tree.agent.map_or(&tree.name, |agent| &design[agent].name),
@@ -373,28 +377,4 @@ fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
         }
     }
     goals
-}
-
-fn not_lasting(span: Span) -> Diagnostic {
-    Diagnostic::warning(codes::NOT_LASTING, "this claim is not used across a pause")
-        .label(span, "not shown to be reflexive and transitive")
-        .note("a pause holds any number of steps, so what holds of one step may not hold of it")
-}
-
-fn endless_wait(span: Span) -> Diagnostic {
-    Diagnostic::warning(codes::ENDLESS_WAIT, "nobody can end this wait")
-        .label(
-            span,
-            "its condition cannot become true while the agent waits",
-        )
-        .note(
-            "`from world` assumes that it ends, so the proof says nothing of a run that waits here",
-        )
-        .help("the world changes only `var`s of the environment that nobody has locked")
-}
-
-fn unreachable(span: Span) -> Diagnostic {
-    Diagnostic::warning(codes::UNREACHABLE, "this is never reached")
-        .label(span, "no run gets here")
-        .help("remove it, or check the guards, triggers and siblings that lead to it")
 }

@@ -150,6 +150,7 @@ impl<T: Send> Stage<'_, T> {
         trees.extend(design.tree_ids().filter(|_| is_library));
         trees.sort_unstable();
         trees.dedup();
+        trees.retain(|&tree| !self.survey.is_threaded(tree));
         let proofs = trees
             .par_iter()
             .map(|&tree| self.prove(&Subject::Unit(Unit::Tree(tree)), &hints, is_library));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gdt_core::design::{Expr, Helper, NodeId};
+use gdt_core::design::{Behaviour, Expr, Helper, NodeId};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{FreshRun, Hypothesis, Member, Part, Scope, State, Unit, Waiting};
 use gdt_core::logic::{NoNames, Sort, Term};
@@ -245,44 +245,86 @@ impl Prover<'_, '_> {
         self.walk.together(&stuck, member, state)
     }
 
-    pub(super) fn run_again(&mut self, case: &Case, member: Member, resting: &State) -> FreshRun {
-        let hypothesis = Hypothesis {
-            scope: case.target.scope.clone(),
-            awaited: case.target.awaited.clone(),
-        };
-        self.walk.fresh_run(member, hypothesis, resting)
+    pub(super) fn run_again(
+        &mut self,
+        case: &Case,
+        member: Member,
+        behaviour: Option<usize>,
+        resting: &State,
+    ) -> FreshRun {
+        let (scope, awaited) = (case.target.scope.clone(), case.target.awaited.clone());
+        self.walk.fresh_run(
+            member,
+            behaviour,
+            Hypothesis {
+                scope,
+                awaited,
+                busy: case.waiting.busy(),
+            },
+            resting,
+        )
     }
 
     fn gets_there(&mut self, case: &mut Case, awaited: &str) {
+        let (design, helper) = (self.walk.design, case.helper);
+        let resting = self.meanwhile(case, helper, case.is_meant, &self.resting[&helper]);
+        let mut best: Option<Argument> = None;
+        for (position, behaviour) in helper
+            .agent
+            .iter()
+            .flat_map(|&agent| &design[agent].behaviours)
+            .enumerate()
+        {
+            let argument = match &behaviour.trigger {
+                Some(trigger) => {
+                    self.runs_again(case, (position, behaviour), trigger, &resting, awaited)
+                }
+                None => self.has_given(case, &resting, awaited),
+            };
+            if best
+                .as_ref()
+                .is_none_or(|best| argument.missing < best.missing)
+            {
+                best = Some(argument);
+            }
+        }
+        case.argument
+            .absorb(best.expect("an agent has a behaviour"));
+    }
+
+    fn has_given(&mut self, case: &Case, ended: &State, awaited: &str) -> Argument {
+        let (mut argument, name) = (Argument::default(), self.name(case.helper));
+        let statement = format!("`{awaited}` is true once {name} has ended");
+        let help = format!(
+            "{name} has no trigger, so it runs once: it must give `{awaited}`, and nobody may undo it"
+        );
+        self.add(
+            &mut argument,
+            case.waiting,
+            ended.clone(),
+            Term::FALSE,
+            Wording("wait-given", statement, help),
+        );
+        argument
+    }
+
+    fn runs_again(
+        &mut self,
+        case: &Case,
+        (position, behaviour): (usize, &Behaviour),
+        trigger: &Expr,
+        resting: &State,
+        awaited: &str,
+    ) -> Argument {
         let (design, helper, name) = (
             self.walk.design,
             case.helper,
             self.name(case.helper).to_owned(),
         );
-        let resting = self.meanwhile(case, helper, case.is_meant, &self.resting[&helper]);
-        let trigger = helper
-            .agent
-            .and_then(|agent| design[agent].behaviours[0].trigger.as_ref());
-        let Some(trigger) = trigger else {
-            let statement = format!("`{awaited}` is true once {name} has ended");
-            let help = format!(
-                "{name} has no trigger, so it runs once: it must give `{awaited}`, and nobody may undo it"
-            );
-            self.add(
-                &mut case.argument,
-                case.waiting,
-                resting,
-                Term::FALSE,
-                Wording("wait-given", statement, help),
-            );
-            return;
-        };
-        let fires = self.walk.value(
-            trigger,
-            &self.walk.scope_of(helper),
-            &resting.values,
-            &resting.values,
-        );
+        let (mut argument, scope) = (Argument::default(), self.walk.scope_of(helper));
+        let fires = self
+            .walk
+            .value(trigger, &scope, &resting.values, &resting.values);
         let statement = format!(
             "{name}'s trigger `{}` holds for as long as `{awaited}` is awaited",
             print::expr(design, trigger)
@@ -291,14 +333,56 @@ impl Prover<'_, '_> {
             "make it true before the wait, and say with `rely` that it lasts until `{awaited}`"
         );
         self.add(
-            &mut case.argument,
+            &mut argument,
             case.waiting,
             resting.clone(),
             fires,
             Wording("wait-triggered", statement, help),
         );
 
-        let run = self.run_again(case, helper, &resting);
+        let mut is_always_ready = false;
+        if helper
+            .agent
+            .iter()
+            .flat_map(|&agent| &design[agent].behaviours)
+            .any(|other| other.relents)
+        {
+            let stuck = self.walk.history.assuming(&case.stuck, case.is_meant);
+            let fires = self
+                .walk
+                .value(trigger, &scope, &stuck.values, &stuck.values);
+            let wording = Wording(
+                "wait-ready",
+                format!("{name}'s trigger holds throughout this wait"),
+                String::new(),
+            );
+            let mut trial = Argument::default();
+            is_always_ready = self.add(&mut trial, case.waiting, stuck, fires, wording);
+            argument
+                .drafts
+                .extend(trial.drafts.into_iter().filter(|_| is_always_ready));
+        }
+        let turn = crate::starvation::urgent_ones_relent(
+            self.walk,
+            helper,
+            behaviour.priority,
+            is_always_ready,
+            self.refute,
+        );
+        let statement = format!("more urgent work does not keep {name} from helping");
+        for Draft { sequent, .. } in turn.drafts {
+            let help = "one of its more urgent behaviours may be ready again after each run".into();
+            let holds = self.walk.terms().not(sequent.denied);
+            argument.drafts.push(self.draft(
+                case.waiting,
+                sequent.state,
+                holds,
+                Wording("wait-turn", statement.clone(), help),
+            ));
+        }
+        argument.missing += usize::from(!turn.is_shown);
+
+        let run = self.run_again(case, helper, Some(position), resting);
         let mut wording = Wording(
             "wait-given",
             format!("a run of {name} makes `{awaited}` true"),
@@ -310,13 +394,23 @@ impl Prover<'_, '_> {
         {
             wording = self.what_the_goal_lacks(&run, goal, &name, awaited);
         }
-        self.add(
-            &mut case.argument,
-            case.waiting,
-            run.ended,
-            Term::FALSE,
-            wording,
+        self.add(&mut argument, case.waiting, run.ended, Term::FALSE, wording);
+        argument
+    }
+
+    pub(super) fn cycle_with(&self, other: &Waiting) -> Wording {
+        let design = self.walk.design;
+        let (name, line) = (
+            self.name(other.scope.member),
+            design.sources.line(design[other.node].span),
         );
+        let help =
+            "the waits form a cycle: one of the agents must do its part before it waits".into();
+        Wording(
+            "wait-cycle",
+            format!("this wait and {name}'s on line {line} do not wait for each other"),
+            help,
+        )
     }
 
     /// Why a run that should pass through the goal can end with the wait not over.
@@ -357,7 +451,7 @@ impl Prover<'_, '_> {
         which: Term,
         matters: &dyn Fn(&Waiting) -> bool,
     ) {
-        let (design, waiter) = (self.walk.design, case.waiting.scope.member);
+        let waiter = case.waiting.scope.member;
         for other in self
             .waits
             .clone()
@@ -366,19 +460,8 @@ impl Prover<'_, '_> {
         {
             let stuck = self.walk.split(&other.paused, other.over).failure;
             let both = self.meanwhile(case, member, which, &stuck);
-            let line = design.sources.line(design[other.node].span);
-            let statement = format!(
-                "this wait and {}'s on line {line} do not wait for each other",
-                self.name(member)
-            );
-            let help =
-                "the waits form a cycle: one of the agents must do its part before it waits".into();
-            let draft = self.draft(
-                case.waiting,
-                both.clone(),
-                Term::FALSE,
-                Wording("wait-cycle", statement, help),
-            );
+            let wording = self.cycle_with(other);
+            let draft = self.draft(case.waiting, both.clone(), Term::FALSE, wording);
             if self.is_impossible(&both, Term::TRUE) {
                 case.argument.drafts.push(draft);
                 continue;

@@ -24,6 +24,30 @@ impl Prover<'_, '_> {
         for need in needs.iter().filter(|need| need.member == helper) {
             self.not_held_by_waiter(case, need, meant);
         }
+        if case.waiting.is_threaded() {
+            let waiter = case.waiting.scope.member;
+            for lock in needs
+                .iter()
+                .filter(|need| need.member == waiter && need.takes && wanted.contains(&need.needed))
+            {
+                let statement = format!(
+                    "what the waiter does meanwhile keeps no lock from {}",
+                    self.name(helper)
+                );
+                let wording = Wording(
+                    "wait-lock",
+                    statement,
+                    "do without the lock, or wait where nothing interrupts".into(),
+                );
+                self.add(
+                    &mut case.argument,
+                    case.waiting,
+                    lock.state.clone(),
+                    Term::FALSE,
+                    wording,
+                );
+            }
+        }
         for rival in rivals {
             let which = if rival == helper {
                 self.walk.terms().not(meant)
@@ -96,14 +120,16 @@ impl Prover<'_, '_> {
         which: Term,
         wanted: &BTreeSet<Slot>,
     ) {
-        if rival
-            .agent
-            .is_none_or(|agent| self.walk.design[agent].behaviours[0].trigger.is_none())
-        {
+        if rival.agent.is_none_or(|agent| {
+            self.walk.design[agent]
+                .behaviours
+                .iter()
+                .all(|behaviour| behaviour.trigger.is_none())
+        }) {
             return;
         }
         let resting = self.meanwhile(case, rival, which, &self.resting[&rival]);
-        let run = self.run_again(case, rival, &resting);
+        let run = self.run_again(case, rival, None, &resting);
         for need in run
             .lock_needs
             .into_iter()

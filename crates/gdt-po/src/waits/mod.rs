@@ -81,6 +81,7 @@ pub(crate) fn obligations(
         let argument = prover.best_argument(waiting);
         drafts.extend(argument.drafts);
         dependences.extend(argument.dependences);
+        dependences.extend(prover.interrupting_waits(waiting));
     }
     drafts.extend(in_cycles(dependences).map(|dependence| dependence.draft));
     drafts
@@ -104,29 +105,34 @@ fn in_cycles(mut dependences: Vec<Dependence>) -> impl Iterator<Item = Dependenc
         *always = [0, 1].map(|way| always[way] && own.id_order[way]);
     }
     dependences.retain(|each| each.from != each.on || ordered[&each.from] == [false; 2]);
-    loop {
-        let leaning: FxHashSet<WaitKey> =
-            dependences.iter().map(|each| each.from.clone()).collect();
-        let leant_on: FxHashSet<WaitKey> = dependences.iter().map(|each| each.on.clone()).collect();
-        let before = dependences.len();
-        dependences.retain(|each| leaning.contains(&each.on) && leant_on.contains(&each.from));
-        if dependences.len() == before {
-            return dependences.into_iter();
-        }
-    }
+    crate::cycles::keep_cyclic(&mut dependences, |each| {
+        (each.from.clone(), each.on.clone())
+    });
+    dependences.into_iter()
 }
 
 impl Prover<'_, '_> {
     fn is_impossible(&mut self, state: &State, also: Term) -> bool {
-        if state.dead || also == Term::FALSE {
-            return true;
-        }
-        self.walk.seal();
-        let mut facts = self.walk.history.facts(state);
-        facts.push(also);
-        facts.extend(self.walk.switches().map(|(_, switch)| switch));
-        facts.retain(|&fact| fact != Term::TRUE);
-        (self.refute)(&self.walk.lowering.terms, &facts)
+        crate::probe::is_refuted(self.walk, state, also, self.refute)
+    }
+
+    /// A suspended wait goes on only when the waits of what interrupted it have ended.
+    fn interrupting_waits(&mut self, waiting: &Waiting) -> Vec<Dependence> {
+        let is_interrupting = |other: &&Waiting| {
+            other.scope.member == waiting.scope.member && waiting.yields_to(other)
+        };
+        let others: Vec<Waiting> = self.waits.iter().filter(is_interrupting).cloned().collect();
+        let each = others.into_iter().map(|other| {
+            let wording = self.cycle_with(&other);
+            let draft = self.draft(waiting, other.blocked.clone(), Term::FALSE, wording);
+            Dependence {
+                from: key(waiting),
+                on: key(&other),
+                id_order: [false; 2],
+                draft,
+            }
+        });
+        each.collect()
     }
 
     /// For the condition as a whole or, failing that, for each of its conjuncts and instances.

@@ -81,12 +81,11 @@ impl Pieces {
                 .iter()
                 .chain(&design.claims)
                 .map(|claim| &claim.condition.expr);
-            for expr in agent.behaviours[0]
-                .trigger
+            let heads = agent
+                .behaviours
                 .iter()
-                .chain(&agent.behaviours[0].pre)
-                .chain(claims)
-            {
+                .flat_map(|behaviour| behaviour.trigger.iter().chain(&behaviour.pre));
+            for expr in heads.chain(claims) {
                 if expr
                     .variables(design)
                     .iter()

@@ -1,0 +1,75 @@
+//! What is no fault, but is unlikely to be meant.
+
+use gdt_core::codes;
+use gdt_core::diagnostic::Diagnostic;
+use gdt_core::source::Span;
+use gdt_po::Obligations;
+use gdt_smt::{Effort, Found};
+
+use super::Discharger;
+
+pub(super) fn not_lasting(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::NOT_LASTING, "this claim is not used across a pause")
+        .label(span, "not shown to be reflexive and transitive")
+        .note("a pause holds any number of steps, so what holds of one step may not hold of it")
+}
+
+pub(super) fn endless_wait(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::ENDLESS_WAIT, "nobody can end this wait")
+        .label(
+            span,
+            "its condition cannot become true while the agent waits",
+        )
+        .note(
+            "`from world` assumes that it ends, so the proof says nothing of a run that waits here",
+        )
+        .help("the world changes only `var`s of the environment that nobody has locked")
+}
+
+pub(super) fn unreachable(span: Span) -> Diagnostic {
+    Diagnostic::warning(codes::UNREACHABLE, "this is never reached")
+        .label(span, "no run gets here")
+        .help("remove it, or check the guards, triggers and siblings that lead to it")
+}
+
+/// One for each two handlers of a message that may both apply.
+pub(super) fn overlaps(all: &Obligations, discharger: Discharger) -> Vec<Diagnostic> {
+    let mut warnings: Vec<Diagnostic> = Vec::new();
+    for ([first, second], sequent) in all.overlaps().filter(|(_, sequent)| !sequent.is_trivial()) {
+        let (terms, query) = (&all.walk.lowering.terms, all.whole_query(&sequent));
+        let is_told = warnings
+            .iter()
+            .any(|told| [told.labels[1].span, told.labels[0].span] == [first, second]);
+        if !is_told
+            && !discharger.refutes_quickly(terms, &query)
+            && let Found::Model(model) = discharger.solver.model(terms, &query, Effort::Quick)
+        {
+            let example =
+                all.counterexample(&sequent, &mut all.walk.lowering.clone(), &|terms, term| {
+                    model.eval(terms, term)
+                });
+            let now = example
+                .rows
+                .iter()
+                .filter_map(|row| Some((&row.name, &row.cells.last()?.value)));
+            let values = example
+                .givens
+                .iter()
+                .map(|(name, value)| (name, value))
+                .chain(now);
+            let values: Vec<String> = values
+                .map(|(name, value)| format!("{name} = {value}"))
+                .collect();
+            let warning = Diagnostic::warning(
+                codes::OVERLAP,
+                "two handlers may both apply to a message",
+            )
+            .label(second, "this holds")
+            .label(first, "and so does this")
+            .note(format!("for example, with {}", values.join(", ")))
+            .help("either may then run; make the guards exclude each other if it matters which");
+            warnings.push(warning);
+        }
+    }
+    warnings
+}

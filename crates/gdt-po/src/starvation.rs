@@ -1,0 +1,224 @@
+//! That a message is taken, and a suspended goal goes on, some day.
+//!
+//! Each run of a behaviour ends, so the agent keeps coming to choose the next. What waits gets its
+//! turn unless the more urgent behaviours follow each other for ever, or a lock is kept from it.
+
+use gdt_core::design::{AgentId, Behaviour, Design, MailboxId, NodeId, NodeKind};
+use gdt_core::fault::FaultKind;
+use gdt_core::infer::{Member, Part, Site, State, Unit, Walk};
+use gdt_core::logic::Term;
+use gdt_core::source::Span;
+
+use crate::Refute;
+use crate::obligation::{Draft, Sequent, Topic};
+
+fn any_node(design: &Design, root: NodeId, test: &dyn Fn(&NodeKind) -> bool) -> bool {
+    let kind = &design[root].kind;
+    test(kind)
+        || kind
+            .children()
+            .into_iter()
+            .any(|child| any_node(design, child, test))
+}
+
+/// The lowest priority at which something of this agent can starve.
+pub(crate) fn least_at_stake(design: &Design, agent: AgentId) -> Option<i64> {
+    let must_resume = |kind: &NodeKind| matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable && !goal.interruption.resumed_by_world);
+    let at_stake = |behaviour: &&Behaviour| {
+        behaviour.mailbox.is_some() || any_node(design, behaviour.root, &must_resume)
+    };
+    design[agent]
+        .behaviours
+        .iter()
+        .filter(at_stake)
+        .map(|behaviour| behaviour.priority)
+        .min()
+}
+
+pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for &agent in team {
+        if let Some(priority) = least_at_stake(walk.design, agent) {
+            drafts
+                .extend(urgent_ones_relent(walk, Member::of(agent), priority, true, refute).drafts);
+            drafts.extend(locks_come_free(walk, agent));
+        }
+    }
+    drafts
+}
+
+/// Whether only agents that run once send to a mailbox.
+fn is_finite(walk: &Walk, mailbox: MailboxId) -> bool {
+    let design = walk.design;
+    let sends = |kind: &NodeKind| matches!(kind, NodeKind::Do(action, _) if design[*action].sends == Some(mailbox));
+    design.agent_ids().all(|agent| {
+        let trees = walk
+            .survey
+            .agent(agent)
+            .trees
+            .iter()
+            .map(|&tree| design[tree].root);
+        let mut roots = design[agent]
+            .behaviours
+            .iter()
+            .map(|behaviour| behaviour.root)
+            .chain(trees);
+        design[agent]
+            .behaviours
+            .iter()
+            .all(|behaviour| behaviour.trigger.is_none())
+            || !roots.any(|root| any_node(design, root, &sends))
+    })
+}
+
+pub(crate) struct Relenting {
+    pub drafts: Vec<Draft>,
+    pub is_shown: bool,
+}
+
+/// That the behaviours above a priority do not follow each other in a cycle. `is_waiting` says that
+/// something less urgent waits at every instant, as `trigger .. from world` requires.
+pub(crate) fn urgent_ones_relent(
+    walk: &mut Walk,
+    member: Member,
+    above: i64,
+    is_waiting: bool,
+    refute: Refute,
+) -> Relenting {
+    let design = walk.design;
+    let behaviours = member
+        .agent
+        .map_or(&[][..], |agent| &design[agent].behaviours);
+    let may_persist = |behaviour: &Behaviour| {
+        behaviour.priority > above
+            && !(behaviour.relents && is_waiting)
+            && !behaviour
+                .mailbox
+                .is_some_and(|mailbox| is_finite(walk, mailbox))
+    };
+    let urgent: Vec<usize> = (0..behaviours.len())
+        .filter(|&position| may_persist(&behaviours[position]))
+        .collect();
+    let name = |position: usize| {
+        behaviours[position]
+            .name
+            .as_ref()
+            .map_or(format!("{}", position + 1), |name| name.text.clone())
+    };
+
+    let (scope, rests) = (walk.scope_of(member), walk.records.rests.clone());
+    let (mut drafts, mut may_follow) = (Vec::new(), Vec::new());
+    for rest in rests
+        .iter()
+        .filter(|rest| rest.member == member && urgent.contains(&rest.behaviour))
+    {
+        for &next in &urgent {
+            let now = &rest.state.values;
+            let fires = behaviours[next]
+                .trigger
+                .as_ref()
+                .map_or(Term::TRUE, |trigger| walk.value(trigger, &scope, now, now));
+            let (ended, started) = (name(rest.behaviour), name(next));
+            let topic = Topic::Team {
+                kind: FaultKind::Starvation,
+                subject: format!("{ended}-{started}"),
+                statement: format!("`{started}` is not ready after a run of `{ended}`, so that less urgent work gets its turn"),
+                help: "make the run clear the trigger, or assume that it lets up with `trigger .. from world`".into(),
+            };
+            let is_quiet = walk.terms().not(fires);
+            let draft = draft(
+                walk,
+                member,
+                behaviours[rest.behaviour].span,
+                topic,
+                rest.state.clone(),
+                is_quiet,
+            );
+            if crate::probe::is_refuted(walk, &rest.state, fires, refute) {
+                drafts.push(draft);
+            } else {
+                may_follow.push((rest.behaviour, next, draft));
+            }
+        }
+    }
+    crate::cycles::keep_cyclic(&mut may_follow, |&(from, to, _)| (from, to));
+    let is_shown = may_follow.is_empty();
+    drafts.extend(may_follow.into_iter().map(|(.., draft)| draft));
+    Relenting { drafts, is_shown }
+}
+
+/// Locks are not fair: if another agent takes one that this agent needs, none may lock for ever.
+fn locks_come_free(walk: &mut Walk, agent: AgentId) -> Vec<Draft> {
+    let (design, member, needs) = (
+        walk.design,
+        Member::of(agent),
+        walk.records.lock_needs.clone(),
+    );
+    let taken = || {
+        needs
+            .iter()
+            .filter(|need| need.member != member && need.takes)
+    };
+    if !taken().any(|lock| {
+        needs
+            .iter()
+            .any(|need| need.member == member && need.needed == lock.needed)
+    }) {
+        return Vec::new();
+    }
+    let repeats = |locker: Member| {
+        locker.agent.is_some_and(|other| {
+            design[other]
+                .behaviours
+                .iter()
+                .any(|behaviour| behaviour.trigger.is_some())
+        })
+    };
+    let each = taken().filter(|lock| repeats(lock.member)).map(|lock| {
+        let topic = Topic::Team {
+            kind: FaultKind::Starvation,
+            subject: "lock".into(),
+            statement: format!(
+                "this lock is not taken so often that {} never gets on with its work",
+                design[agent].name.text
+            ),
+            help: "locks are not fair, and a triggered agent may take this one again and again"
+                .into(),
+        };
+        draft(
+            walk,
+            member,
+            design[lock.node].span,
+            topic,
+            lock.state.clone(),
+            Term::FALSE,
+        )
+    });
+    each.collect()
+}
+
+fn draft(
+    walk: &mut Walk,
+    member: Member,
+    span: Span,
+    topic: Topic,
+    state: State,
+    holds: Term,
+) -> Draft {
+    let unit = member.agent.map_or(Unit::Environment, Unit::Agent);
+    let sequent = Sequent::new(
+        walk,
+        state,
+        vec![Part::whole(holds, span)],
+        Vec::new(),
+        member,
+    );
+    Draft {
+        unit,
+        site: Site::default(),
+        span,
+        topic,
+        sequent,
+        exact: true,
+    }
+}
