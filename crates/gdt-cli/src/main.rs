@@ -22,6 +22,10 @@ use gdt_engine::internal::with_large_stack;
 use commands::Command;
 use output::{Format, Output};
 
+/// The system's allocator is slow off the main thread, and all the work is on large stacks.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Prove Goal Decomposition Trees and generate their controllers
 #[derive(Parser)]
 #[command(name = "gdt", version, after_help = EXIT_CODES)]

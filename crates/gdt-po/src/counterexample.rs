@@ -2,7 +2,7 @@
 
 use gdt_core::design::{Design, NodeId, NodeKind, Owner, Type};
 use gdt_core::infer::{About, Event, Instant, InstantId, Member, Part, Slot, Values, Walk};
-use gdt_core::logic::{Hazard, Lowering, Term, Terms};
+use gdt_core::logic::{Hazard, Lowering, Sort, Term, Terms};
 use gdt_core::print;
 use gdt_core::source::Span;
 use gdt_core::value::Value;
@@ -53,6 +53,24 @@ pub struct Counterexample {
 }
 
 impl<'s> Obligations<'s> {
+    /// That no integer parameter is beyond this size, which keeps a table readable.
+    pub fn has_small_parameters(&self, lowering: &mut Lowering<'s>, size: i64) -> Term {
+        let terms = &mut lowering.terms;
+        let (low, high) = (terms.int(-size), terms.int(size));
+        let mut open: Vec<Term> = self.walk.lowering.params.values().copied().collect();
+        open.retain(|&param| {
+            terms.sort(param) == Sort::Int
+                && !terms.is_literal(param)
+                && !terms.has_placeholder(param)
+        });
+        open.sort_unstable();
+        let bounds: Vec<Term> = open
+            .into_iter()
+            .flat_map(|param| [terms.le(low, param), terms.le(param, high)])
+            .collect();
+        terms.and(bounds)
+    }
+
     /// Makes new terms, so it takes a copy of the walk's lowering, which several calls may share.
     pub fn counterexample(
         &self,

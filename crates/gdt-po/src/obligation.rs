@@ -131,7 +131,8 @@ impl<'s> Obligations<'s> {
     pub(crate) fn gather(walk: Walk<'s>, drafts: Vec<Draft>) -> Self {
         let mut list: Vec<Obligation> = Vec::with_capacity(drafts.len());
         // For each name, the obligations that want it, by the text that they are about.
-        let mut wanting: FxHashMap<String, FxHashMap<(Span, Site), usize>> = FxHashMap::default();
+        let mut wanting: FxHashMap<String, FxHashMap<(Span, Site, String), usize>> =
+            FxHashMap::default();
         for Draft {
             unit,
             site,
@@ -144,7 +145,13 @@ impl<'s> Obligations<'s> {
             let (kind, subject) = wording::title(walk.survey, &topic);
             let mut id = naming::id(walk.design, unit, &site, kind, &subject);
             let namesakes = wanting.entry(id.clone()).or_default();
-            let position = *namesakes.entry((span, site)).or_insert(list.len());
+            let statement = match &topic {
+                Topic::Team { statement, .. } => statement.clone(),
+                Topic::Need(_) => String::new(),
+            };
+            let position = *namesakes
+                .entry((span, site, statement))
+                .or_insert(list.len());
             if position == list.len() {
                 if namesakes.len() > 1 {
                     id = format!("{id}#{}", namesakes.len());

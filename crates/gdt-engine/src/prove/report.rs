@@ -6,8 +6,9 @@ use gdt_core::design::{Design, NodeId, NodeKind};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::Unit;
+use gdt_core::logic::{Lowering, Term};
 use gdt_core::source::Span;
-use gdt_po::{Counterexample, Findings, Obligation, Obligations};
+use gdt_po::{Counterexample, Findings, Obligation, Obligations, Sequent};
 use gdt_smt::{Effort, Found};
 use serde::Serialize;
 
@@ -187,17 +188,13 @@ fn open<'s>(
     all: &Obligations<'s>,
     obligation: &Obligation,
     outcome: &Outcome,
-    spare: &mut gdt_core::logic::Lowering<'s>,
+    spare: &mut Lowering<'s>,
     discharger: Discharger,
 ) -> Open {
     let (reason, counterexample) = match &outcome.status {
         Status::Refuted(position) => {
             let sequent = &obligation.sequents[*position];
-            match discharger.solver.model(
-                &all.walk.lowering.terms,
-                &all.whole_query(sequent),
-                Effort::Full,
-            ) {
+            match small_model(all, sequent, spare, discharger) {
                 Found::Model(model) => (
                     None,
                     Some(
@@ -225,6 +222,29 @@ fn open<'s>(
         reason,
         counterexample,
     }
+}
+
+/// A model with small parameters, if there is one.
+fn small_model<'s>(
+    all: &Obligations<'s>,
+    sequent: &Sequent,
+    spare: &mut Lowering<'s>,
+    discharger: Discharger,
+) -> Found {
+    let query = all.whole_query(sequent);
+    for size in [3, 8] {
+        let small = all.has_small_parameters(spare, size);
+        if small != Term::TRUE
+            && let found @ Found::Model(_) = discharger.solver.model(
+                &spare.terms,
+                &[&query[..], &[small]].concat(),
+                Effort::Quick,
+            )
+        {
+            return found;
+        }
+    }
+    discharger.solver.model(&spare.terms, &query, Effort::Full)
 }
 
 impl Report {

@@ -32,6 +32,15 @@ pub(super) struct Argument {
 }
 
 impl Argument {
+    /// Leaning on fewer waits is better, since they may lean on this one.
+    pub fn weakness(&self) -> (usize, usize) {
+        (self.missing, self.dependences.len())
+    }
+
+    pub fn is_self_contained(&self) -> bool {
+        self.weakness() == (0, 0)
+    }
+
     pub fn absorb(&mut self, other: Argument) {
         self.drafts.extend(other.drafts);
         self.dependences.extend(other.dependences);

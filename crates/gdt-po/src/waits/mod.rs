@@ -151,14 +151,14 @@ impl Prover<'_, '_> {
         self.split(whole.clone(), &mut parts);
         let is_split = parts.len() > 1 || parts.iter().any(|part| part.instance.is_some());
         let at_once = self.best_helper(waiting, whole);
-        if at_once.missing == 0 || !is_split {
+        if at_once.is_self_contained() || !is_split {
             return at_once;
         }
         let mut by_parts = Argument::default();
         parts
             .into_iter()
             .for_each(|part| by_parts.absorb(self.best_helper(waiting, part)));
-        if by_parts.missing <= at_once.missing {
+        if by_parts.weakness() <= at_once.weakness() {
             by_parts
         } else {
             at_once
@@ -260,13 +260,14 @@ impl Prover<'_, '_> {
             };
             if self.resting.contains_key(&helper) {
                 let argument = self.argue(waiting, &target, helper);
-                if argument.missing == 0 {
+                if argument.is_self_contained() {
                     return argument;
                 }
                 let is_named = matches!(wait.helper, Helper::Goal { .. });
+                let may_replace = !is_named || argument.missing == 0;
                 if best
                     .as_ref()
-                    .is_none_or(|best| !is_named && argument.missing < best.missing)
+                    .is_none_or(|best| may_replace && argument.weakness() < best.weakness())
                 {
                     best = Some(argument);
                 }
