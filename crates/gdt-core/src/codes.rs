@@ -74,6 +74,8 @@ codes! {
         "Array indices, set elements and the members of a family range over `bool`, an enum or a range.";
     OUT_OF_TYPE = "E0305", "a constant is outside its type",
         "The value of a `const` and the default of a `param` must be among the values of the declared type.";
+    PROBABILITY = "E0320", "a probability of failure is not allowed",
+        "`fails with probability` takes a real from 0 to 1. It says how often an action fails, and a `gpf` or `fails when` must say how.";
 
     // E04xx: primes.
     PRIME_FORBIDDEN = "E0401", "a prime in a formula about one instant",

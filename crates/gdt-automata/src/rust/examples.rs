@@ -23,7 +23,7 @@ pub fn module(model: &Model, package: &str, reports: &[Vec<Report>]) -> String {
     };
     let mut items = vec![
         format!(
-            "//! Random values of the design's types.\n\npub use {package} as controllers;\n\nuse controllers::*;\n\n{imports}\n"
+            "//! Random values of the design's types.\n\npub use ::{package} as controllers;\n\nuse controllers::*;\n\n{imports}\n"
         ),
         format!(
             "/// Whether the environment has any `var`.\npub const WORLD_MOVES: bool = {moves};\n"

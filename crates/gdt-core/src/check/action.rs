@@ -96,12 +96,31 @@ impl<'a> Checker<'a> {
             parameters: flatten(parameters.as_deref().unwrap_or_default()),
             pre,
             success: self.outcome(success, listed),
+            failure_chance: self.failure_chance(items, failure.is_some()),
             failure: failure.map(|formula| self.outcome(formula, None)),
             is_assignment: false,
             pre_fault: crate::fault::FaultKind::Precondition,
             sends: None,
         };
         Some((self.add_action(action), parameters?))
+    }
+
+    fn failure_chance(&mut self, items: &'a [ast::Item], can_fail: bool) -> Option<Expr> {
+        let written = clauses(items, Clause::FailureChance).next()?;
+        let chance = self.typed(written, &Type::Real)?;
+        self.require_fixed(&chance, "a probability", None)?;
+        let error = |message| Diagnostic::error(codes::PROBABILITY, message);
+        match &chance.kind {
+            ExprKind::Real(value) if !(0.0..=1.0).contains(&value.to_f64().value()) => {
+                self.fail(error("a probability is from 0 to 1").label(written.span, "this is not"))
+            }
+            _ if !can_fail && clauses(items, Clause::Gpf).next().is_none() => self.fail(
+                error("this action has a probability of failure, but cannot fail")
+                    .label(written.span, "it has no `gpf` and no `fails when`")
+                    .help("add `gpf true;` if it changes nothing when it fails"),
+            ),
+            _ => Some(chance),
+        }
     }
 
     fn listed_changes(&mut self, items: &'a [ast::Item]) -> Option<Vec<VarId>> {

@@ -85,6 +85,7 @@ impl<'a> Checker<'a> {
                 keeps_types: false,
             },
             failure: None,
+            failure_chance: None,
             is_assignment: true,
             pre_fault: crate::fault::FaultKind::Precondition,
             sends: None,

@@ -102,6 +102,8 @@ pub struct Action {
     /// `fails when c` is already in both outcomes, as `!c && ..` and `c && ..`.
     pub success: Outcome,
     pub failure: Option<Outcome>,
+    /// `fails with probability`: a real over constants and parameters. It changes no run.
+    pub failure_chance: Option<Expr>,
     /// Made from an assignment: a controller performs it without its host.
     pub is_assignment: bool,
     /// What it is if `pre` is false: `precondition`, but for the actions made from messages.

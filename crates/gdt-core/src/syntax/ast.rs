@@ -59,6 +59,8 @@ pub enum Clause {
     Post,
     Gpf,
     FailsWhen,
+    /// `fails with probability`.
+    FailureChance,
     Trigger,
 }
 

@@ -131,6 +131,7 @@ impl<'a> Parser<'a> {
                 ItemKind::Changes(_) => ("changes", item.span),
                 ItemKind::Clause(Clause::Trigger, _) => ("trigger", item.span),
                 ItemKind::Clause(Clause::FailsWhen, _) => ("fails when", item.span),
+                ItemKind::Clause(Clause::FailureChance, _) => ("fails with probability", item.span),
                 _ => continue,
             };
             match firsts.iter().find(|first| first.0 == keyword) {
@@ -202,6 +203,10 @@ impl<'a> Parser<'a> {
             "post" => ItemKind::Clause(Clause::Post, self.expr()?),
             "gpf" => ItemKind::Clause(Clause::Gpf, self.expr()?),
             "trigger" => ItemKind::Clause(Clause::Trigger, self.expr()?),
+            "fails" if self.eat_word("with") => {
+                self.expect_word("probability")?;
+                ItemKind::Clause(Clause::FailureChance, self.expr()?)
+            }
             _ => {
                 self.expect_word("when")?;
                 ItemKind::Clause(Clause::FailsWhen, self.expr()?)
