@@ -28,11 +28,15 @@ pub fn exit(verdict: Verdict) -> Exit {
     }
 }
 
-/// Proves, with a progress bar if standard error is a terminal.
 pub fn prove(design: &Design, request: &Request) -> Result<Report, Error> {
+    with_progress(|progress| internal::prove(design, request, progress))
+}
+
+/// Shows a progress bar meanwhile, if standard error is a terminal.
+pub fn with_progress<T>(proof: impl FnOnce(&Progress) -> T) -> T {
     let progress = &Progress::default();
     if !std::io::stderr().is_terminal() {
-        return internal::prove(design, request, progress);
+        return proof(progress);
     }
     std::thread::scope(|scope| {
         let (_working, done) = mpsc::channel::<()>();
@@ -46,7 +50,7 @@ pub fn prove(design: &Design, request: &Request) -> Result<Report, Error> {
             }
             bar.finish_and_clear();
         });
-        internal::prove(design, request, progress)
+        proof(progress)
     })
 }
 

@@ -11,6 +11,7 @@ pub mod limits;
 pub mod load;
 pub mod logic;
 pub mod print;
+pub mod simplify;
 pub mod source;
 pub mod suggest;
 pub mod syntax;

@@ -5,7 +5,19 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::Error;
+use crate::{Design, Error, ErrorKind};
+
+/// Writes what was made from a design, but never over one of the design's own files.
+pub fn write_result(design: &Design, path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
+    let target = fs::canonicalize(path).ok();
+    let mut files = design.checked.sources.files().iter();
+    if target.is_some() && files.any(|file| fs::canonicalize(&file.name).ok() == target) {
+        let path = path.display();
+        let message = format!("`{path}` is part of the design; write the result elsewhere");
+        return Err(Error::new(ErrorKind::Usage, message));
+    }
+    write_atomically(path, content)
+}
 
 /// Replaces the file in one step, creating its folder if need be. A link is followed and an
 /// existing file keeps its permissions. A device or a pipe is simply written to.

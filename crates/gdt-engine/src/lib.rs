@@ -20,11 +20,13 @@ mod build;
 mod design;
 mod error;
 mod explore;
+mod export;
 mod files;
 mod guess;
 mod prove;
 mod run;
 mod setting;
+mod show;
 mod threads;
 
 pub use build::{BuildOptions, Built};
@@ -38,7 +40,7 @@ pub mod internal {
     pub use crate::build::generate;
     pub use crate::design::{checked, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
-    pub use crate::files::write_atomically;
+    pub use crate::files::{write_atomically, write_result};
     pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
     pub use crate::threads::{thread_pool, with_large_stack};
     pub use gdt_automata as automata;
@@ -49,6 +51,14 @@ pub mod internal {
     pub mod explore {
         pub use crate::explore::{Exploration, default_memory, explore, find_run};
         pub use gdt_explore::{Options, Progress, Report, Verdict};
+    }
+
+    pub mod export {
+        pub use crate::export::{Script, smt2};
+    }
+
+    pub mod show {
+        pub use crate::show::*;
     }
 
     pub mod run {

@@ -76,14 +76,5 @@ pub(crate) fn with_machine<T: Send>(
 
 /// Writes a trace, but never over one of the design's own files.
 pub fn save(design: &Design, trace: &Trace, path: &Path) -> Result<(), Error> {
-    let target = std::fs::canonicalize(path).ok();
-    let mut files = checked(design).sources.files().iter();
-    if target.is_some() && files.any(|file| std::fs::canonicalize(&file.name).ok() == target) {
-        let message = format!(
-            "`{}` is part of the design; save the trace elsewhere",
-            path.display()
-        );
-        return Err(Error::new(ErrorKind::Usage, message));
-    }
-    crate::files::write_atomically(path, trace.to_json())
+    crate::files::write_result(design, path, trace.to_json())
 }

@@ -118,6 +118,21 @@ impl Obligations<'_> {
         self.near_facts(&sequent.state, sequent.denied)
     }
 
+    /// A state's facts or, of a long context, those near these terms.
+    pub fn facts_about(&self, state: &State, about: &[Term]) -> Vec<Term> {
+        let (history, terms) = (&self.walk.history, &self.walk.lowering.terms);
+        let mut facts = if self.has_short_context(state) {
+            history.facts(state)
+        } else {
+            let slicer = self.slicer.get_or_init(|| Slicer::new(history, terms));
+            let symbols = about.iter().flat_map(|&term| some_symbols(terms, term));
+            let near = slicer.near(history, state.facts, symbols.collect());
+            near.into_iter().map(|id| history.term(id)).collect()
+        };
+        facts.retain(|&fact| fact != Term::TRUE);
+        facts
+    }
+
     pub(crate) fn near_facts(&self, state: &State, denied: Term) -> Vec<Term> {
         let (history, terms) = (&self.walk.history, &self.walk.lowering.terms);
         let slicer = self.slicer.get_or_init(|| Slicer::new(history, terms));

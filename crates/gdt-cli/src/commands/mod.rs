@@ -5,9 +5,11 @@ mod check;
 mod completions;
 mod explain;
 mod explore;
+mod export;
 mod prove;
 mod run;
 mod setup;
+mod show;
 
 use crate::Exit;
 use crate::output::Output;
@@ -27,6 +29,10 @@ pub enum Command {
     Explore(explore::Args),
     /// Prove that no run of a design meets a fault
     Prove(prove::Args),
+    /// Print each tree, with the frame, context, GPF and NS label inferred for each goal
+    Show(show::Args),
+    /// Write a design's obligations, or what is inferred of it, for other tools
+    Export(export::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -43,6 +49,8 @@ impl Command {
             Command::Explore(args) => explore::run(args, out),
             Command::Run(args) => run::run(args, out),
             Command::Prove(args) => prove::run(args, out),
+            Command::Show(args) => show::run(args, out),
+            Command::Export(args) => export::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

@@ -5,7 +5,7 @@
 //! and the proof that uses a hint also proves it.
 
 mod candidates;
-mod formulas;
+pub(crate) mod formulas;
 mod prune;
 mod sift;
 mod variants;

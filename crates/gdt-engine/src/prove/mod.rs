@@ -15,7 +15,7 @@ pub use self::discharge::Progress;
 pub(crate) use self::discharge::{Discharged, Discharger};
 pub use self::listing::{entailments, scripts};
 use self::report::Report;
-pub(crate) use self::stages::{Subject, settle};
+pub(crate) use self::stages::{Settled, Subject, settle};
 use crate::{Design, Error};
 
 /// How [`Design::prove`] works. The default is what `gdt prove` does.
@@ -69,7 +69,9 @@ impl ProveOptions {
 }
 
 /// The answer to "is this design right?", or to one obligation. The worse is the greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// No run meets a fault, under the proof's assumptions.

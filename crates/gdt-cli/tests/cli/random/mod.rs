@@ -7,6 +7,7 @@ mod explore;
 mod guessing;
 mod interpreter;
 mod proofs;
+mod shown;
 mod traces;
 
 use std::ops::Range;

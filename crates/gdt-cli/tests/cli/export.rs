@@ -1,0 +1,108 @@
+//! `gdt export`, to SMT-LIB, RON and JSON.
+
+use std::fs;
+
+use gdt_engine::internal::show::Inferred;
+
+use crate::support::{Run, Sandbox, Z3, files_under, repository};
+
+const MEET: &str = "tests/cases/single/meet.gdt";
+
+/// Each query's id and Z3's answer.
+fn answers(sandbox: &Sandbox, file: &str) -> Vec<(String, String)> {
+    let run = Run::of(sandbox.program(Z3.to_str().unwrap()).arg(file)).exits(0);
+    let lines: Vec<&str> = run.stdout.lines().collect();
+    let pairs = lines.chunks(2);
+    pairs
+        .map(|pair| (pair[0].trim_matches('"').into(), pair[1].into()))
+        .collect()
+}
+
+#[test]
+fn stored_files_are_read_back_and_still_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write("meet.gdt", fs::read(repository(MEET)).unwrap());
+    let stored =
+        |to| fs::read_to_string(repository(&format!("tests/stored/meet.v1.{to}"))).unwrap();
+    let from_ron: Inferred = ron::from_str(&stored("ron")).unwrap();
+    assert_eq!(from_ron, serde_json::from_str(&stored("json")).unwrap());
+    assert_eq!((&*from_ron.format, from_ron.version), ("gdt-inferred", 1));
+
+    let written = sandbox.gdt(&["export", "meet.gdt", "--to", "ron"]).exits(0);
+    assert_eq!(from_ron, ron::from_str(&written.stdout).unwrap());
+    let to_file = ["export", "meet.gdt", "--to", "json", "-o", "out/meet.json"];
+    sandbox.gdt(&to_file).exits(0).says("wrote out/meet.json");
+    let written = fs::read(sandbox.path("out/meet.json")).unwrap();
+    assert_eq!(from_ron, serde_json::from_slice(&written).unwrap());
+}
+
+#[test]
+fn z3_agrees_with_each_status() {
+    let sandbox = Sandbox::new();
+    let mut statuses = Vec::new();
+    for name in [
+        "single/meet",
+        "single/sweep_skips",
+        "team/bridge_check_then_take",
+    ] {
+        let file = repository(&format!("tests/cases/{name}.gdt"));
+        sandbox
+            .gdt(&["export", &file, "--to", "smt2", "-o", "all.smt2"])
+            .exits(0);
+        let answers = answers(&sandbox, "all.smt2");
+        let report = sandbox.gdt(&["prove", &file, "--format", "json"]).json();
+        for obligation in report["obligations"].as_array().unwrap() {
+            let own = answers.iter().filter(|(id, _)| obligation["id"] == **id);
+            let own: Vec<&str> = own.map(|(_, answer)| &**answer).collect();
+            let status = match own.iter().find(|&&answer| answer != "unsat") {
+                None if !own.is_empty() => "proved",
+                Some(&"sat") => "failed",
+                _ => panic!("{own:?} for {obligation}"),
+            };
+            assert_eq!(obligation["status"], status, "{obligation}");
+            statuses.push(status);
+        }
+    }
+    assert!(statuses.contains(&"proved") && statuses.contains(&"failed"));
+}
+
+#[test]
+fn a_folder_gets_a_file_for_each_obligation() {
+    let sandbox = Sandbox::new();
+    let design = "agent Süd { var n, N: 0..3 = 0; behaviour { seq_and {
+        goal assert: n == 1 n := 4 / 4; goal Assert: N == 1 N := 1; } } }";
+    sandbox.write("d.gdt", design);
+    sandbox
+        .gdt(&["export", "d.gdt", "--to", "smt2", "-o", "queries/"])
+        .exits(0);
+    let files = files_under(sandbox.path("queries"), "smt2");
+    let report = sandbox.gdt(&["prove", "d.gdt", "--format", "json"]).json();
+    assert_eq!(files.len(), report["obligations"].as_array().unwrap().len());
+    assert!(
+        sandbox
+            .path("queries/Süd.Assert-satisfaction+2.smt2")
+            .exists()
+    );
+    for file in files {
+        let answers = answers(&sandbox, file.to_str().unwrap());
+        assert!(!answers.is_empty() && answers.iter().all(|(_, answer)| answer == "unsat"));
+    }
+}
+
+#[test]
+fn the_design_is_never_written_over() {
+    let (sandbox, text) = (Sandbox::new(), fs::read(repository(MEET)).unwrap());
+    let file = sandbox.write("meet.gdt", &text);
+    std::os::unix::fs::symlink(&file, sandbox.path("link")).unwrap();
+    for (to, path) in [
+        ("ron", "meet.gdt"),
+        ("smt2", "./meet.gdt"),
+        ("json", "link"),
+    ] {
+        let run = sandbox.gdt(&["export", "meet.gdt", "--to", to, "-o", path]);
+        run.exits(2).says("part of the design");
+    }
+    let to_folder = sandbox.gdt(&["export", "meet.gdt", "--to", "ron", "-o", "out/"]);
+    to_folder.exits(2).says("names a folder");
+    assert_eq!(fs::read(file).unwrap(), text);
+}

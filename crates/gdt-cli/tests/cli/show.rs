@@ -1,0 +1,114 @@
+//! `gdt show`.
+
+use std::ops::Range;
+
+use gdt_engine::internal::show::Inferred;
+use gdt_oracle::design::{Design, NodeKind};
+use gdt_oracle::interpreter::{Fault, Search};
+
+use crate::support::{Sandbox, files_under, repository};
+
+pub fn inferred(text: &str) -> Inferred {
+    let arguments = ["show", "-", "--format", "json", "--no-cache", "--jobs", "1"];
+    let run = Sandbox::new().gdt_with_input(&arguments, text).exits(0);
+    serde_json::from_value(run.json()).unwrap()
+}
+
+/// A design that requires what was shown of it.
+pub struct Pasted {
+    pub text: String,
+    added: Vec<Range<usize>>,
+}
+
+impl Pasted {
+    /// Each GPF becomes a `gpf` clause, and each context the test of a variable's first value.
+    pub fn new(text: &str, design: &Design, inferred: &Inferred) -> Self {
+        let mut edits = Vec::new();
+        for node in &design.nodes {
+            let NodeKind::Goal(goal) = &node.kind else {
+                continue;
+            };
+            let line = design.sources.line(node.span);
+            let mut here = inferred.nodes().filter(|it| it.line == line);
+            let shown = here.find_map(|it| it.goal.as_ref().filter(|it| it.name == goal.name.text));
+            let (shown, plan) = (shown.unwrap(), design[goal.plan].span.start as usize);
+            let first_local = goal.locals.first().map(|(var, _)| design[*var].name.span);
+            let locals = first_local.map(|name| text[..name.start as usize].rfind("var").unwrap());
+            if goal.gpf.is_none() {
+                edits.push((locals.unwrap_or(plan), format!("gpf {} ", shown.gpf)));
+            }
+            let (name, context) = (&shown.name, &shown.context);
+            let test = format!("ghost var at_{name}: 0..0 = if {context} then 0 else 1; ");
+            edits.push((plan, test));
+        }
+        edits.sort_by_key(|(at, text)| (*at, text[..3].to_owned()));
+        edits.dedup_by_key(|(at, text)| (*at, text[..3].to_owned()));
+        let (mut pasted, mut added, mut copied) = (String::new(), Vec::new(), 0);
+        for (at, addition) in edits {
+            pasted += &text[std::mem::replace(&mut copied, at)..at];
+            added.push(pasted.len()..pasted.len() + addition.len());
+            pasted += &addition;
+        }
+        let text = pasted + &text[copied..];
+        Pasted { text, added }
+    }
+
+    /// The first faults of runs that are faults of what was pasted.
+    pub fn refutations(&self) -> Vec<Fault> {
+        let design = gdt_oracle::load(&self.text);
+        let design = design.unwrap_or_else(|errors| panic!("{errors}\n{}", self.text));
+        let is_added = |fault: &Fault| {
+            let at = fault.span.start as usize;
+            self.added.iter().any(|range| range.contains(&at))
+        };
+        let faults = Search::default().design(&design).faults;
+        faults.into_iter().filter(is_added).collect()
+    }
+}
+
+#[test]
+fn cases_read_as_before() {
+    let names = [
+        "single/meet",
+        "single/door",
+        "single/reach",
+        "single/gpf_after_pause",
+        "team/shared_tree",
+    ];
+    for name in names {
+        let file = repository(&format!("tests/cases/{name}.gdt"));
+        let run = Sandbox::new().gdt(&["show", &file]).exits(0);
+        insta::assert_snapshot!(name.replace('/', "_"), run.stdout);
+    }
+    let run = Sandbox::new().gdt(&["show", &repository("tests/shown/porter.gdt")]);
+    insta::assert_snapshot!("porter", run.exits(0).stdout);
+}
+
+#[test]
+fn what_is_shown_of_each_case_can_be_pasted_and_is_true() {
+    let designs = ["tests/cases", "tests/designs", "tests/shown"]
+        .map(|it| files_under(repository(it), "gdt"));
+    for file in designs.concat() {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let pasted = Pasted::new(&text, &gdt_oracle::load(&text).unwrap(), &inferred(&text));
+        assert_eq!(pasted.refutations(), [], "{}", pasted.text);
+    }
+}
+
+#[test]
+fn a_false_context_or_gpf_would_be_noticed() {
+    let text = std::fs::read_to_string(repository("tests/cases/single/meet.gdt")).unwrap();
+    let (design, right) = (gdt_oracle::load(&text).unwrap(), inferred(&text).to_json());
+    for (truth, lie) in [("!around'", "around'"), ("0 && around", "0 && !around")] {
+        let wrong = serde_json::from_str(&right.replace(truth, lie)).unwrap();
+        assert_ne!(Pasted::new(&text, &design, &wrong).refutations(), []);
+    }
+}
+
+#[test]
+fn a_guessed_variant_is_shown_at_its_loop() {
+    let text = std::fs::read_to_string(repository("tests/cases/single/countdown.gdt")).unwrap();
+    let inferred = inferred(&text.replace("decreases x", ""));
+    let iter = inferred.nodes().find(|node| node.kind == "iter").unwrap();
+    assert!(iter.found.contains(&"decreases x".to_owned()), "{iter:?}");
+}

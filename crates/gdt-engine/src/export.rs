@@ -1,0 +1,52 @@
+//! Obligations as files for another solver.
+
+use rustc_hash::FxHashSet;
+
+use crate::prove::{Request, scripts};
+use crate::{Design, Error};
+
+/// In bytes. File systems allow 255.
+const LONGEST_NAME: usize = 160;
+
+/// One obligation in SMT-LIB. It holds if every query in it is `unsat`.
+pub struct Script {
+    /// Made from its id, and unlike any other even where case is ignored.
+    pub file_name: String,
+    /// It ends with `(reset)`, so scripts can be joined.
+    pub text: String,
+}
+
+pub fn smt2(design: &Design, request: &Request) -> Result<Vec<Script>, Error> {
+    let mut taken = FxHashSet::default();
+    let each = scripts(design, request)?.into_iter().map(|listed| {
+        let (id, statement) = (one_line(&listed.id), one_line(&listed.statement));
+        let quoted = id.replace('"', "\"\"").replace('\\', "/");
+        let queries = (listed.texts.iter())
+            .map(|query| format!("; {id}: {statement}\n(echo \"{quoted}\")\n{query}(reset)\n\n"));
+        Script {
+            file_name: file_name(&id, &mut taken),
+            text: queries.collect(),
+        }
+    });
+    Ok(each.collect())
+}
+
+fn one_line(text: &str) -> String {
+    let breaks = |letter: char| letter.is_control() || letter.is_whitespace();
+    text.replace(breaks, " ")
+}
+
+fn file_name(id: &str, taken: &mut FxHashSet<String>) -> String {
+    let words = id.split(|letter: char| !letter.is_alphanumeric() && !"._".contains(letter));
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    let mut stem = words.join("-");
+    while stem.len() > LONGEST_NAME {
+        stem.pop();
+    }
+    let (mut name, mut copies) = (format!("{stem}.smt2"), 1);
+    while !taken.insert(name.to_lowercase()) {
+        copies += 1;
+        name = format!("{stem}+{copies}.smt2");
+    }
+    name
+}
