@@ -49,7 +49,7 @@ codes! {
     FOREIGN_OPERATOR = "E0106", "an operator from another language",
         "Formulas are joined with `&&`, `||`, `!`, `==>` and `<==>`. The words `and` and `or` are plans.";
     REPEATED_CLAUSE = "E0107", "a clause is given twice",
-        "Repeated `pre`, `post`, `gpf` and `invariant` clauses are conjoined, but there is at most one `trigger`, `while`, `decreases`, `changes`, `fails when` and `behaviour`.";
+        "Repeated `pre`, `post`, `gpf` and `invariant` clauses are conjoined, but there is at most one `trigger`, `while`, `decreases`, `changes`, `fails when`, `priority`, `on`, `mailbox`, `resume when`, in-condition and method of each kind.";
 
     // E02xx: names.
     UNKNOWN_NAME = "E0201", "a name is not declared",
@@ -101,6 +101,20 @@ codes! {
     HELPER = "E0505", "`from` does not name one goal",
         "`from A.g` names a goal of agent `A`, in its behaviour or in one of its trees. `from A[i].g` names a member of a family.";
 
+    // E10xx: messages, behaviours and interruptions.
+    NOT_HANDLED = "E1001", "nobody handles a message or an event",
+        "Each message needs an agent that `receives` it, and each agent needs a behaviour with `on` for each message that it receives and each event that it declares.";
+    NEVER_TRIGGERED = "E1002", "nothing can trigger a handler",
+        "No `send` or `raise` puts the message in this agent's mailbox, or only handlers do that nothing can trigger either.";
+    UNDECLARED_TRAFFIC = "E1003", "`sends` or `receives` does not match what the agent does",
+        "An agent's `sends` lists exactly the messages that it sends, through its trees too. Its `receives` lists those that it handles, and nothing else may be sent to it.";
+    MESSAGE = "E1004", "a message, an event or a mailbox is misused",
+        "A message is sent to an agent, or to one member of a family. An event is raised inside the agent that declares it. A `where` mentions the fields, constants, parameters and `shared` variables. A capacity is a constant from 1 up. Only `send`, `raise` and handlers change a mailbox.";
+    BEHAVIOUR = "E1005", "a behaviour's clauses do not fit together",
+        "A behaviour has `trigger` or `on`, not both. A priority is a constant, and all the handlers of one message have the same. If an agent has several behaviours, each that is not a handler has a name.";
+    PLACEMENT = "E1006", "this cannot stand here",
+        "`par`, `task`, methods and marked goals stand in a behaviour's own text: not in a tree, a plan passed to one, or a method. A `suspendable` or `abortable` goal is in no other such goal, no `par` and no `sync`. Methods, in-conditions and `continuing` need such a goal at or above them. A `continuing` goal is a child of a `par`, and no `par` holds a `sync`.";
+
     // E08xx: building controllers.
     CANNOT_RUN = "E0801", "a controller cannot evaluate this",
         "A controller evaluates a quantifier or a `pick` by trying each value, so the type must be `bool`, an enum or a range. That holds for guards, arguments and the goals that it has to test. Claims, `pre` and variants are only proved, and may quantify over anything.";
@@ -140,6 +154,9 @@ codes! {
         "With `changes`, only the listed variables change, so the prime on another one reads its old value.";
     DAMAGED_COMMENT = "W0004", "a comment is not valid UTF-8",
         "The design is unaffected, but the comment is shown with replacement characters. Save the file as UTF-8.";
+
+    IDLE_METHOD = "W0010", "a method, an in-condition or `continuing` has no effect",
+        "Suspend and resume methods, in-conditions and `continuing` matter only under a `suspendable` goal, and outside any `continuing` one. An abort method runs only under an `abortable` goal or an in-condition.";
 
     // W06xx: warnings of `gdt prove`.
     OBLIGATION_UNKNOWN = "W0601", "an obligation is undecided",

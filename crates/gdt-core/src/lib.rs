@@ -15,4 +15,5 @@ pub mod simplify;
 pub mod source;
 pub mod suggest;
 pub mod syntax;
+pub mod traffic;
 pub mod value;

@@ -15,6 +15,7 @@ use crate::design::Design;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::source::{FileId, Sources, Span};
 use crate::syntax::{self, ast};
+use crate::traffic::Traffic;
 use crate::{check, codes, limits};
 
 /// What came of reading a design.
@@ -25,6 +26,9 @@ pub struct Loaded {
     pub design: Option<Design>,
     /// In source order.
     pub diagnostics: Vec<Diagnostic>,
+    /// Who talks to whom. Present if the design is, and also if its only errors are orphans and
+    /// declarations that do not match.
+    pub traffic: Option<Traffic>,
 }
 
 /// Where imported files come from.
@@ -116,7 +120,8 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
     }
     let (sources, mut diagnostics) = (reader.sources, reader.diagnostics);
     // Names declared in text that could not be read would all be reported as unknown.
-    let design = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics));
+    let checked = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics));
+    let (design, traffic) = checked.unzip();
     let failed = diagnostics.iter().any(|d| d.severity == Severity::Error);
     tidy(&mut diagnostics);
     Loaded {
@@ -126,6 +131,7 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
         }),
         sources,
         diagnostics,
+        traffic: traffic.flatten(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::formula::{clauses, visit};
+use super::formula::visit;
 use super::scope::{GLOBAL, Meaning, State, duplicate, name_of};
 use super::shape::Shape;
 use super::{Body, Checker};
@@ -10,7 +10,7 @@ use crate::codes;
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{self, Clause, ItemKind};
+use crate::syntax::ast::{self, ItemKind};
 
 pub struct AgentEntry<'a> {
     pub written: &'a ast::Agent,
@@ -50,7 +50,7 @@ impl<'a> Checker<'a> {
             written, doc, id, ..
         } = self.agents[agent.index()];
         self.body = Body::default();
-        self.here.scope = self.open_scope(GLOBAL, true);
+        self.here.scope = self.open_scope(GLOBAL, Some(agent));
         let (entries, trees) = (self.entries.len(), self.written_trees.len());
         if let Some(binder) = &written.id {
             let value = id.map(|id| Meaning::Value(self.bound(&Shape::One(id))));
@@ -61,7 +61,8 @@ impl<'a> Checker<'a> {
         }
         let first_variable = self.design.variables.len() as u32;
         self.resolve_all(entries..self.entries.len());
-        let variables = (first_variable..self.design.variables.len() as u32).map(VarId);
+        let variables = first_variable..self.design.variables.len() as u32;
+        let mut variables: Vec<_> = variables.map(VarId).collect();
         let claims = written
             .items
             .iter()
@@ -69,7 +70,7 @@ impl<'a> Checker<'a> {
         let claims = claims.collect();
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
-        let behaviours = vec![self.behaviour(written)];
+        let behaviours = self.behaviours(agent, &mut variables);
         self.body.uses.extend(own_trees);
         let sees = self.sees(written);
         let mut body = std::mem::take(&mut self.body);
@@ -77,7 +78,7 @@ impl<'a> Checker<'a> {
             name: name_of(&written.name, doc),
             id,
             sees,
-            variables: variables.collect(),
+            variables,
             claims,
             actions: std::mem::take(&mut body.actions),
             behaviours,
@@ -96,39 +97,6 @@ impl<'a> Checker<'a> {
             }
         }
         trees
-    }
-
-    fn behaviour(&mut self, agent: &'a ast::Agent) -> Behaviour {
-        let written = agent.items.iter().find_map(|item| match &item.kind {
-            ItemKind::Behaviour(behaviour) => Some(behaviour),
-            _ => None,
-        });
-        // The parser has reported it.
-        let Some(written) = written else {
-            return Behaviour {
-                name: None,
-                priority: 0,
-                relents: false,
-                mailbox: None,
-                bindings: Vec::new(),
-                pre: None,
-                trigger: None,
-                root: self.reserve_node(agent.name.span),
-                span: agent.name.span,
-            };
-        };
-        let trigger = clauses(&written.items, Clause::Trigger).next();
-        Behaviour {
-            name: None,
-            priority: 0,
-            relents: false,
-            mailbox: None,
-            bindings: Vec::new(),
-            pre: self.precondition(&written.items),
-            trigger: trigger.and_then(|trigger| self.guard(trigger, "a trigger")),
-            root: self.node(&written.root),
-            span: written.keyword,
-        }
     }
 
     /// Call it last: it checks all that the agent has mentioned.
@@ -152,6 +120,10 @@ impl<'a> Checker<'a> {
             .collect();
         hidden.sort_unstable();
         for (place, var) in hidden {
+            if self.generated.contains(&var) {
+                listed.push(var);
+                continue;
+            }
             let (agent, name) = (&agent.name.text, &self.design[var].name.text);
             self.report(
                 Diagnostic::error(codes::NOT_SEEN, format!("`{agent}` does not see `{name}`"))

@@ -36,6 +36,37 @@ fn afterwards(target: &Expr) -> Expr {
     Expr::new(kind, target.ty.clone(), target.span)
 }
 
+/// An action of sugar, with no parameters and no `pre`. It gives each variable or cell its value.
+pub fn internal_action(text: String, pairs: &[(Expr, Expr)], span: Span) -> Action {
+    let (mut conjuncts, mut frame) = (Vec::new(), Frame::default());
+    for (target, value) in pairs {
+        frame.add_target(target);
+        conjuncts.push(build::binary(
+            BinaryOp::Eq,
+            afterwards(target),
+            value.clone(),
+            span,
+        ));
+    }
+    let formula = build::join(BinaryOp::And, &conjuncts, Some(span));
+    let doc = None;
+    Action {
+        name: Name { text, span, doc },
+        parameters: Vec::new(),
+        pre: None,
+        success: Outcome {
+            formula: formula.unwrap_or(build::truth(true, span)),
+            changes: frame.changes,
+            keeps_types: false,
+        },
+        failure: None,
+        failure_chance: None,
+        is_assignment: true,
+        pre_fault: crate::fault::FaultKind::Precondition,
+        sends: None,
+    }
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn assignment(
         &mut self,
@@ -59,7 +90,10 @@ impl<'a> Checker<'a> {
         };
         let text = format!("{} := {}", list(|pair| &pair.0), list(|pair| &pair.1));
 
-        let (mut how, parameters, arguments) = self.parameters_of(&pairs, span);
+        let (mut how, parameters, arguments) = self.parameters_of(
+            pairs.iter().flat_map(|(target, value)| [target, value]),
+            span,
+        );
         let (mut conjuncts, mut frame) = (Vec::new(), Frame::default());
         for (target, value) in &pairs {
             let [target, value] = [target, value].map(|side| self.rewrite(side, &mut how));
@@ -74,21 +108,27 @@ impl<'a> Checker<'a> {
         }
         let formula = build::join(BinaryOp::And, &conjuncts, Some(span))?;
         self.measure(&formula)?;
-        let doc = None;
         let action = Action {
-            name: Name { text, span, doc },
             parameters,
-            pre: None,
             success: Outcome {
                 formula,
                 changes: frame.changes,
                 keeps_types: false,
             },
-            failure: None,
-            failure_chance: None,
-            is_assignment: true,
-            pre_fault: crate::fault::FaultKind::Precondition,
-            sends: None,
+            ..internal_action(text, &[], span)
+        };
+        Some(NodeKind::Do(self.add_action(action), arguments))
+    }
+
+    /// An assignment of nothing, whose `pre` is the claim.
+    pub(super) fn assert(&mut self, written: &'a ast::Expr, span: Span) -> Option<NodeKind> {
+        let claim = self.assertion(written, "an `assert`")?;
+        let text = format!("assert {}", print::expr(&self.design, &claim));
+        let (mut how, parameters, arguments) = self.parameters_of([&claim], span);
+        let action = Action {
+            parameters,
+            pre: Some(self.rewrite(&claim, &mut how)),
+            ..internal_action(text, &[], span)
         };
         Some(NodeKind::Do(self.add_action(action), arguments))
     }
@@ -110,6 +150,7 @@ impl<'a> Checker<'a> {
         let values = self.filling(value, &types_of(&places))?;
         let pairs = places.leaves().into_iter().zip(values.leaves());
         self.each(pairs, |checker, (place, value)| {
+            checker.reject_queue(root(place)?, target.span)?;
             for part in [place, value] {
                 checker.require_instant(part, "an assignment")?;
                 if !checker.design[root(place)?].ghost {
@@ -160,13 +201,13 @@ impl<'a> Checker<'a> {
 
     /// The `for` indices and picked values that an assignment mentions become its parameters. Gives
     /// the renaming, the parameters and their arguments.
-    fn parameters_of(
+    fn parameters_of<'e>(
         &mut self,
-        pairs: &[(Expr, Expr)],
+        sides: impl IntoIterator<Item = &'e Expr>,
         span: Span,
     ) -> (Rewrite, Vec<BinderId>, Vec<Expr>) {
         let mut mentioned = FxHashSet::default();
-        for side in pairs.iter().flat_map(|(target, value)| [target, value]) {
+        for side in sides {
             side.walk(&self.design, &mut |part| {
                 if let ExprKind::Binder(id) = part.kind {
                     mentioned.insert(id);

@@ -90,7 +90,10 @@ impl<'a> Checker<'a> {
 
     /// A def with parameters hides a built-in function. Nothing else does.
     fn call(&mut self, name: &Ident, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
-        let built_in = matches!(&*name.text, "abs" | "min" | "max" | "old" | "size");
+        let built_in = matches!(
+            &*name.text,
+            "abs" | "min" | "max" | "old" | "size" | "pending"
+        );
         let hidden = self
             .find_entry(&name.text)
             .is_some_and(|e| self.takes_arguments(e));
@@ -114,6 +117,7 @@ impl<'a> Checker<'a> {
         let one = match (name, arguments) {
             ("old", [operand]) => return self.old(operand, span),
             ("abs", [operand]) => self.numeric(UnaryOp::Abs, operand, span)?,
+            ("pending", [queue]) => self.pending(queue, span)?,
             ("size", [set]) => self.size(set, span)?,
             ("min", [a, b]) => self.binary(BinaryOp::Min, [a, b], None, span)?,
             ("max", [a, b]) => self.binary(BinaryOp::Max, [a, b], None, span)?,

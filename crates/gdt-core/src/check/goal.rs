@@ -15,15 +15,16 @@ impl<'a> Checker<'a> {
             self.report(error.note("a goal's name is unique in its agent or tree"));
         }
         let locals = self.locals(&written.locals, id);
+        let interruption = self.interruption(&written.interruption, self.design[id].span);
         let sc = match written.lazy {
             true => self.lazy_condition(&written.sc),
             false => self.condition(&written.sc),
         };
         let gpf = transposed(written.gpf.as_ref().map(|gpf| self.condition(gpf)));
-        let (plan, sc) = (self.node(&written.plan), sc?);
+        let (plan, sc, interruption) = (self.node(&written.plan), sc?, interruption?);
         let what = match *written.plan.kind {
             ast::NodeKind::Iter(..) => Some("the condition that ends a loop"),
-            _ if self.extents[plan.index()].can_fail => {
+            _ if self.plan_can_fail(plan, &interruption) => {
                 Some("the condition of a goal whose plan can fail")
             }
             _ => None,
@@ -39,7 +40,7 @@ impl<'a> Checker<'a> {
             gpf: gpf?,
             locals: locals?,
             plan,
-            interruption: Default::default(),
+            interruption,
         })
     }
 

@@ -54,7 +54,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn member(&mut self, agent: AgentId, written: &'a ast::Expr) -> Option<Expr> {
+    pub(super) fn member(&mut self, agent: AgentId, written: &'a ast::Expr) -> Option<Expr> {
         let entry = &self.agents[agent.index()];
         if entry.written.id.is_none() {
             let message = format!("`{}` is not a family", entry.written.name.text);

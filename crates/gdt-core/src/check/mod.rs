@@ -6,6 +6,7 @@
 mod action;
 mod agent;
 mod assign;
+mod behaviour;
 mod build;
 mod constant;
 mod declare;
@@ -13,15 +14,19 @@ mod expr;
 mod formula;
 mod goal;
 mod helper;
+mod interruption;
 mod measure;
+mod message;
 mod node;
 mod prime;
 mod property;
+mod queue;
 mod reading;
 mod rewrite;
 mod scope;
 mod set;
 mod shape;
+mod traffic;
 mod tree;
 mod types;
 
@@ -33,11 +38,12 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, Ident, ItemKind};
+use crate::traffic::Traffic;
 use scope::{Entry, GLOBAL, Scope, ScopeId};
 use shape::Shape;
 
-/// The result means nothing if an error is added. `files` ends with the one that the user named.
-pub fn check(files: &[ast::File], diagnostics: &mut Vec<Diagnostic>) -> Design {
+/// The design means nothing if an error is added. `files` ends with the one that the user named.
+pub fn check(files: &[ast::File], diagnostics: &mut Vec<Diagnostic>) -> (Design, Option<Traffic>) {
     let mut checker = Checker::default();
     checker.design.doc = files.last().and_then(|file| file.doc.clone());
     let mut items = Vec::new();
@@ -48,11 +54,13 @@ pub fn check(files: &[ast::File], diagnostics: &mut Vec<Diagnostic>) -> Design {
         }
     }
     checker.everything(&items);
-    if checker.errors == 0 && diagnostics.iter().all(|d| d.severity != Severity::Error) {
+    let parsed = diagnostics.iter().all(|d| d.severity != Severity::Error);
+    let traffic = checker.traffic().filter(|_| parsed);
+    if checker.errors == 0 && parsed {
         checker.warn_of_unused();
     }
     diagnostics.append(&mut checker.diagnostics);
-    checker.design
+    (checker.design, traffic)
 }
 
 #[derive(Default)]
@@ -90,6 +98,11 @@ struct Checker<'a> {
     extents: Vec<node::Extent>,
     waits: Vec<helper::Wait<'a>>,
     usage: Usage<'a>,
+    post: message::Post<'a>,
+    /// The variables that sugar declares. Their names give way to the designer's.
+    generated: FxHashSet<VarId>,
+    /// How many threads the agent being checked has so far.
+    threads: usize,
     property: Option<property::InProperty>,
 }
 
@@ -101,6 +114,7 @@ struct Context<'a> {
     locals: Vec<(&'a str, Option<Shape<Expr>>)>,
     /// The trees that an agent may be inside of when it gets here.
     running: Vec<TreeId>,
+    around: interruption::Around,
 }
 
 /// What is gathered from the agent or the tree being checked.
@@ -111,6 +125,8 @@ struct Body<'a> {
     goals: FxHashMap<&'a str, (NodeId, Span)>,
     actions: Vec<ActionId>,
     uses: Vec<TreeId>,
+    /// Each `send` and `raise`, also through trees.
+    sendings: Vec<traffic::Sending>,
 }
 
 #[derive(Default)]
@@ -131,6 +147,8 @@ impl<'a> Checker<'a> {
         for id in 0..self.agents.len() {
             self.declare_family(AgentId(id as u32));
         }
+        self.resolve_variables(globals.clone());
+        self.declare_messages(items);
         self.resolve_all(globals);
         for item in items {
             match &item.kind {
@@ -142,6 +160,7 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
+        self.payload_invariants();
         for written in 0..self.written_trees.len() {
             self.tree(written, self.written_trees[written].name().span);
         }
@@ -150,6 +169,7 @@ impl<'a> Checker<'a> {
         }
         self.here.scope = GLOBAL;
         self.find_helpers();
+        self.keep_generated_names_apart();
         self.properties(items);
     }
 

@@ -16,6 +16,8 @@ use crate::{codes, limits};
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub can_fail: bool,
+    /// The first `sync` in it.
+    pub sync: Option<Span>,
     size: usize,
     depth: usize,
     /// How many of its nodes run a plan that was passed to its tree.
@@ -32,28 +34,42 @@ impl<'a> Checker<'a> {
     }
 
     fn complete(&mut self, id: NodeId, kind: NodeKind) {
-        let (extent, span) = (self.extent(&kind), self.design[id].span);
+        let (extent, span) = (
+            self.extent(&kind, self.design[id].span),
+            self.design[id].span,
+        );
         self.within(limits::PLAN_DEPTH, extent.depth, span);
         self.within(limits::PLAN_SIZE, extent.size.max(id.index()), span);
         (self.design[id].kind, self.extents[id.index()]) = (kind, extent);
     }
 
-    fn new_node(&mut self, kind: NodeKind, span: Span) -> NodeId {
+    pub(super) fn new_node(&mut self, kind: NodeKind, span: Span) -> NodeId {
         let id = self.reserve_node(span);
         self.complete(id, kind);
         id
     }
 
-    fn extent(&self, kind: &NodeKind) -> Extent {
+    fn extent(&self, kind: &NodeKind, span: Span) -> Extent {
         let children = kind.children();
         let children = || children.iter().map(|child| self.extents[child.index()]);
         let mut own = Extent {
             can_fail: children().any(|child| child.can_fail),
+            sync: children().find_map(|child| child.sync),
             size: children().map(|child| child.size).sum(),
             depth: children().map(|child| child.depth).max().unwrap_or(0),
             runs: children().map(|child| child.runs).sum(),
         };
+        if matches!(kind, NodeKind::Group(group) if !group.locks.is_empty()) {
+            own.sync = Some(span);
+        }
         match kind {
+            NodeKind::Goal(goal) => {
+                own.can_fail = self.plan_can_fail(goal.plan, &goal.interruption);
+            }
+            NodeKind::Task(methods, body) => {
+                own.can_fail =
+                    methods.in_condition.is_some() || self.extents[body.index()].can_fail;
+            }
             NodeKind::Do(action, _) => own.can_fail = self.design[*action].failure.is_some(),
             NodeKind::Check(test) => own.can_fail = !matches!(test.kind, ExprKind::Bool(true)),
             NodeKind::Await(wait) => own.can_fail = wait.unless.is_some(),
@@ -65,6 +81,7 @@ impl<'a> Checker<'a> {
                 let tree = self.extents[self.design[*tree].root.index()];
                 own = Extent {
                     can_fail: tree.can_fail,
+                    sync: own.sync.or(tree.sync),
                     size: own
                         .size
                         .saturating_mul(tree.runs.max(1))
@@ -73,18 +90,19 @@ impl<'a> Checker<'a> {
                     runs: own.runs.saturating_mul(tree.runs),
                 };
             }
-            NodeKind::Group(_)
-            | NodeKind::Goal(_)
-            | NodeKind::Par(_)
-            | NodeKind::Task(..)
-            | NodeKind::Case(_)
-            | NodeKind::For(_) => {}
+            NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::Case(_) | NodeKind::For(_) => {}
         }
         Extent {
             size: own.size.saturating_add(1),
             depth: own.depth + 1,
             ..own
         }
+    }
+
+    /// Whether a goal's plan can fail or be aborted, so that its condition is tested.
+    pub(super) fn plan_can_fail(&self, plan: NodeId, interruption: &Interruption) -> bool {
+        let can_be_aborted = interruption.abortable || interruption.methods.in_condition.is_some();
+        can_be_aborted || self.extents[plan.index()].can_fail
     }
 
     pub(super) fn node(&mut self, written: &'a ast::Node) -> NodeId {
@@ -99,7 +117,9 @@ impl<'a> Checker<'a> {
             .is_some()
         {
             self.plan_depth += 1;
+            let around = self.here.around;
             let kind = self.scoped(|checker| checker.node_kind(written, id));
+            self.here.around = around;
             self.plan_depth -= 1;
             if let Some(kind) = kind.filter(|_| !self.exhausted) {
                 self.complete(id, kind);
@@ -119,7 +139,14 @@ impl<'a> Checker<'a> {
             Written::Skip => Some(NodeKind::Check(build::truth(true, span))),
             Written::Assign(targets, values) => self.assignment(targets, values, span),
             Written::Await(wait) => self.wait(wait, id).map(NodeKind::Await),
+            Written::Par(children) => self.par(children, span),
+            Written::Task(methods, body) => self.task(methods, body, span),
+            Written::Send(send) => self.send(send, span),
+            Written::Assert(claim) => self.assert(claim, span),
             Written::Group(group) => {
+                if !group.locks.is_empty() {
+                    self.here.around.sync = Some(span);
+                }
                 Some(self.group(group.all, group.ordered, &group.locks, &group.children))
             }
             Written::Block(nodes) => Some(self.group(true, true, &[], nodes)),

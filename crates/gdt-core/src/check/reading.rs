@@ -113,7 +113,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Shape<Expr>> {
         let who = self.who(agent)?;
-        let mut scopes = self.scopes.iter().filter(|scope| scope.is_agent);
+        let mut scopes = self.scopes.iter().filter(|scope| scope.agent.is_some());
         let own = &scopes.nth(who.0.index())?.values;
         let Some(&entry) = own.get(&*name.text) else {
             let error = unknown("variable or def", name, own.keys().copied());

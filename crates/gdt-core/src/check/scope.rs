@@ -10,7 +10,7 @@ use super::action::CheckedAction;
 use super::declare::{Declaration, Def};
 use super::shape::Shape;
 use super::{Checker, Context};
-use crate::design::{Expr, Name, TreeId, Type};
+use crate::design::{AgentId, Expr, Name, TreeId, Type};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Ident, ItemKind};
@@ -23,7 +23,8 @@ pub const GLOBAL: ScopeId = 0;
 #[derive(Default)]
 pub struct Scope<'a> {
     pub parent: Option<ScopeId>,
-    pub is_agent: bool,
+    /// The agent whose own scope this is.
+    pub agent: Option<AgentId>,
     /// Positions in `Checker::entries`.
     pub values: FxHashMap<&'a str, usize>,
     /// `None` is an action with an error in its parameters.
@@ -114,10 +115,10 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn open_scope(&mut self, parent: ScopeId, is_agent: bool) -> ScopeId {
+    pub(super) fn open_scope(&mut self, parent: ScopeId, agent: Option<AgentId>) -> ScopeId {
         self.scopes.push(Scope {
             parent: Some(parent),
-            is_agent,
+            agent,
             ..Scope::default()
         });
         self.scopes.len() - 1
@@ -134,7 +135,7 @@ impl<'a> Checker<'a> {
         let scope = &self.scopes[self.here.scope];
         let global = || self.scopes[GLOBAL].values.get(&*name.text);
         let own = scope.values.get(&*name.text);
-        if let Some(&first) = own.or_else(|| global().filter(|_| scope.is_agent)) {
+        if let Some(&first) = own.or_else(|| global().filter(|_| scope.agent.is_some())) {
             self.report(duplicate(name, self.entries[first].name.span));
         }
         let entry = self.add_entry(name, state);
@@ -170,13 +171,17 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks these entries, variables first so that they are numbered as they are written.
-    pub(super) fn resolve_all(&mut self, entries: Range<usize>) {
-        for entry in entries.clone() {
+    pub(super) fn resolve_variables(&mut self, entries: Range<usize>) {
+        for entry in entries {
             if let State::Waiting(Declaration::Variable(..), _) = self.entries[entry].state {
                 self.resolve(entry, self.entries[entry].name.span);
             }
         }
+    }
+
+    /// Checks these entries, variables first so that they are numbered as they are written.
+    pub(super) fn resolve_all(&mut self, entries: Range<usize>) {
+        self.resolve_variables(entries.clone());
         for entry in entries {
             if let Some(Meaning::Def(def)) = self.resolve(entry, self.entries[entry].name.span) {
                 for body in def.body.leaves() {
@@ -245,7 +250,9 @@ impl<'a> Checker<'a> {
         }
         let locals = self.here.locals.iter().map(|local| local.0);
         let declared = self.visible().flat_map(|s| s.values.keys().copied());
-        let built_in = ["true", "false", "abs", "min", "max", "old", "size"];
+        let built_in = [
+            "true", "false", "abs", "min", "max", "old", "size", "pending",
+        ];
         let error = unknown("name", name, locals.chain(declared).chain(built_in));
         if self.type_names.contains_key(text) {
             error.help(format!("`{text}` is a type, not a value"))

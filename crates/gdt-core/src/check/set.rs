@@ -102,7 +102,16 @@ impl<'a> Checker<'a> {
             let listed = self.each(listed, |checker, one| checker.typed(one, &element.ty))?;
             return Some(one_of(&element, listed, span));
         }
-        let (set, ty) = self.set(set)?;
+        let reported = self.diagnostics.len();
+        let Some((set, ty)) = self.set(set) else {
+            if let [error] = &mut self.diagnostics[reported..]
+                && error.code == codes::TYPE
+                && self.here.around.marked.is_some()
+            {
+                error.help = Some("if this is an in-condition, start a new line with `in`".into());
+            }
+            return None;
+        };
         Some(build::index(set, vec![self.typed(element, &ty)?], span))
     }
 

@@ -1,7 +1,8 @@
 //! Parameterized trees and their uses.
 //!
 //! No agent may be in two uses of one tree at once. That could only happen while a plan that was
-//! passed to a tree runs, so such a plan gets its own copy of any tree that is running around it.
+//! passed to a tree runs, so such a plan gets its own copy of any tree that is running around it. So
+//! does each of an agent's threads.
 
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::declare::variables_of;
 use super::expr::arity;
+use super::interruption::Around;
 use super::scope::{Meaning, ScopeId, State, Usable, cycle, name_of, unknown};
 use super::shape::Shape;
 use super::types::{Bounds, types_of};
@@ -41,6 +43,8 @@ pub struct CheckedTree<'a> {
     pub body: Body<'a>,
     /// The trees that take plans among this one and those that it uses, however indirectly.
     holders: Vec<TreeId>,
+    /// Of each agent's threads, only the one with this number uses this copy.
+    thread: usize,
 }
 
 enum Parameter {
@@ -76,8 +80,10 @@ impl<'a> Checker<'a> {
         if entry.in_progress {
             return self.fail(cycle(entry.name(), needed_at));
         }
+        let thread = self.here.around.thread;
         let is_free = |copy: &&Rc<CheckedTree>| {
-            (copy.holders.iter()).all(|holder| running.binary_search(holder).is_err())
+            copy.thread == thread
+                && (copy.holders.iter()).all(|holder| running.binary_search(holder).is_err())
         };
         if let Some(copy) = entry.copies.iter().find(is_free) {
             return Some(copy.clone());
@@ -85,7 +91,8 @@ impl<'a> Checker<'a> {
         let inner = Context {
             running: running.clone(),
             locals: Vec::new(),
-            scope: self.open_scope(entry.scope, false),
+            around: Around::tree(entry.name().span, thread),
+            scope: self.open_scope(entry.scope, None),
         };
         let here = std::mem::replace(&mut self.here, inner);
         let body = std::mem::take(&mut self.body);
@@ -141,6 +148,8 @@ impl<'a> Checker<'a> {
             let owner = self.design[var].owner;
             owner.is_environment() || matches!(owner, Owner::Agent(_))
         });
+        body.sendings.sort_unstable();
+        body.sendings.dedup();
         let takes_plan = parameters
             .iter()
             .any(|p| matches!(p, Some(Parameter::Plan)));
@@ -151,6 +160,7 @@ impl<'a> Checker<'a> {
             parameters,
             body,
             holders,
+            thread: self.here.around.thread,
         }
     }
 
@@ -212,6 +222,7 @@ impl<'a> Checker<'a> {
             Usable::Tree(position) => self.tree(position, name.span)?,
         };
         self.body.uses.push(tree.id);
+        self.body.sendings.extend(&tree.body.sendings);
         for &var in tree.body.mentions.keys() {
             self.body.mentions.entry(var).or_insert(span);
         }
@@ -277,7 +288,7 @@ impl<'a> Checker<'a> {
     fn plan_argument(&mut self, plan: &'a ast::Node, tree: &CheckedTree) -> NodeId {
         let running = union(self.here.running.iter().chain(&tree.holders).copied());
         let outer = std::mem::replace(&mut self.here.running, running);
-        let plan = self.node(plan);
+        let plan = self.under(self.here.around.passed_plan(plan.head), plan);
         self.here.running = outer;
         plan
     }

@@ -50,6 +50,14 @@ pub enum ItemKind {
     Sees(Vec<Expr>),
     Changes(Vec<Expr>),
     Clause(Clause, Expr),
+    /// A `message` or an `event`.
+    Message(Message),
+    Sends(Vec<Ident>),
+    Receives(Vec<Ident>),
+    Mailbox(Expr),
+    Priority(Expr),
+    Trigger(WorldCondition),
+    On(Handler),
     Property(Ident, Expr),
 }
 
@@ -61,7 +69,32 @@ pub enum Clause {
     FailsWhen,
     /// `fails with probability`.
     FailureChance,
-    Trigger,
+}
+
+/// A condition that `from world` may follow.
+#[derive(Clone, Debug)]
+pub struct WorldCondition {
+    pub condition: Expr,
+    pub from_world: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// `None` for an event.
+    pub performative: Option<Ident>,
+    pub name: Ident,
+    pub fields: Vec<Binder>,
+    pub ontology: Option<Ident>,
+    pub language: Option<Ident>,
+    pub condition: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Handler {
+    pub message: Ident,
+    /// One for each of the message's fields, or none at all.
+    pub names: Vec<Ident>,
+    pub guard: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +129,7 @@ pub struct Action {
 #[derive(Clone, Debug)]
 pub struct Behaviour {
     pub keyword: Span,
+    pub name: Option<Ident>,
     pub items: Vec<Item>,
     pub root: Node,
 }
@@ -166,6 +200,40 @@ pub enum NodeKind {
     If(Expr, Node, Option<Node>),
     For(For),
     Pick(Binder, Option<Expr>, Node),
+    Par(Vec<Node>),
+    Task(Methods, Node),
+    Send(Send),
+    Assert(Expr),
+}
+
+/// A `send` or a `raise`.
+#[derive(Clone, Debug)]
+pub struct Send {
+    /// Written with `try`.
+    pub may_fail: bool,
+    pub message: Ident,
+    pub arguments: Vec<Expr>,
+    /// An agent, and which member if it is a family. `None` for a `raise`.
+    pub receiver: Option<(Ident, Option<Expr>)>,
+}
+
+/// Each comes with the place of its keywords.
+#[derive(Clone, Debug, Default)]
+pub struct Methods {
+    pub suspend: Option<(Span, Node)>,
+    pub resume: Option<(Span, Node)>,
+    pub abort: Option<(Span, Node)>,
+    pub in_condition: Option<(Span, Expr)>,
+}
+
+/// Each comes with the place of its keywords.
+#[derive(Clone, Debug, Default)]
+pub struct Interruption {
+    pub suspendable: Option<Span>,
+    pub abortable: Option<Span>,
+    pub continuing: Option<Span>,
+    pub resume_when: Option<(Span, WorldCondition)>,
+    pub methods: Methods,
 }
 
 #[derive(Clone, Debug)]
@@ -178,6 +246,7 @@ pub struct Goal {
     pub gpf: Option<Expr>,
     /// Each is `Variables`, with a value.
     pub locals: Vec<Item>,
+    pub interruption: Box<Interruption>,
     pub plan: Node,
 }
 

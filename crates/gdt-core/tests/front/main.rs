@@ -1,6 +1,7 @@
 //! From text to a design.
 
 mod cases;
+mod field;
 mod imports;
 mod input;
 mod limits;

@@ -17,7 +17,7 @@ fn source(short: &str) -> String {
     }
 }
 
-fn report(table: &str) -> String {
+pub fn report(table: &str) -> String {
     let mut report = String::new();
     for line in table.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (expected, short) = line.split_once(" | ").unwrap();
@@ -72,7 +72,6 @@ fn syntax() {
         E0107 | B{ trigger p; trigger p; skip; }
         E0107 E0107 | B{ goal g: p iter while p while p decreases x decreases * { skip; } }
         E0107 | A{ action a { changes x; changes y; } B{ do a; } }
-        E0107 | A{ B{ skip; } B{ skip; } }
         "#,
     );
     insta::assert_snapshot!(said);

@@ -1,6 +1,6 @@
 use std::fmt::Write;
 
-use gdt_core::design::{Argument, Design, NodeId, NodeKind, Outcome};
+use gdt_core::design::{Argument, Design, Methods, NodeId, NodeKind, Outcome};
 use gdt_core::diagnostic::Severity;
 use gdt_core::load::{Loaded, load_text};
 use gdt_core::print;
@@ -50,6 +50,22 @@ pub fn changes(design: &Design, outcome: &Outcome) -> String {
     parts.join(" ")
 }
 
+fn present<const N: usize>(words: [(bool, &str); N]) -> String {
+    let words = words.into_iter().filter(|word| word.0);
+    words.map(|word| format!(" {}", word.1)).collect()
+}
+
+/// Which methods there are; they come first among the children.
+fn clauses(design: &Design, methods: &Methods) -> String {
+    let kinds = present([
+        (methods.suspend.is_some(), "on suspend"),
+        (methods.resume.is_some(), "on resume"),
+        (methods.abort.is_some(), "on abort"),
+    ]);
+    let condition = methods.in_condition.iter();
+    kinds + &String::from_iter(condition.map(|e| format!(" in {}", print::expr(design, e))))
+}
+
 /// A node and all below it, on one line.
 pub fn outline(design: &Design, node: NodeId) -> String {
     let expr = |expr| print::expr(design, expr);
@@ -58,7 +74,19 @@ pub fn outline(design: &Design, node: NodeId) -> String {
             let locals = goal.locals.iter();
             let locals = locals.map(|(var, e)| format!(" {}={}", design[*var].name.text, expr(e)));
             let (name, sc) = (&goal.name.text, expr(&goal.sc.expr));
-            format!("goal {name}: {sc}{}", locals.collect::<String>())
+            let (locals, how) = (locals.collect::<String>(), &goal.interruption);
+            let resume = how
+                .resume_when
+                .iter()
+                .map(|e| format!(" resume when {}", expr(e)));
+            let marks = present([
+                (how.resumed_by_world, "from world"),
+                (how.suspendable, "suspendable"),
+                (how.abortable, "abortable"),
+                (how.continuing, "continuing"),
+            ]);
+            let (resume, methods) = (resume.collect::<String>(), clauses(design, &how.methods));
+            format!("goal {name}: {sc}{locals}{resume}{marks}{methods}")
         }
         NodeKind::Iter(_) => "iter".to_owned(),
         NodeKind::Do(action, arguments) => {
@@ -96,7 +124,8 @@ pub fn outline(design: &Design, node: NodeId) -> String {
             format!("case {}", Vec::from_iter(guards).join(" | "))
         }
         NodeKind::For(counted) => format!("for {}..{}", expr(&counted.low), expr(&counted.high)),
-        NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
+        NodeKind::Par(_) => "par".to_owned(),
+        NodeKind::Task(methods, _) => format!("task{}", clauses(design, methods)),
         NodeKind::Pick(pick) => {
             let name = &design[pick.binder].name.text;
             format!("pick {name} where {}", expr(&pick.condition))
@@ -122,7 +151,8 @@ pub fn summary(design: &Design) -> Vec<String> {
             changes(design, o)
         )
     });
-    let roots = design.agents.iter().map(|agent| agent.behaviours[0].root);
+    let roots = design.agents.iter().flat_map(|agent| &agent.behaviours);
+    let roots = roots.map(|behaviour| behaviour.root);
     let roots = roots.chain(design.trees.iter().map(|tree| tree.root));
     let roots = roots.map(|root| {
         format!(

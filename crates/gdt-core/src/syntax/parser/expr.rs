@@ -16,6 +16,8 @@ pub(super) struct Ends {
     pub equals: bool,
     /// In a guard, `=>` starts the arm.
     pub arrow: bool,
+    /// In the head of a goal that can be interrupted, an `in` that starts a line is its clause.
+    pub in_condition: bool,
 }
 
 const COMPARISON: u8 = 4;
@@ -113,7 +115,10 @@ impl Parser<'_> {
         let start = self.span();
         let mut left = self.prefix()?;
         loop {
-            let kind = if loosest <= COMPARISON && (self.eat(Kind::In) || self.eat_word("in")) {
+            let tests = loosest <= COMPARISON && !(self.ends.in_condition && self.on_new_line());
+            let kind = if (tests && self.eat_word("in"))
+                || (loosest <= COMPARISON && self.eat(Kind::In))
+            {
                 ExprKind::In(left, self.binary(COMPARISON + 1)?)
             } else if let Some(op) = self.temporal_infix(loosest) {
                 self.infixed(op, left)?

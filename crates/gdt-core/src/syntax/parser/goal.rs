@@ -3,49 +3,72 @@
 use super::Parser;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, Goal, Item, ItemKind, LoopClause, Node, NodeKind};
+use crate::syntax::ast::{Expr, Goal, Interruption, Item, ItemKind, LoopClause, Node, NodeKind};
 use crate::syntax::lexer::Kind;
 use crate::{codes, limits};
 
 impl Parser<'_> {
     pub(super) fn goal(&mut self) -> Option<(NodeKind, Span)> {
+        let outer = self.interruptible;
+        let goal = self.marks_and_goal();
+        self.interruptible = outer;
+        goal
+    }
+
+    fn marks_and_goal(&mut self) -> Option<(NodeKind, Span)> {
         let (start, doc) = (self.span(), self.doc());
-        let (mut lazy, mut ns) = (false, false);
-        while self.at_word("lazy") || self.at_word("ns") {
-            lazy |= self.at_word("lazy");
-            ns |= self.at_word("ns");
-            self.bump();
+        let (mut lazy, mut ns) = (None, None);
+        let mut interruption = Box::<Interruption>::default();
+        loop {
+            let mark = match self.spelling(0) {
+                "lazy" => &mut lazy,
+                "ns" => &mut ns,
+                "suspendable" => &mut interruption.suspendable,
+                "abortable" => &mut interruption.abortable,
+                "continuing" => &mut interruption.continuing,
+                _ => break,
+            };
+            *mark = Some(self.bump());
         }
+        self.interruptible |= interruption
+            .suspendable
+            .or(interruption.abortable)
+            .is_some();
         self.expect_word("goal")?;
         let name = self.name("the goal's name")?;
         let head = self.since(start);
         self.expect(Kind::Colon, "`:` and the goal's condition")?;
+        let (sc, gpf) = (self.head_formula()?, self.after("gpf", Self::head_formula)?);
+        let mut locals = Vec::new();
+        while self.local(&mut locals)? || self.goal_clause(&mut interruption)? {}
         let goal = Goal {
             name,
             doc,
-            lazy,
-            ns,
-            sc: self.expr()?,
-            gpf: self.after("gpf", Self::expr)?,
-            locals: self.locals()?,
+            lazy: lazy.is_some(),
+            ns: ns.is_some(),
+            sc,
+            gpf,
+            locals,
+            interruption,
             plan: self.plan_of_goal()?,
         };
         Some((NodeKind::Goal(goal), head))
     }
 
-    fn locals(&mut self) -> Option<Vec<Item>> {
-        let mut locals = Vec::new();
-        while (self.at_word("var") || self.at_word("ghost")) && self.kind(1) == Kind::Name {
-            let item = self.item()?;
-            if matches!(&item.kind, ItemKind::Variables(local) if local.initial.is_none()) {
-                self.repaired(
-                    Diagnostic::error(codes::SYNTAX, "a goal's variable needs a first value")
-                        .label(item.span, "add `= value`"),
-                );
-            }
-            locals.push(item);
+    /// Says whether a variable came next.
+    fn local(&mut self, locals: &mut Vec<Item>) -> Option<bool> {
+        if !((self.at_word("var") || self.at_word("ghost")) && self.kind(1) == Kind::Name) {
+            return Some(false);
         }
-        Some(locals)
+        let item = self.item()?;
+        if matches!(&item.kind, ItemKind::Variables(local) if local.initial.is_none()) {
+            self.repaired(
+                Diagnostic::error(codes::SYNTAX, "a goal's variable needs a first value")
+                    .label(item.span, "add `= value`"),
+            );
+        }
+        locals.push(item);
+        Some(true)
     }
 
     fn plan_of_goal(&mut self) -> Option<Node> {

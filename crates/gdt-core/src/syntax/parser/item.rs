@@ -19,7 +19,7 @@ const FILE: Place = Place {
     name: "the file itself",
     words: &[
         "import", "const", "param", "assume", "type", "enum", "record", "def", "environment",
-        "agent", "tree", "property",
+        "agent", "tree", "message", "property",
     ],
 };
 const ENVIRONMENT: Place = Place {
@@ -39,7 +39,7 @@ const AGENT: Place = Place {
     name: "an agent",
     words: &[
         "sees", "var", "ghost", "def", "init", "invariant", "stable", "rely", "action", "tree",
-        "behaviour",
+        "behaviour", "sends", "receives", "mailbox", "event",
     ],
 };
 const ACTION: Place = Place {
@@ -48,7 +48,7 @@ const ACTION: Place = Place {
 };
 const BEHAVIOUR: Place = Place {
     name: "a behaviour",
-    words: &["pre", "trigger"],
+    words: &["pre", "trigger", "priority", "on"],
 };
 const TREE: Place = Place {
     name: "a tree",
@@ -127,9 +127,11 @@ impl<'a> Parser<'a> {
         let mut firsts: Vec<(&str, Span)> = Vec::new();
         for item in items {
             let (keyword, span) = match &item.kind {
-                ItemKind::Behaviour(behaviour) => ("behaviour", behaviour.keyword),
+                ItemKind::Mailbox(_) => ("mailbox", item.span),
+                ItemKind::Priority(_) => ("priority", item.span),
+                ItemKind::On(_) => ("on", item.span),
                 ItemKind::Changes(_) => ("changes", item.span),
-                ItemKind::Clause(Clause::Trigger, _) => ("trigger", item.span),
+                ItemKind::Trigger(_) => ("trigger", item.span),
                 ItemKind::Clause(Clause::FailsWhen, _) => ("fails when", item.span),
                 ItemKind::Clause(Clause::FailureChance, _) => ("fails with probability", item.span),
                 _ => continue,
@@ -156,9 +158,11 @@ impl<'a> Parser<'a> {
                 items: self.items(&ACTION)?,
             }),
             "behaviour" => {
+                let name = self.at(Kind::Name).then(|| self.name("a name")).flatten();
                 let (items, root) = self.items_and_root(&BEHAVIOUR)?;
                 ItemKind::Behaviour(Behaviour {
                     keyword: start,
+                    name,
                     items,
                     root,
                 })
@@ -202,11 +206,17 @@ impl<'a> Parser<'a> {
             "pre" => ItemKind::Clause(Clause::Pre, self.expr()?),
             "post" => ItemKind::Clause(Clause::Post, self.expr()?),
             "gpf" => ItemKind::Clause(Clause::Gpf, self.expr()?),
-            "trigger" => ItemKind::Clause(Clause::Trigger, self.expr()?),
             "fails" if self.eat_word("with") => {
                 self.expect_word("probability")?;
                 ItemKind::Clause(Clause::FailureChance, self.expr()?)
             }
+            "trigger" => ItemKind::Trigger(self.world_condition(Self::expr)?),
+            "priority" => ItemKind::Priority(self.expr()?),
+            "on" => ItemKind::On(self.handler()?),
+            "message" | "event" => ItemKind::Message(self.message(word == "event")?),
+            "sends" => ItemKind::Sends(self.message_names()?),
+            "receives" => ItemKind::Receives(self.message_names()?),
+            "mailbox" => ItemKind::Mailbox(self.expr()?),
             _ => {
                 self.expect_word("when")?;
                 ItemKind::Clause(Clause::FailsWhen, self.expr()?)
@@ -226,7 +236,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn parameters(&mut self) -> Option<Vec<Binder>> {
+    pub(super) fn parameters(&mut self) -> Option<Vec<Binder>> {
         match self.eat(Kind::OpenParen) {
             true => self.binders(PAREN),
             false => Some(Vec::new()),

@@ -4,7 +4,9 @@
 mod doc;
 mod expr;
 mod goal;
+mod interruption;
 mod item;
+mod message;
 mod node;
 mod property;
 
@@ -57,6 +59,8 @@ struct Parser<'a> {
     /// A limit was passed, so nothing more is read.
     stopped: bool,
     ends: expr::Ends,
+    /// At or under a goal that is `suspendable` or `abortable`.
+    interruptible: bool,
     /// The file has something called `if`, or `not`.
     declares_if: bool,
     declares_not: bool,
@@ -88,6 +92,7 @@ impl<'a> Parser<'a> {
             blamed: None,
             stopped: false,
             ends: expr::Ends::default(),
+            interruptible: false,
         }
     }
 

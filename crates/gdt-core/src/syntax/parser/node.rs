@@ -8,8 +8,31 @@ use crate::syntax::lexer::Kind;
 use crate::{codes, limits};
 
 const WORDS: &[&str] = &[
-    "goal", "lazy", "ns", "do", "use", "check", "await", "seq_and", "seq_or", "and", "or", "case",
-    "if", "for", "pick", "skip",
+    "goal",
+    "lazy",
+    "ns",
+    "do",
+    "use",
+    "check",
+    "await",
+    "seq_and",
+    "seq_or",
+    "and",
+    "or",
+    "case",
+    "if",
+    "for",
+    "pick",
+    "skip",
+    "par",
+    "task",
+    "send",
+    "raise",
+    "try",
+    "assert",
+    "suspendable",
+    "abortable",
+    "continuing",
 ];
 
 impl Parser<'_> {
@@ -29,7 +52,12 @@ impl Parser<'_> {
                 next == Kind::OpenBrace || (syncs && self.kind(ahead + 2) == Kind::Name)
             }
             "goal" | "lazy" | "ns" | "do" | "use" | "for" | "pick" => next == Kind::Name,
-            "check" | "await" => self.starts_expr(ahead + 1) && next != Kind::Minus,
+            "suspendable" | "abortable" | "continuing" | "send" | "raise" | "try" => {
+                next == Kind::Name
+            }
+            "par" => next == Kind::OpenBrace,
+            "task" => next == Kind::OpenBrace || matches!(self.spelling(ahead + 1), "on" | "in"),
+            "check" | "await" | "assert" => self.starts_expr(ahead + 1) && next != Kind::Minus,
             "skip" => next == Kind::Semicolon,
             _ => false,
         }
@@ -76,13 +104,18 @@ impl Parser<'_> {
     fn node_kind(&mut self, start: Span) -> Option<(NodeKind, Span)> {
         let kind = match self.spelling(0) {
             _ if self.starts_assignment(0) => self.assignment()?,
-            "lazy" | "ns" | "goal" => return self.goal(),
+            "lazy" | "ns" | "suspendable" | "abortable" | "continuing" | "goal" => {
+                return self.goal();
+            }
+            "par" => return Some((self.par()?, start)),
+            "task" => return Some((self.task()?, start)),
+            "send" | "raise" | "try" => NodeKind::Send(self.send()?),
             "seq_and" | "seq_or" | "and" | "or" => return self.group(),
             "case" => return Some((self.case()?, start)),
             "if" => return self.branch(),
             "for" => return self.counted_loop(),
             "pick" => return self.pick(),
-            "do" | "use" | "check" | "await" | "skip" => self.simple_plan()?,
+            "do" | "use" | "check" | "await" | "assert" | "skip" => self.simple_plan()?,
             _ => return self.not_a_node(),
         };
         let head = self.since(start);
@@ -114,6 +147,7 @@ impl Parser<'_> {
             "do" => NodeKind::Do(self.name("an action's name")?, self.arguments(Self::expr)?),
             "use" => NodeKind::Use(self.name("a tree's name")?, self.arguments(Self::argument)?),
             "check" => NodeKind::Check(self.expr()?),
+            "assert" => NodeKind::Assert(self.expr()?),
             "await" => NodeKind::Await(Await {
                 condition: self.expr()?,
                 unless: self.after("unless", Self::expr)?,
@@ -135,7 +169,7 @@ impl Parser<'_> {
         }
     }
 
-    fn arguments<T>(&mut self, argument: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    pub(super) fn arguments<T>(&mut self, argument: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         match self.eat(Kind::OpenParen) {
             true => self.list(PAREN, argument),
             false => Some(Vec::new()),
@@ -153,18 +187,24 @@ impl Parser<'_> {
         if !matches!(self.kind(1), Kind::Dot | Kind::OpenBracket) && self.eat_word("world") {
             return Some(Helper::World);
         }
-        let agent = self.name("`world` or an agent's name")?;
-        let mut member = None;
-        if self.eat(Kind::OpenBracket) {
-            member = Some(self.expr()?);
-            self.expect(Kind::CloseBracket, "`]`")?;
-        }
+        let (agent, member) = self.member("`world` or an agent's name")?;
         self.expect(Kind::Dot, "`.` and a goal's name")?;
         Some(Helper::Goal {
             agent,
             member,
             goal: self.name("a goal's name")?,
         })
+    }
+
+    /// An agent's name, perhaps with an index.
+    pub(super) fn member(&mut self, what: &str) -> Option<(Ident, Option<Expr>)> {
+        let agent = self.name(what)?;
+        let mut member = None;
+        if self.eat(Kind::OpenBracket) {
+            member = Some(self.expr()?);
+            self.expect(Kind::CloseBracket, "`]`")?;
+        }
+        Some((agent, member))
     }
 
     fn assignment(&mut self) -> Option<NodeKind> {
@@ -229,13 +269,13 @@ impl Parser<'_> {
         Some(self.finish(NodeKind::Block(nodes), open))
     }
 
-    fn children(&mut self) -> Option<Vec<Node>> {
+    pub(super) fn children(&mut self) -> Option<Vec<Node>> {
         let (open, blamed) = (self.span(), self.blamed);
         let nodes = self.nodes()?;
         self.filled(nodes, open, blamed)
     }
 
-    fn body(&mut self) -> Option<Node> {
+    pub(super) fn body(&mut self) -> Option<Node> {
         let open = self.span();
         let nodes = self.children()?;
         Some(self.finish(NodeKind::Block(nodes), open))

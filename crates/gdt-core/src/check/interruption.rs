@@ -1,0 +1,262 @@
+//! `par`, `task`, marked goals and methods, and where each may stand.
+
+use super::Checker;
+use super::node::transposed;
+use crate::codes;
+use crate::design::{Interruption, Methods, NodeId, NodeKind};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast;
+
+/// What a node stands inside of, each the innermost of its kind.
+#[derive(Clone, Copy, Default)]
+pub struct Around {
+    /// Counted within the agent.
+    pub thread: usize,
+    /// The thread of the behaviour's methods.
+    methods_thread: usize,
+    /// What makes this other than a behaviour's own text.
+    foreign: Option<(&'static str, Span)>,
+    pub marked: Option<Span>,
+    par: Option<Span>,
+    pub sync: Option<Span>,
+    /// The head of the child of that `par`.
+    branch: Option<Span>,
+    can_be_suspended: bool,
+    can_be_aborted: bool,
+}
+
+impl Around {
+    pub fn tree(name: Span, thread: usize) -> Self {
+        Self {
+            thread,
+            foreign: Some(("a tree", name)),
+            ..Self::default()
+        }
+    }
+
+    pub fn passed_plan(self, plan: Span) -> Self {
+        let foreign = Some(("a plan that is passed to a tree", plan));
+        Self { foreign, ..self }
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn new_thread(&mut self) -> usize {
+        self.threads += 1;
+        self.threads - 1
+    }
+
+    /// What is around the root of a new behaviour.
+    pub(super) fn new_behaviour(&mut self) -> Around {
+        Around {
+            thread: self.new_thread(),
+            methods_thread: self.new_thread(),
+            ..Around::default()
+        }
+    }
+
+    pub(super) fn under(&mut self, around: Around, written: &'a ast::Node) -> NodeId {
+        let outer = std::mem::replace(&mut self.here.around, around);
+        let node = self.node(written);
+        self.here.around = outer;
+        node
+    }
+
+    pub(super) fn par(&mut self, written: &'a [ast::Node], span: Span) -> Option<NodeKind> {
+        let placed = self.require_own_text("`par`", span);
+        let children = self.each(written, |checker, child| {
+            let around = Around {
+                thread: checker.new_thread(),
+                par: Some(span),
+                branch: Some(child.head),
+                ..checker.here.around
+            };
+            let child = checker.under(around, child);
+            let Some(sync) = checker.extents[child.index()].sync else {
+                return Some(child);
+            };
+            checker.fail(
+                misplaced("`sync`", sync, ("a `par`", span))
+                    .note(
+                        "a lock belongs to the agent, so it would not keep out the other children",
+                    )
+                    .help("put the `sync` around the `par`"),
+            )
+        });
+        placed.and(children).map(NodeKind::Par)
+    }
+
+    pub(super) fn task(
+        &mut self,
+        methods: &'a ast::Methods,
+        body: &'a ast::Node,
+        span: Span,
+    ) -> Option<NodeKind> {
+        let placed = self.require_marked_goal("`task`", span);
+        let methods = placed.and_then(|()| self.methods(methods));
+        let body = self.node(body);
+        Some(NodeKind::Task(methods?, body))
+    }
+
+    /// Checks the marks and clauses of the goal with this head, and enters its plan.
+    pub(super) fn interruption(
+        &mut self,
+        written: &'a ast::Interruption,
+        head: Span,
+    ) -> Option<Interruption> {
+        let marks = [
+            ("a `suspendable` goal", written.suspendable),
+            ("an `abortable` goal", written.abortable),
+        ];
+        if let Some((what, Some(mark))) = marks.into_iter().find(|mark| mark.1.is_some()) {
+            self.place_mark(what, mark);
+            let around = &mut self.here.around;
+            around.marked = Some(head);
+            around.can_be_suspended = written.suspendable.is_some();
+            around.can_be_aborted = written.abortable.is_some();
+        }
+        if let Some(mark) = written.continuing {
+            self.place_continuing(mark, head);
+            self.here.around.can_be_suspended = false;
+        }
+        let resume_when = written.resume_when.as_ref();
+        let condition = resume_when.map(|(keywords, clause)| match written.suspendable {
+            Some(_) => self.guard(&clause.condition, "`resume when`"),
+            None => self.fail(
+                Diagnostic::error(codes::PLACEMENT, "`resume when` needs a `suspendable` goal")
+                    .label(*keywords, "this goal is not marked so")
+                    .help("move the clause to the goal that is suspended, or mark this one"),
+            ),
+        });
+        let methods = self.methods(&written.methods);
+        Some(Interruption {
+            suspendable: written.suspendable.is_some(),
+            abortable: written.abortable.is_some(),
+            resume_when: transposed(condition)?,
+            resumed_by_world: resume_when.is_some_and(|(_, clause)| clause.from_world),
+            continuing: written.continuing.is_some(),
+            methods: methods?,
+        })
+    }
+
+    fn place_mark(&mut self, what: &str, mark: Span) -> Option<()> {
+        self.require_own_text(what, mark)?;
+        let around = self.here.around;
+        let outers = [
+            (
+                "another marked goal",
+                around.marked,
+                "all that is under the outer goal is interrupted with it",
+            ),
+            (
+                "a `par`",
+                around.par,
+                "a `par` is interrupted as a whole, by a marked goal around it",
+            ),
+            (
+                "a `sync`",
+                around.sync,
+                "an agent is never interrupted while it holds a lock",
+            ),
+        ];
+        match outers.into_iter().find(|outer| outer.1.is_some()) {
+            Some((outer, Some(place), why)) => {
+                self.fail(misplaced(what, mark, (outer, place)).note(why))
+            }
+            _ => Some(()),
+        }
+    }
+
+    fn place_continuing(&mut self, mark: Span, head: Span) -> Option<()> {
+        self.require_marked_goal("`continuing`", mark)?;
+        if self.here.around.branch != Some(head) {
+            return self.fail(
+                Diagnostic::error(
+                    codes::PLACEMENT,
+                    "a `continuing` goal is a child of a `par`",
+                )
+                .label(mark, "this goal has no thread of its own")
+                .help("put it directly in a `par { .. }`"),
+            );
+        }
+        self.warn_if_idle(
+            self.here.around.can_be_suspended,
+            "`continuing`",
+            mark,
+            "suspended",
+        );
+        Some(())
+    }
+
+    /// Checks the methods of the plan that comes next, and notes whether that can be aborted.
+    fn methods(&mut self, written: &'a ast::Methods) -> Option<Methods> {
+        let suspended = self.here.around.can_be_suspended;
+        let in_condition = written.in_condition.as_ref().map(|(keyword, condition)| {
+            const WHAT: &str = "an in-condition";
+            self.require_marked_goal(WHAT, *keyword)?;
+            self.warn_if_idle(suspended, WHAT, *keyword, "suspended");
+            self.here.around.can_be_aborted |= suspended;
+            self.guard(condition, WHAT)
+        });
+        let kinds = [
+            (&written.suspend, suspended, "suspended"),
+            (&written.resume, suspended, "suspended"),
+            (&written.abort, self.here.around.can_be_aborted, "aborted"),
+        ];
+        let [suspend, resume, abort] = kinds.map(|(method, can_run, event)| {
+            transposed(method.as_ref().map(|(keywords, plan)| {
+                self.require_marked_goal("a method", *keywords)?;
+                self.warn_if_idle(can_run, "a method", *keywords, event);
+                let around = Around {
+                    thread: self.here.around.methods_thread,
+                    foreign: Some(("a method", *keywords)),
+                    ..Around::default()
+                };
+                Some(self.under(around, plan))
+            }))
+        });
+        Some(Methods {
+            suspend: suspend?,
+            resume: resume?,
+            abort: abort?,
+            in_condition: transposed(in_condition)?,
+        })
+    }
+
+    fn require_own_text(&mut self, what: &str, place: Span) -> Option<()> {
+        match self.here.around.foreign {
+            Some(outer) => {
+                self.fail(misplaced(what, place, outer).help("move it to a behaviour's own text"))
+            }
+            None => Some(()),
+        }
+    }
+
+    fn require_marked_goal(&mut self, what: &str, place: Span) -> Option<()> {
+        self.require_own_text(what, place)?;
+        if self.here.around.marked.is_some() {
+            return Some(());
+        }
+        self.fail(
+            Diagnostic::error(codes::PLACEMENT, format!("{what} needs a marked goal"))
+                .label(place, "nothing can interrupt this")
+                .help("mark this goal, or one around it, `suspendable` or `abortable`"),
+        )
+    }
+
+    fn warn_if_idle(&mut self, matters: bool, what: &str, place: Span, event: &str) {
+        if !matters {
+            self.report(
+                Diagnostic::warning(codes::IDLE_METHOD, format!("{what} has no effect here"))
+                    .label(place, format!("this plan is never {event}")),
+            );
+        }
+    }
+}
+
+fn misplaced(what: &str, place: Span, (outer, at): (&str, Span)) -> Diagnostic {
+    Diagnostic::error(codes::PLACEMENT, format!("{what} cannot stand in {outer}"))
+        .label(place, "not allowed here")
+        .label(at, "it is inside this")
+}
