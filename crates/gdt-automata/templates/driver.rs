@@ -49,6 +49,9 @@
         env: &mut Environment,
         host: &mut (impl Arbiter + Actions),
     ) -> Result<Step<Action>, Fault> {
+        //[goals
+        Actions::supervise(host, self);
+        //]
         let step = self.step_with(env, host)?;
         if let Step::Perform(action) = step {
             let outcome = self.perform(action, env, host);
@@ -73,18 +76,23 @@
         arbiter: &mut impl Arbiter,
     ) -> Result<Step<Action>, Fault> {
         //[!locks
-        let answer = self.resume(env, arbiter);
+        let answer = self.go_on(env, arbiter);
         //]
-        //[locks
-        let mut search = Search::new(arbiter);
+        //[threads
+        let answer = self.take_turn(env, arbiter);
+        //]
+        //[one thread with locks
+        let mut search = Search::new(arbiter, &mut []);
         let mut answer = self.attempt(env, &mut search);
         while matches!(answer, Ok(Step::Refused)) && search.advance() {
             answer = self.attempt(env, &mut search);
         }
         //]
         //[assignments
-        if core::mem::take(&mut self.memory.assigning) {
-            self.report_with(env, Outcome::Succeeded, arbiter)?;
+        match self.memory.assigning.take() {
+            Some(true) => self.report_with(env, Outcome::Succeeded, arbiter)?,
+            Some(false) => self.report_with(env, Outcome::Failed, arbiter)?,
+            None => {}
         }
         //]
         //[locks
@@ -152,11 +160,33 @@
     /// Works out a step, and keeps it only if the arbiter grants what it needs.
     fn attempt(&mut self, env: &Environment, arbiter: &mut impl Arbiter) -> Answer {
         let before = (self.state, self.memory);
-        let answer = self.resume(env, arbiter);
+        let answer = self.go_on(env, arbiter);
         if self.memory.ledger.acquire(arbiter) {
             return answer;
         }
         (self.state, self.memory) = before;
         Ok(Step::Refused)
+    }
+    //]
+    //[threads
+
+    /// Steps the thread whose turn it is or, if that one can do nothing, any other that can.
+    fn take_turn(&mut self, env: &Environment, arbiter: &mut impl Arbiter) -> Answer {
+        let (before, mut turns) = (self.memory, self.memory.turns);
+        let mut search = Search::new(arbiter, &mut turns);
+        let mut excuse = Step::Wait;
+        let step = loop {
+            match self.attempt(env, &mut search)? {
+                Step::Wait if self.memory != before => break Step::Continue,
+                Step::Wait => {}
+                Step::Refused => excuse = Step::Refused,
+                step => break step,
+            }
+            if !search.advance() {
+                return Ok(excuse);
+            }
+        };
+        self.memory.turns = turns;
+        Ok(step)
     }
     //]

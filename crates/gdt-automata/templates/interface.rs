@@ -44,8 +44,8 @@ pub trait Arbiter {
     /// Which of two or more options to take, counted from 0 along [`Choice::options`].
     ///
     /// If the step that follows is refused, the controller tries the other options unasked.
-    fn choose(&mut self, _choice: &Choice<'_>) -> usize {
-        0
+    fn choose(&mut self, choice: &Choice<'_>) -> usize {
+        choice.suggested()
     }
 
     /// Grants all that a step needs, or nothing. Say no if another agent has any of it.
@@ -57,7 +57,7 @@ pub trait Arbiter {
     fn unlock(&mut self, _variables: Locks) {}
 }
 
-/// The arbiter that takes each first option and grants every request.
+/// The arbiter that takes each suggested option and grants every request.
 #[derive(Clone, Copy, Debug)]
 pub struct Alone;
 
@@ -97,6 +97,8 @@ pub enum ChoiceKind {
     Child,
     /// The values that meet the condition of a `pick`.
     Pick,
+    /// The threads that can step. Each that is always on offer must be taken sooner or later.
+    Thread,
 }
 
 /// Options of which the design allows any.
@@ -104,6 +106,9 @@ pub struct Choice<'a> {
     pub(super) kind: ChoiceKind,
     pub(super) place: u32,
     pub(super) count: usize,
+    pub(super) suggested: usize,
+    /// For threads, which of the agent's choices among them this is.
+    pub(super) rota: usize,
     pub(super) first: i64,
     pub(super) last: i64,
     pub(super) is_open: &'a dyn Fn(i64) -> bool,
@@ -128,6 +133,11 @@ impl Choice<'_> {
     /// How many options there are.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// The default answer: 0, but for threads, which take turns.
+    pub fn suggested(&self) -> usize {
+        self.suggested
     }
 
     /// Each option in rising order: an integer, or the position of an arm, a child or a value.
@@ -237,6 +247,10 @@ pub enum FaultKind {
     Protocol,
     /// The controller has already returned a fault.
     Halted,
+    /// A `send` or a `raise` met a full mailbox.
+    MailboxFull,
+    /// No handler's guard holds for a message.
+    Unhandled,
 }
 
 impl Fault {
@@ -272,6 +286,8 @@ impl fmt::Display for Fault {
             FaultKind::Start => "the design does not allow these initial values",
             FaultKind::Protocol => "the host's call or answer does not fit the controller's state",
             FaultKind::Halted => "the controller has halted at an earlier fault",
+            FaultKind::MailboxFull => "the mailbox is full",
+            FaultKind::Unhandled => "no handler takes this message",
         };
         write!(f, "{}:{}: {cause}", self.file(), self.line())
     }

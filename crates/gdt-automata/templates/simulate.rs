@@ -1,6 +1,8 @@
 //! Runs the controllers in turn, with random outcomes and world moves that the design allows.
 //!
-//! `cargo run --example simulate -- [SEED] [STEPS]`
+//! `cargo run --example simulate -- [SEED] [STEPS] [PERCENT]`
+//!
+//! In `PERCENT` of the steps, the host suspends, resumes or aborts a goal that is marked for it.
 
 mod world;
 

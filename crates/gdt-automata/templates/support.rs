@@ -192,8 +192,31 @@ pub fn choose<const COUNT: usize>(
     open: [bool; COUNT],
     place: u32,
 ) -> Result<usize, Fault> {
+    decide(arbiter, kind, 0, open, place)
+}
+
+#[inline]
+pub fn choose_thread<const COUNT: usize>(
+    arbiter: &mut impl Arbiter,
+    rota: usize,
+    open: [bool; COUNT],
+    place: u32,
+) -> Result<usize, Fault> {
+    decide(arbiter, ChoiceKind::Thread, rota, open, place)
+}
+
+#[inline]
+fn decide<const COUNT: usize>(
+    arbiter: &mut impl Arbiter,
+    kind: ChoiceKind,
+    rota: usize,
+    open: [bool; COUNT],
+    place: u32,
+) -> Result<usize, Fault> {
     let choice = Choice {
         kind,
+        rota,
+        suggested: 0,
         place,
         count: open.iter().filter(|&&open| open).count(),
         first: 0,
@@ -227,6 +250,8 @@ pub fn pick(
     }
     let choice = Choice {
         kind: ChoiceKind::Pick,
+        rota: 0,
+        suggested: 0,
         place,
         count,
         first,
@@ -251,6 +276,8 @@ fn ask(arbiter: &mut impl Arbiter, choice: &Choice<'_>) -> usize {
 /// An agent is stuck only if all its possible steps are, and the proof counts on that.
 pub struct Search<'a, A> {
     arbiter: &'a mut A,
+    /// For each choice among threads, the one that the arbiter took last.
+    turns: &'a mut [i64],
     /// A series of choices, as a number with one digit for each. At first the arbiter chooses.
     attempt: Option<usize>,
     digits_left: usize,
@@ -260,9 +287,10 @@ pub struct Search<'a, A> {
 }
 
 impl<'a, A> Search<'a, A> {
-    pub fn new(arbiter: &'a mut A) -> Self {
+    pub fn new(arbiter: &'a mut A, turns: &'a mut [i64]) -> Self {
         Self {
             arbiter,
+            turns,
             attempt: None,
             digits_left: 0,
             product: 1,
@@ -280,11 +308,27 @@ impl<'a, A> Search<'a, A> {
     }
 }
 
+impl<A: Arbiter> Search<'_, A> {
+    fn choose_in_turn(&mut self, choice: &Choice<'_>) -> usize {
+        let last = &mut self.turns[choice.rota];
+        let later = choice.options().position(|thread| thread > *last);
+        let rank = self.arbiter.choose(&Choice {
+            suggested: later.unwrap_or(0),
+            ..*choice
+        });
+        *last = choice.options().nth(rank).unwrap_or(*last);
+        rank
+    }
+}
+
 impl<A: Arbiter> Arbiter for Search<'_, A> {
     fn choose(&mut self, choice: &Choice<'_>) -> usize {
         self.product = self.product.saturating_mul(choice.count);
         if self.attempt.is_none() {
-            return self.arbiter.choose(choice);
+            return match choice.kind {
+                ChoiceKind::Thread => self.choose_in_turn(choice),
+                _ => self.arbiter.choose(choice),
+            };
         }
         let digit = self.digits_left % choice.count;
         self.digits_left /= choice.count;

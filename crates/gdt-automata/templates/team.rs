@@ -1,6 +1,8 @@
 //! Runs each controller on a thread of its own, over one environment behind a mutex.
 //!
-//! `cargo run --example team -- [SEED] [STEPS]`
+//! `cargo run --example team -- [SEED] [STEPS] [PERCENT]`
+//!
+//! In `PERCENT` of the steps, the host suspends, resumes or aborts a goal that is marked for it.
 
 mod world;
 

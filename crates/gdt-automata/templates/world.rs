@@ -25,6 +25,16 @@ pub trait Agent: Send {
     fn accepts_start(&self, env: &Environment) -> bool;
     fn accepts_move(&self, env: &Environment, later: &Environment) -> bool;
     fn snapshot(&self) -> Box<dyn Agent>;
+
+    /// Suspends, resumes or aborts one of its goals, as a host may, and says which.
+    fn interrupt(&mut self, _random: &mut Random) -> Option<String> {
+        None
+    }
+
+    /// Resumes a goal that it holds, if there is one.
+    fn let_go(&mut self) -> bool {
+        false
+    }
 }
 
 /// Makes the choices, and keeps the table of locks.
@@ -72,13 +82,15 @@ pub struct World {
     /// Each agent as its last step left it.
     agents: Vec<(Box<dyn Agent>, Status)>,
     steps_left: u64,
+    /// In how many of a hundred steps the host interrupts a goal.
+    interruptions: u64,
 }
 
 impl World {
     /// A random initial state, from the seed on the command line.
     pub fn from_arguments() -> Result<(Self, Team), Trouble> {
         let number = |position, default| match std::env::args().nth(position) {
-            Some(text) => text.parse().map_err(|_| "the arguments are [SEED] [STEPS]"),
+            Some(text) => text.parse().map_err(|_| "each argument is a number"),
             None => Ok(default),
         };
         let mut referee = Referee {
@@ -100,6 +112,7 @@ impl World {
             referee,
             agents: agents.collect(),
             steps_left: number(2, 10_000)?,
+            interruptions: number(3, 0)?,
         };
         world.show("At the start");
         Ok((world, team))
@@ -111,6 +124,12 @@ impl World {
             return Ok(());
         }
         self.steps_left -= 1;
+        let random = &mut self.referee.random;
+        if self.interruptions > 0 && (random.below(100) as u64) < self.interruptions {
+            if let Some(request) = agent.interrupt(random) {
+                println!("host of {}: {request}", agent.name());
+            }
+        }
         let before = (self.env.clone(), self.referee.locked);
         let step = agent.step(&mut self.env, &mut self.referee);
         let status = match step.inspect_err(|_| self.steps_left = 0)? {
@@ -124,7 +143,7 @@ impl World {
                 println!("{}: {verb} its goal", agent.name());
                 Status::Finished
             }
-            Step::Wait | Step::Refused => Status::Waiting,
+            Step::Wait | Step::Refused if !agent.let_go() => Status::Waiting,
             _ => Status::Busy,
         };
         if before.0 != self.env || before.1 != self.referee.locked {

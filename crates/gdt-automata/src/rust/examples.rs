@@ -2,7 +2,7 @@
 
 use gdt_core::design::*;
 
-use super::agent::{Report, supplied_variables};
+use super::agent::{Module, Report, supplied_variables};
 use super::layout::{Function, Stmt, bind, container, line};
 use super::model::{Model, integer, scalar, to_i64};
 use super::shared::{defaults, open_parameters};
@@ -11,7 +11,7 @@ use crate::instance::Shape;
 const MEMBER: &str = include_str!("../../templates/member.rs");
 const DRAW: [&str; 3] = ["random: &mut Random", "_: i64", "_: i64"];
 
-pub fn module(model: &Model, package: &str, reports: &[Vec<Report>]) -> String {
+pub fn module(model: &Model, package: &str, agents: &[Module]) -> String {
     let design = model.design;
     let moves = model
         .environment
@@ -40,12 +40,12 @@ pub fn module(model: &Model, package: &str, reports: &[Vec<Report>]) -> String {
         let body = vec![line("Self::ALL[random.below(Self::ALL.len())]")];
         items.push(implement_draw(name, body));
     }
-    for ((agent, module), reports) in design.agents.iter().zip(&model.modules).zip(reports) {
+    for ((agent, module), written) in design.agents.iter().zip(&model.modules).zip(agents) {
         items.push(implement_draw(
             &format!("{module}::Outcome"),
-            outcome(model, module, reports),
+            outcome(model, module, &written.reports),
         ));
-        items.push(member(agent, module));
+        items.push(member(agent, module, written));
     }
     items.join("\n")
 }
@@ -220,24 +220,62 @@ fn outcome(model: &Model, module: &str, reports: &[Report]) -> Vec<Stmt> {
     vec![Stmt::Match(format!("random.below({})", arms.len()), arms)]
 }
 
-fn member(agent: &Agent, module: &str) -> String {
+fn member(agent: &Agent, module: &str, written: &Module) -> String {
     let name = agent.name.text.escape_default();
     let name = match agent.id {
         Some(_) => format!("format!(\"{name}[{{:?}}]\", self.id())"),
         None => format!("String::from(\"{name}\")"),
     };
     let idle = match agent.behaviours[0].trigger {
+        Some(_) if written.is_threaded => "self.is_idle()".into(),
         Some(_) => format!("self.state() == {module}::State::Idle"),
         None => "false".into(),
     };
-    let methods = [
+    let mut methods = vec![
         MEMBER.into(),
         Function::new("fn name", &["&self"], "String", vec![line(name)]).render(1),
         Function::new("fn awaits_trigger", &["&self"], "bool", vec![line(idle)]).render(1),
     ];
+    if let Some(goals) = &written.goals {
+        methods.extend(meddling(module, goals).map(|method| method.render(1)));
+    }
     container(
         "",
         &format!("impl Agent for {module}::Controller"),
         &methods,
     )
+}
+
+/// The methods by which an example plays a host that interrupts goals.
+fn meddling(module: &str, goals: &str) -> [Function; 2] {
+    let goals = bind("goals", line(format!("{module}::{goals}::ALL")));
+    let arm = |(draw, call)| {
+        (
+            line(draw),
+            vec![line(format!("(self.{call}(goal), \"{call}\")"))],
+        )
+    };
+    let arms = [("0", "abort"), ("1..=3", "suspend"), ("_", "resume")].map(arm);
+    let interrupt = vec![
+        goals.clone(),
+        line("let goal = goals[random.below(goals.len())];"),
+        Stmt::Assign(
+            "let (heard, verb)".into(),
+            Box::new(Stmt::Match("random.below(8)".into(), arms.into())),
+        ),
+        line("heard.then(|| format!(\"{verb} {goal:?}\"))"),
+    ];
+    let let_go = vec![
+        goals,
+        line("goals.into_iter().any(|goal| self.resume(goal))"),
+    ];
+    [
+        Function::new(
+            "fn interrupt",
+            &["&mut self", "random: &mut Random"],
+            "Option<String>",
+            interrupt,
+        ),
+        Function::new("fn let_go", &["&mut self"], "bool", let_go),
+    ]
 }

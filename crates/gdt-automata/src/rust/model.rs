@@ -25,7 +25,7 @@ const TYPES: &str = "Action Actions Agent Alone Answer Arbiter Box Choice Choice
 const MODULES: &str = "alloc bin bool core design f64 i64 interface lib main std str support u32 \
     usize aux con nul prn com1 com2 com3 com4 com5 com6 com7 com8 com9 lpt1 lpt2 lpt3 lpt4 lpt5 \
     lpt6 lpt7 lpt8 lpt9 clippy rustfmt";
-const LOCALS: &str = "abs action add after agent arbiter baz cell choose div env fault finished fit foo host later \
+const LOCALS: &str = "abs action add after agent arbiter baz cell choose choose_thread div env fault finished fit foo host later \
     max min mul neg outcome params pick quux rarely rem report require sub initial random";
 
 pub struct Model<'a> {

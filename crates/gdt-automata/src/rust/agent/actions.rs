@@ -16,6 +16,8 @@ use crate::rust::text::quote;
 pub struct Actions<'a> {
     model: &'a Model<'a>,
     pub all: BTreeMap<ActionId, Performed<'a>>,
+    /// The agent has goals that its host may interrupt.
+    pub is_supervised: bool,
 }
 
 /// An action that the agent performs somewhere.
@@ -67,6 +69,10 @@ impl<'a> Actions<'a> {
             _ => None,
         });
         let (mut variants, mut methods) = (Namer::default(), Namer::without("new"));
+        let is_supervised = !super::threads::marked_goals(design, automaton).is_empty();
+        if is_supervised {
+            methods.reserve("supervise");
+        }
         let mut outcomes = Namer::without("Succeeded Failed");
         let performed = |id: ActionId| {
             let (declared, name) = (&design[id], &design[id].name.text);
@@ -121,6 +127,7 @@ impl<'a> Actions<'a> {
         let ids: std::collections::BTreeSet<ActionId> = ids.collect();
         Self {
             model,
+            is_supervised,
             all: ids.into_iter().map(performed).collect(),
         }
     }
@@ -151,10 +158,19 @@ impl<'a> Actions<'a> {
                     .filter_map(|ending| self.report_struct(action, ending)),
             );
         }
-        let methods: Vec<String> = self
+        let mut methods: Vec<String> = self
             .hosted()
             .map(|(action, _, name)| self.method(action, name).render(1))
             .collect();
+        if self.is_supervised {
+            let supervise = Function::new(
+                "fn supervise",
+                &["&mut self", "agent: &mut Controller"],
+                "",
+                Vec::new(),
+            );
+            methods.push(supervise.doc("No action: it is called before each step, to `suspend`, `resume` or `abort` a goal.").render(1));
+        }
         let doc = "The agent's actions, for [`Controller::run`] and [`Controller::advance`].\n\n\
             Each is given the agent as it is before the action. The controller then applies the effects \
             that follow from the design, and the method returns the rest.";

@@ -13,11 +13,12 @@ use super::actions::Actions;
 use super::states::States;
 use super::store::{Key, Store};
 use crate::automaton::{
-    Automaton, Checks, Liveness, Op, Output, Pause, PointId, Routine, Slot, Test,
+    Automaton, Checks, Control, Liveness, Op, Output, Pause, Point, PointId, Routine, Slot, Switch,
+    Test, ThreadId,
 };
 use crate::rust::layout::{Function, Stmt, line};
 use crate::rust::model::Model;
-use crate::rust::writer::Writer;
+use crate::rust::writer::{Code, Writer};
 
 pub const STEP_PARAMETERS: [&str; 3] = [
     "&mut self",
@@ -71,7 +72,7 @@ impl<'a> Flow<'a> {
         let effective: Vec<PointId> = automaton.ids().map(effective).collect();
         let (mut arrivals, mut callers) = (vec![0; effective.len()], BTreeMap::<_, Vec<_>>::new());
         for id in automaton.ids().filter(|id| effective[id.index()] == *id) {
-            for target in automaton[id].op.targets() {
+            for target in automaton[id].targets() {
                 arrivals[effective[target.index()].index()] += 1;
             }
             match automaton[id].op {
@@ -132,12 +133,28 @@ impl<'a> Flow<'a> {
 
     /// Ends a block with the rest of the step from `point`, in a few lines with no branch.
     pub fn go_to(&mut self, w: &mut Writer<'a>, point: PointId) {
-        let point = self.effective[point.index()];
+        let mut point = self.effective[point.index()];
+        while let Op::Emit(Output::Control(control @ (Control::Set(..) | Control::Put(..))), next) =
+            &self.automaton[point].op
+            && self.arrivals[point.index()] == 1
+        {
+            self.control(w, control);
+            point = self.effective[next.index()];
+        }
         let (op, node) = (&self.automaton[point].op, self.automaton[point].node);
         let is_short = match op {
-            Op::Pause(..) | Op::Stop | Op::Fault(..) | Op::Emit(Output::Ended(_), _) => true,
-            Op::Perform { arguments, .. } => {
+            Op::Pause(..)
+            | Op::Stop
+            | Op::Fault(..)
+            | Op::Emit(Output::Ended(_), _)
+            | Op::Switch(Switch::Yield) => true,
+            Op::Switch(Switch::Choose(ways)) => ways.is_empty(),
+            Op::Perform {
+                action, arguments, ..
+            } => {
                 self.arrivals[point.index()] == 1
+                    && self.model.design[*action].pre_fault == FaultKind::Precondition
+                    && self.model.design[*action].sends.is_none()
                     && arguments.iter().all(|a| self.model.known(a).is_some())
             }
             _ => false,
@@ -153,6 +170,18 @@ impl<'a> Flow<'a> {
                 node.map_or("run", |node| self.states.head(node)),
             );
             self.store.methods.borrow_mut().snake(&match op {
+                Op::Switch(Switch::Resume(thread)) => {
+                    format!("step {}", self.store.thread_name(*thread))
+                }
+                Op::Switch(Switch::Unwind(thread)) => {
+                    format!("unwind {}", self.store.thread_name(*thread))
+                }
+                _ if node.is_none() && self.automaton.is_threaded() => {
+                    match self.automaton[point].thread {
+                        ThreadId::FIRST => "schedule".into(),
+                        thread => format!("run {}", self.store.thread_name(thread)),
+                    }
+                }
                 Op::Test { .. } => format!("test {within}"),
                 Op::Case(_) | Op::ChooseChild(..) | Op::Pick { .. } => {
                     format!("choose in {within}")
@@ -187,7 +216,10 @@ impl<'a> Flow<'a> {
         value: String,
         targets: &[(usize, PointId)],
     ) -> Option<PointId> {
-        let (last, others) = targets.split_last()?;
+        let Some((last, others)) = targets.split_last() else {
+            w.line(self.impossible());
+            return None;
+        };
         if others.is_empty() {
             self.go_to(w, last.1);
             return None;
@@ -213,15 +245,15 @@ impl<'a> Flow<'a> {
     }
 
     /// Goes to the point that `target` gives for the running call of the routine.
-    fn by_caller(
+    pub fn by_caller(
         &mut self,
         w: &mut Writer<'a>,
         routine: Routine,
-        target: impl Fn(&Op) -> Option<PointId>,
+        target: impl Fn(&Point) -> Option<PointId>,
     ) -> Option<PointId> {
         let callers = self.callers[&routine].iter().enumerate();
         let targets: Vec<_> = callers
-            .filter_map(|(position, &call)| Some((position, target(&self.automaton[call].op)?)))
+            .filter_map(|(position, &call)| Some((position, target(&self.automaton[call])?)))
             .collect();
         let slot =
             (targets.len() > 1).then(|| format!("self.{}", self.store.slot(Slot::Caller(routine))));
@@ -233,27 +265,19 @@ impl<'a> Flow<'a> {
         let point = &self.automaton[id];
         match &point.op {
             Op::Pause(pause, _) => {
-                let waits = matches!(pause, Pause::Await | Pause::Trigger);
-                rest(
-                    w,
-                    &self.states.path(id),
-                    if waits {
-                        "Step::Wait"
-                    } else {
-                        "Step::Continue"
-                    },
-                )
-            }
-            Op::Emit(Output::Ended(achieved), next) => match self.automaton[*next].op {
-                Op::Stop => {
-                    let ending = if *achieved { "Achieved" } else { "Failed" };
-                    set_state(w, &format!("State::{ending}"));
-                    w.line(format!("finished(Ending::{ending})"));
-                    None
+                let answer = if let Pause::Await | Pause::Trigger = pause {
+                    "Step::Wait"
+                } else {
+                    "Step::Continue"
+                };
+                if point.thread == ThreadId::FIRST {
+                    return self.rest(w, id, answer);
                 }
-                _ => rest(w, &self.states.path(*next), "Step::Continue"),
-            },
-            Op::Switch(_) => todo!("threads"),
+                self.put(w, point.thread, Some(id));
+                self.rest(w, Automaton::START, answer)
+            }
+            Op::Emit(Output::Ended(achieved), next) => self.end_run(w, *achieved, *next),
+            Op::Switch(switch) => self.switch_threads(w, id, switch),
             Op::Stop => unreachable!("a run's end comes first"),
             Op::Fault(kind, span) => {
                 debug_assert_eq!(*kind, FaultKind::Ns);
@@ -266,7 +290,10 @@ impl<'a> Flow<'a> {
             }
             Op::Test { test, yes, no } => {
                 let test = self.test(w, test);
-                self.go_to_if(w, test, *yes);
+                match yes == no {
+                    true => w.discard(Code::new(test, "bool")),
+                    false => self.go_to_if(w, test, *yes),
+                }
                 Some(*no)
             }
             Op::Case(arms) => self.case(w, id, arms),
@@ -280,8 +307,8 @@ impl<'a> Flow<'a> {
             Op::Perform {
                 action, arguments, ..
             } => {
-                let answer = self.perform(w, *action, arguments);
-                rest(w, &self.states.path(id), &answer)
+                let answer = self.perform(w, *action, arguments, point.node);
+                self.rest(w, id, &answer)
             }
             Op::Use {
                 tree,
@@ -295,12 +322,41 @@ impl<'a> Flow<'a> {
             }
             &Op::RunPlan { tree, position, .. } => {
                 self.record_call(w, Routine::Plan(tree, position), id);
-                self.by_caller(w, Routine::Tree(tree), |call| call.plan_at(position))
+                self.by_caller(w, Routine::Tree(tree), |call| call.op.plan_at(position))
             }
             Op::Return(success) => {
-                self.by_caller(w, point.routine, |call| call.after_return(*success))
+                self.by_caller(w, point.routine, |call| call.op.after_return(*success))
             }
         }
+    }
+
+    /// Ends the step in the state of this pause or action.
+    pub fn rest(&self, w: &mut Writer, at: PointId, answer: &str) -> Option<PointId> {
+        set_state(w, &self.states.path(at));
+        w.line(format!("Ok({answer})"));
+        None
+    }
+
+    fn end_run(&self, w: &mut Writer, achieved: bool, mut at: PointId) -> Option<PointId> {
+        while let Op::Emit(output, next) = &self.automaton[at].op {
+            self.output(w, at, output);
+            at = *next;
+        }
+        let Op::Stop = self.automaton[at].op else {
+            return self.rest(w, Automaton::START, "Step::Continue");
+        };
+        let ending = if achieved { "Achieved" } else { "Failed" };
+        set_state(w, &format!("State::{ending}"));
+        w.line(format!("finished(Ending::{ending})"));
+        None
+    }
+
+    /// The value of a `match` arm that no run comes to.
+    pub fn impossible(&self) -> String {
+        let place = self
+            .model
+            .place(self.model.design[self.automaton.agent].name.span);
+        format!("fault(FaultKind::Protocol, {place})")
     }
 
     /// The path of a field of the memory.
@@ -314,12 +370,6 @@ fn set_state(w: &mut Writer, state: &str) {
         .push(Stmt::Assign("self.state".into(), Box::new(line(state))));
 }
 
-fn rest(w: &mut Writer, state: &str, answer: &str) -> Option<PointId> {
-    set_state(w, state);
-    w.line(format!("Ok({answer})"));
-    None
-}
-
 fn does_nothing(design: &Design, output: &Output, live: &[Slot]) -> bool {
     match output {
         Output::Require(..)
@@ -328,7 +378,8 @@ fn does_nothing(design: &Design, output: &Output, live: &[Slot]) -> bool {
         | Output::Failed(_)
         | Output::BeginVariant(_)
         | Output::Descend(..)
-        | Output::Round(_) => true,
+        | Output::Round(_)
+        | Output::Control(Control::Note(_)) => true,
         Output::Save(node, vars) => !vars
             .iter()
             .any(|&var| live.contains(&Slot::Saved(*node, var))),

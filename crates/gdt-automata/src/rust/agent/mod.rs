@@ -7,6 +7,7 @@ mod outcomes;
 mod start;
 mod states;
 mod store;
+mod threads;
 
 use std::collections::BTreeMap;
 
@@ -24,13 +25,16 @@ use super::layout::{Function, Stmt, container, declaration, line, member};
 use super::model::Model;
 use super::shared::{PLAIN_DATA, support_import, variable_fields};
 use super::text::{comment, quote, select};
-use crate::automaton::{Automaton, Op, Output, Pause, PointId};
+use crate::automaton::{Automaton, Op, Output, Pause, PointId, ThreadId};
 
 const DRIVER: &str = include_str!("../../../templates/driver.rs");
 
 pub struct Module {
     pub text: String,
     pub reports: Vec<Report>,
+    pub is_threaded: bool,
+    /// The name of its enum of marked goals, if it has any.
+    pub goals: Option<String>,
 }
 
 pub fn module(model: &Model, id: AgentId) -> Module {
@@ -64,15 +68,28 @@ pub fn module(model: &Model, id: AgentId) -> Module {
         &states.path(Automaton::START),
     )];
     public.extend(start::ids(model, agent));
+    let (thread_types, thread_methods) = flow.thread_interface();
+    public.extend(thread_methods);
+    if automaton.is_threaded() {
+        store.field(Key::Ledger);
+        store.field(Key::Turns);
+    }
     behaviour.extend(store.accessors());
 
     let render = |functions: &[Function]| functions.iter().map(|f| f.render(1)).collect::<Vec<_>>();
     let flags = [
         ("locks", store.has(Key::Ledger)),
         ("assignments", store.has(Key::Assigning)),
+        ("threads", automaton.is_threaded()),
+        (
+            "one thread with locks",
+            store.has(Key::Ledger) && !automaton.is_threaded(),
+        ),
+        ("goals", actions.is_supervised),
     ];
     let mut items = data(model, agent);
-    items.push(states.declaration(agent.behaviours[0].trigger.is_none()));
+    items.push(states.declaration(can_finish(agent)));
+    items.extend(thread_types);
     items.extend(store.selector_types().chain(actions.declarations()));
     items.push(container(
         "",
@@ -103,9 +120,12 @@ pub fn module(model: &Model, id: AgentId) -> Module {
         "{head}\nuse super::design::*;\nuse super::interface::*;\n{}\n{body}",
         support_import(&body)
     );
+    let goals = actions.is_supervised.then(|| store.goal.clone());
     let endings = actions.all.into_values().flat_map(|action| action.endings);
     Module {
         text,
+        goals,
+        is_threaded: automaton.is_threaded(),
         reports: endings.filter_map(|ending| ending.report).collect(),
     }
 }
@@ -152,6 +172,13 @@ fn data(model: &Model, agent: &Agent) -> Vec<String> {
     items
 }
 
+fn can_finish(agent: &Agent) -> bool {
+    agent
+        .behaviours
+        .iter()
+        .all(|behaviour| behaviour.trigger.is_none())
+}
+
 /// The arms that refuse a call out of turn.
 fn out_of_turn(model: &Model, agent: &Agent, halted: &str, others: bool) -> Vec<(Stmt, Vec<Stmt>)> {
     let place = model.place(agent.name.span);
@@ -171,7 +198,10 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
     let (mut arms, passed_once) = (Vec::new(), opening_pauses(flow.automaton));
     let rarely = |body: Vec<Stmt>| [vec![line("rarely();")], body].concat();
     for id in flow.automaton.ids() {
-        if let Op::Pause(_, next) = flow.automaton[id].op {
+        if let (Op::Pause(_, next), ThreadId::FIRST) =
+            (&flow.automaton[id].op, flow.automaton[id].thread)
+        {
+            let next = *next;
             let body = flow.arm(&mut flow.writer(), next);
             arms.push((
                 line(flow.states.path(id)),
@@ -183,7 +213,8 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
             ));
         }
     }
-    if agent.behaviours[0].trigger.is_none() {
+    let arms_of_pauses = arms.len();
+    if can_finish(agent) {
         let finished = |ending| {
             (
                 line(format!("State::{ending}")),
@@ -196,10 +227,10 @@ fn resume(flow: &mut Flow, agent: &Agent) -> Function {
         flow.model,
         agent,
         "State::Halted",
-        !flow.actions.all.is_empty(),
+        flow.states.variants.len() > arms_of_pauses,
     ));
     let body = vec![Stmt::Match("self.state".into(), arms)];
-    Function::new("fn resume", &STEP_PARAMETERS, "Answer", body)
+    Function::new("fn go_on", &STEP_PARAMETERS, "Answer", body)
         .doc("Runs from a pause to the next one, or to an action.")
         .inline()
 }

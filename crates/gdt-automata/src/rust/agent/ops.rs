@@ -1,6 +1,7 @@
 //! The statements of each kind of control point.
 
 use gdt_core::design::*;
+use gdt_core::fault::FaultKind;
 
 use super::flow::Flow;
 use super::store::{Key, passed};
@@ -27,7 +28,7 @@ impl<'a> Flow<'a> {
                 w.since = None;
                 holds.text
             }
-            Test::Guard(_) => todo!("threads"),
+            Test::Guard(guard) => self.guard(w, guard, true).text,
             Test::AllDone(group) => format!("!{}.contains(&true)", self.slot(Slot::Done(*group))),
             Test::PastLast(node, index) => format!(
                 "{} > {}",
@@ -96,6 +97,7 @@ impl<'a> Flow<'a> {
                     Code::new(next + "?", "i64"),
                 );
             }
+            Output::Control(control) => self.control(w, control),
             _ => unreachable!("a controller has no code for this"),
         }
     }
@@ -288,12 +290,31 @@ impl<'a> Flow<'a> {
         }
     }
 
+    /// No message is lost in silence, whether or not the design is proved.
+    fn guard_mailbox(&self, w: &mut Writer, action: &Action, node: Option<NodeId>) {
+        let kind = match action.pre_fault {
+            FaultKind::Overflow => "FaultKind::MailboxFull",
+            FaultKind::Unhandled => "FaultKind::Unhandled",
+            _ => return,
+        };
+        let holds = w.all_that_run(&action.pre, Code::truth(true));
+        let span = node.map_or(action.name.span, |node| self.model.design[node].span);
+        let call = w.call("require", vec![holds], &[kind.into(), w.place(span)]);
+        w.line(call + "?;");
+    }
+
     /// Prepares an action, and answers with the step that the host is told of.
-    pub fn perform(&self, w: &mut Writer, action: ActionId, arguments: &[Expr]) -> String {
+    pub fn perform(
+        &self,
+        w: &mut Writer,
+        action: ActionId,
+        arguments: &[Expr],
+        node: Option<NodeId>,
+    ) -> String {
         let (design, performed) = (self.model.design, &self.actions.all[&action]);
         let declared = performed.declared;
         self.request(w, "write", declared.writes().collect());
-        let mut values = Vec::new();
+        let (mut values, outer) = (Vec::new(), w.bound.len());
         for (&binder, argument) in declared.parameters.iter().zip(arguments) {
             let (value, mut is_needed) = (
                 self.argument(w, binder, argument),
@@ -307,10 +328,26 @@ impl<'a> Flow<'a> {
             if is_needed {
                 w.assign(self.slot(Slot::Binder(binder)), value.clone());
             }
-            values.push(value.text);
+            values.push(value.text.clone());
+            w.bound.push((binder, value));
         }
+        self.guard_mailbox(w, declared, node);
+        let decides = performed.hosted.is_none() && declared.failure.is_some();
+        let conditions = performed.endings[0]
+            .effects
+            .conditions
+            .iter()
+            .filter(|_| decides);
+        let succeeds = conditions.fold(Code::truth(true), |so_far, next| {
+            w.junction(true, so_far, |w| w.condition(next, true))
+        });
+        w.bound.truncate(outer);
         let Some((variant, _)) = &performed.hosted else {
-            w.assign(self.field(Key::Assigning), Code::truth(true));
+            let succeeds = w.settled("succeeds", succeeds).text;
+            w.assign(
+                self.field(Key::Assigning),
+                Code::new(format!("Some({succeeds})"), ""),
+            );
             return "Step::Continue".into();
         };
         values.extend(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::*;
 
-use crate::automaton::{Automaton, Op, Routine, Slot};
+use crate::automaton::{Automaton, Op, Register, Routine, Slot, Thread, ThreadId};
 use crate::rust::layout::{Function, Stmt, bind, constant, container, declaration, line, member};
 use crate::rust::model::Model;
 use crate::rust::names::Namer;
@@ -14,7 +14,7 @@ use crate::rust::text::quote;
 use crate::rust::writer::Instant;
 
 const METHODS: &str = "advance allows allows_move allows_start attempt clone conclude halt id ids locks \
-    new outcome_holds parameters perform rely_holds report report_with resume run start_holds state \
+    new outcome_holds parameters perform rely_holds report report_with resume run abort go_on is_idle phase suspend threads start_holds state \
     step step_with variables";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,14 @@ pub enum Key {
     Selected(VarId),
     /// The locks that were held before this `sync`.
     OuterLocks(NodeId),
+    Thread(ThreadId),
+    Register(Register),
+    /// The host has asked to suspend this goal.
+    Held(NodeId),
+    /// The host has asked to abort this goal.
+    ToAbort(NodeId),
+    /// For each choice among threads, the one that it took last.
+    Turns,
 }
 
 struct Field {
@@ -45,6 +53,10 @@ pub struct Selector {
 pub struct Store<'a> {
     model: &'a Model<'a>,
     id: Option<BinderId>,
+    automaton: &'a Automaton,
+    /// The names of the enums of phases and of marked goals.
+    pub phase: String,
+    pub goal: String,
     pub selectors: BTreeMap<VarId, Selector>,
     pub types: RefCell<Namer>,
     pub methods: RefCell<Namer>,
@@ -55,8 +67,12 @@ pub struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(model: &'a Model<'a>, automaton: &Automaton) -> Self {
+    pub fn new(model: &'a Model<'a>, automaton: &'a Automaton) -> Self {
         let (design, mut types) = (model.design, model.items.clone());
+        let [phase, goal] = ["Phase", "Goal"].map(|name| match automaton.is_threaded() {
+            true => types.camel(name),
+            false => String::new(),
+        });
         let selector = |(parameter, targets): (VarId, BTreeSet<VarId>)| {
             let (Owner::OwnParameter(tree) | Owner::EnvParameter(tree)) = design[parameter].owner
             else {
@@ -89,10 +105,13 @@ impl<'a> Store<'a> {
         Self {
             model,
             id: design[automaton.agent].id,
+            automaton,
+            phase,
+            goal,
             selectors,
             types: RefCell::new(types),
             methods: RefCell::new(Namer::without(METHODS)),
-            field_names: RefCell::new(Namer::without("ledger assigning")),
+            field_names: RefCell::new(Namer::without("ledger assigning turns")),
             fields: RefCell::default(),
             accessors: RefCell::default(),
         }
@@ -125,7 +144,7 @@ impl<'a> Store<'a> {
         let (model, design) = (self.model, self.model.design);
         let field = |name: &str, ty: &str, zero: &str, doc: String| Field {
             name: match key {
-                Key::Ledger | Key::Assigning => name.into(),
+                Key::Ledger | Key::Assigning | Key::Turns => name.into(),
                 _ => self.field_names.borrow_mut().snake(name),
             },
             ty: ty.into(),
@@ -146,10 +165,15 @@ impl<'a> Store<'a> {
             Key::Ledger => field("ledger", "Ledger", "Ledger::EMPTY", String::new()),
             Key::Assigning => field(
                 "assigning",
-                "bool",
-                "false",
-                "This step holds an assignment, yet to be made.".into(),
+                "Option<bool>",
+                "None",
+                "If this step holds an assignment that is yet to be made, whether it succeeds."
+                    .into(),
             ),
+            Key::Thread(_) | Key::Register(_) | Key::Held(_) | Key::ToAbort(_) | Key::Turns => {
+                let (name, ty, zero, doc) = self.describe_control(key);
+                field(&name, &ty, &zero, doc)
+            }
             Key::OuterLocks(node) => field(
                 "outer locks",
                 "Locks",
@@ -217,6 +241,92 @@ impl<'a> Store<'a> {
             }
             Key::Slot(Slot::Caller(Routine::Behaviour) | Slot::Variant(_)) => {
                 unreachable!("no controller keeps this")
+            }
+        }
+    }
+
+    fn behaviour_name(&self, position: usize) -> &str {
+        let design = self.model.design;
+        let behaviour = &design[self.automaton.agent].behaviours[position];
+        let name = behaviour
+            .name
+            .as_ref()
+            .or(behaviour.mailbox.map(|mailbox| &design[mailbox].message));
+        name.map_or("main", |name| &name.text)
+    }
+
+    fn node_name(&self, node: NodeId, otherwise: &'a str) -> &'a str {
+        match &self.model.design[node].kind {
+            NodeKind::Goal(goal) => &goal.name.text,
+            _ => otherwise,
+        }
+    }
+
+    pub fn thread_name(&self, thread: ThreadId) -> String {
+        match self.automaton.threads[thread.index()] {
+            Thread::First => "scheduler".into(),
+            Thread::Main(behaviour) => self.behaviour_name(behaviour).into(),
+            Thread::Methods(behaviour) => format!("{} methods", self.behaviour_name(behaviour)),
+            Thread::Child { node, .. } => self.node_name(node, "child").into(),
+        }
+    }
+
+    /// The name, type, first value and documentation of one of the scheduler's fields.
+    fn describe_control(&self, key: Key) -> (String, String, String, String) {
+        let at = |node: NodeId| self.model.line(self.model.design[node].span);
+        let plain = |name, ty: &str, zero: &str, doc| (name, ty.into(), zero.into(), doc);
+        let flag = |node, what: &str, doc: &str| {
+            plain(
+                format!("{} {what}", self.node_name(node, "task")),
+                "bool",
+                "false",
+                format!("{doc} on {}.", at(node)),
+            )
+        };
+        match key {
+            Key::Thread(thread) => plain(
+                format!("{} thread", self.thread_name(thread)),
+                "Option<State>",
+                "None",
+                String::new(),
+            ),
+            Key::Held(goal) => flag(goal, "held", "The host has asked to suspend the goal"),
+            Key::ToAbort(goal) => flag(goal, "to abort", "The host has asked to abort the goal"),
+            Key::Register(Register::Active(task)) => {
+                flag(task, "active", "Set from start to end of the plan")
+            }
+            Key::Register(Register::ChildFailed(par)) => plain(
+                "child failed".into(),
+                "bool",
+                "false",
+                format!("In the `par` on {}.", at(par)),
+            ),
+            Key::Register(Register::Phase(b)) => plain(
+                format!("{} phase", self.behaviour_name(b)),
+                &self.phase,
+                &format!("{}::Off", self.phase),
+                String::new(),
+            ),
+            Key::Register(Register::Aborted(b)) => plain(
+                format!("{} aborted", self.behaviour_name(b)),
+                "i64",
+                "0",
+                "Which task is being aborted, counted from 1.".into(),
+            ),
+            Key::Register(Register::Turn(priority)) => plain(
+                "first in line".into(),
+                "i64",
+                "0",
+                format!("Among the behaviours of priority {priority}."),
+            ),
+            _ => {
+                let count = super::threads::rotas(self.automaton).len();
+                plain(
+                    "turns".into(),
+                    &format!("[i64; {count}]"),
+                    &format!("[-1; {count}]"),
+                    "For each choice among threads, the one that it took last.".into(),
+                )
             }
         }
     }
