@@ -62,3 +62,33 @@ fn a_pause_in_a_tree_holds_the_locks_of_all_its_frames() {
     let names = locks.map(|var| &design[automaton.resolve(&design, var, |_| call)].name.text);
     assert_eq!(Vec::from_iter(names), ["b", "a"]);
 }
+
+#[test]
+fn threads_and_tasks_keep_the_size_linear() {
+    let size = |children: usize| {
+        let task = "task on suspend { x := 1; } on abort { x := 2; } in x > 0 { await x > 5 from world; } ";
+        let plan = format!("par {{ {} }}", task.repeat(children));
+        automaton(&format!(
+            "agent A {{ var x: int; behaviour {{ suspendable abortable goal g: x > 5 {plan} }} }}"
+        ))
+        .1
+        .points
+        .len()
+    };
+    assert_eq!(size(22) - size(12), size(12) - size(2));
+}
+
+#[test]
+fn what_a_method_reads_lives_as_long_as_its_task() {
+    let text = "agent A { var x: int; behaviour { suspendable goal g: true
+    pick n: 0..3 { task on suspend { x := n; } { seq_and { skip; skip; } } skip; } } }";
+    let (design, automaton) = automaton(text);
+    let liveness = Liveness::new(&design, &automaton, Checks::All);
+    let main = pauses(&automaton)
+        .filter(|&pause| automaton.threads[automaton[pause].thread.index()] == Thread::Main(0));
+    assert_eq!(
+        Vec::from_iter(main.map(|pause| liveness.after(pause).len())),
+        [1, 0]
+    );
+    assert!(liveness.after(Automaton::START).is_empty());
+}

@@ -72,7 +72,7 @@ fn every_design_gives_a_clean_package_and_the_examples_run() {
     cargo(&sandbox, "clippy --lib -- -D warnings");
     cargo(
         &sandbox,
-        "clippy --examples -p awkward_names -p every_construct -p mars -p reach -- -D warnings",
+        "clippy --examples -p awkward_names -p every_construct -p post_office -p mars -p reach -- -D warnings",
     );
     cargo(&sandbox, "test --doc -p awkward_names").says("running 0 tests");
 
@@ -89,6 +89,15 @@ fn every_design_gives_a_clean_package_and_the_examples_run() {
         .says("own: 2, spare: [4, 4, 4], x: -4, y: 3, flag: true, room: Lab, level: 0.25")
         .says("seen: [false, true, false]")
         .says("grid: [[0, 0, 0], [0, -1, 0]]");
+    simulate("post_office")
+        .says("Clerk[2]: Stamp { weight: 3, urgent: true }")
+        .says("Sender: Variables { receipts: 4");
+    cargo(
+        &sandbox,
+        "run -p post_office --example simulate -- 1 10000 30",
+    )
+    .says("host of Sender: suspend Posted")
+    .says("Sender: Rest");
     let mut burnt = 0;
     for seed in 1..=5 {
         let run = cargo(&sandbox, &format!("run -p mars --example team -- {seed}"));
@@ -131,10 +140,10 @@ fn the_hand_written_host_gets_through_failures_to_its_goal() {
     cargo(&sandbox, "fmt --check");
 }
 
-#[test]
-fn a_controller_keeps_its_promises_to_a_host() {
+/// Runs the tests of `NAME_host.rs` on the controllers of `NAME.gdt`.
+fn host_tests(name: &str) -> Run {
     let sandbox = Sandbox::new();
-    let design = repository("tests/designs/protocol.gdt");
+    let design = repository(&format!("tests/designs/{name}.gdt"));
     sandbox
         .gdt(&["build", &design, "-o", "src", "--module", "--unproved"])
         .exits(0);
@@ -144,9 +153,19 @@ fn a_controller_keeps_its_promises_to_a_host() {
     );
     sandbox.write(
         "src/lib.rs",
-        fs::read(repository("tests/designs/protocol_host.rs")).unwrap(),
+        fs::read(repository(&format!("tests/designs/{name}_host.rs"))).unwrap(),
     );
-    cargo(&sandbox, "test --lib").says("9 passed");
+    cargo(&sandbox, "test --lib")
+}
+
+#[test]
+fn a_controller_keeps_its_promises_to_a_host() {
+    host_tests("protocol").says("9 passed");
+}
+
+#[test]
+fn a_controller_is_interrupted_as_its_design_allows() {
+    host_tests("interruptions").says("7 passed");
 }
 
 #[test]
