@@ -59,11 +59,21 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn who(step: &Step) -> &str {
-    match step.kind {
-        StepKind::Start => "start",
-        StepKind::World => "world",
-        StepKind::Agent => step.agent.as_deref().unwrap_or_default(),
+fn who(step: &Step) -> String {
+    let agent = step.agent.as_deref().unwrap_or_default();
+    match (step.kind, &step.thread) {
+        (StepKind::Start, _) => "start".into(),
+        (StepKind::World, _) => "world".into(),
+        (StepKind::Host, _) => format!("{agent}'s host"),
+        (StepKind::Agent, Some(thread)) => format!("{agent} ({thread})"),
+        (StepKind::Agent, None) => agent.into(),
+    }
+}
+
+fn task(goal: &Option<String>, line: &usize) -> String {
+    match goal {
+        Some(goal) => format!("the plan of {goal}"),
+        None => format!("the task at line {line}"),
     }
 }
 
@@ -106,13 +116,26 @@ fn happening(event: &Happening) -> Option<String> {
             match succeeded {
                 Some(true) => format!("does {call}"),
                 Some(false) => format!("fails at {call}"),
-                None => format!("starts {call}"),
+                None => format!("tries {call}"),
             }
         }
         Happening::Ended { succeeded: true } => "ends in success".into(),
         Happening::Ended { succeeded: false } => "ends in failure".into(),
         Happening::Locked { variable } => format!("locks {variable}"),
         Happening::Unlocked { variable } => format!("unlocks {variable}"),
+        Happening::Started { behaviour } => format!("starts {behaviour}"),
+        Happening::Suspending { goal } => format!("suspends {goal}"),
+        Happening::Suspended { goal } => format!("{goal} is suspended"),
+        Happening::Resuming { goal } => format!("resumes {goal}"),
+        Happening::Resumed { goal } => format!("{goal} runs again"),
+        Happening::Aborting { goal, line } => format!("aborts {}", task(goal, line)),
+        Happening::Aborted { goal, line } => format!("{} has failed", task(goal, line)),
+        Happening::Method {
+            method,
+            goal: Some(goal),
+            ..
+        } => format!("on {method} of {goal}"),
+        Happening::Method { method, goal, line } => format!("on {method} of {}", task(goal, line)),
         Happening::Waits { line } => format!("waits at line {line}"),
     })
 }

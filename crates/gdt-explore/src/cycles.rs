@@ -1,19 +1,19 @@
-//! Loops and waits that can go on for ever.
+//! Fair cycles that are faults: an endless loop or wait, or starvation.
 //!
-//! To leave a loop or a wait and enter it again, a member must rest outside it. So an endless one
-//! is a fair cycle among the states in which the member is inside. Each demand of fairness is met
-//! by passing some state or taking some step, so a strongly connected component holds a fair cycle
-//! if and only if it meets them all.
+//! Each suspect names the states that its cycle stays in; to leave a loop or a wait and enter it
+//! again, a thread must rest outside it. A strongly connected component of those states has a cycle
+//! with all its marks. If that misses a demand of fairness, no fair cycle has the demand's first
+//! mark, so the search drops whatever has it and splits the component again, as in Emerson and
+//! Lei's test for Streett automata.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
-use gdt_automata::machine::{Duty, Event, Fault, Readiness};
-use gdt_core::design::NodeId;
+use gdt_automata::machine::{Fairness, Fault, MarkId, Marks, Stay, Suspect};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Cursor, Edge, Move, Options, Space, StateId};
+use crate::{Components, Cursor, Edge, Move, Options, Space, StateId};
 
 /// A cycle through a state. With no moves, the run stays in that state.
 #[derive(Clone, Debug)]
@@ -22,307 +22,227 @@ pub struct Lasso {
     pub moves: Vec<Move>,
 }
 
-/// Tarjan's algorithm, without recursion, over vertices numbered from 0.
-pub struct Components {
-    /// 0 before a vertex is met, then its height on `open` plus one, then `DONE`.
-    marks: Vec<u32>,
-    open: Vec<u32>,
-    /// A vertex, the lowest mark that it reaches, and where its part of `targets` starts.
-    path: Vec<(u32, u32, usize)>,
-    targets: Vec<u32>,
-}
-
-const DONE: u32 = u32::MAX;
-
-impl Components {
-    pub fn new(vertices: usize) -> Self {
-        Self {
-            marks: vec![0; vertices],
-            open: Vec::new(),
-            path: Vec::new(),
-            targets: Vec::new(),
-        }
-    }
-
-    /// Gives `found` each strongly connected component that `root` leads to and that it has not
-    /// been given yet. `expand` appends a vertex's successors, and is called once for each.
-    pub fn visit<T>(
-        &mut self,
-        root: u32,
-        context: &mut T,
-        mut expand: impl FnMut(&mut T, u32, &mut Vec<u32>),
-        mut found: impl FnMut(&mut T, &[u32]),
-    ) {
-        self.targets.push(root);
-        loop {
-            let first = self.path.last().map_or(0, |top| top.2);
-            let reached = match self.targets.len() > first {
-                true => {
-                    let vertex = self.targets.pop().expect("there is one above `first`");
-                    if self.marks[vertex as usize] == 0 {
-                        self.open.push(vertex);
-                        self.marks[vertex as usize] = self.open.len() as u32;
-                        self.path
-                            .push((vertex, self.open.len() as u32, self.targets.len()));
-                        expand(context, vertex, &mut self.targets);
-                    }
-                    self.marks[vertex as usize]
-                }
-                false => {
-                    let Some((vertex, lowest, _)) = self.path.pop() else {
-                        return;
-                    };
-                    if lowest == self.marks[vertex as usize] {
-                        found(context, &self.open[lowest as usize - 1..]);
-                        for member in self.open.drain(lowest as usize - 1..) {
-                            self.marks[member as usize] = DONE;
-                        }
-                    }
-                    lowest
-                }
-            };
-            if let Some(top) = self.path.last_mut() {
-                top.1 = top.1.min(reached);
-            }
-        }
-    }
-}
-
-/// What a cycle must do at least once.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Need {
-    /// The member steps, or has nothing to do, or is refused.
-    Serve(usize),
-    /// The member is outside this `from world` wait or `decreases *` loop.
-    Leave(usize, NodeId),
-    /// The member starts a round of this loop.
-    Round(usize, NodeId),
-}
-
-/// A loop or a wait that must end, and who runs it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Suspect {
-    member: usize,
-    node: NodeId,
-    duty: Duty,
-}
-
 impl Space<'_> {
-    /// For each loop or wait that need not end, the fair cycle that is nearest to a start.
+    /// For each suspect, the fair cycle that is nearest to a start, if it has one.
     pub(crate) fn endless(&self, options: &Options) -> Vec<(Fault, Lasso)> {
-        let (machine, mut suspects) = (self.machine, Vec::new());
-        for (member, declared) in machine.members.iter().enumerate() {
-            let mut duties: Vec<_> = declared
-                .rests
-                .iter()
-                .flat_map(|rest| machine.duties(rest))
-                .collect();
-            duties.sort_unstable_by_key(|duty| duty.0);
-            duties.dedup();
-            duties.retain(|&(node, duty)| {
-                duty != Duty::Assumed && options.wants(&machine.endless(member, node))
-            });
-            suspects.extend(
-                duties
-                    .into_iter()
-                    .map(|(node, duty)| Suspect { member, node, duty }),
-            );
-        }
-        let hunt = |&suspect: &Suspect| {
-            let lasso = Hunt::new(self, suspect, options).nearest()?;
-            Some((machine.endless(suspect.member, suspect.node), lasso))
+        let fairness = Fairness::new(self.machine);
+        let hunt = |suspect: &Suspect| {
+            let hunt = Hunt {
+                space: self,
+                options,
+                fairness: &fairness,
+                suspect,
+                cursor: self.cursor(),
+                best: None,
+            };
+            Some((suspect.fault, hunt.nearest()?))
         };
-        let mut found: Vec<_> = suspects.par_iter().filter_map(hunt).collect();
-        found.sort_by_key(|(fault, lasso)| (fault.span, lasso.entry));
-        found.dedup_by_key(|(fault, _)| fault.span);
+        let suspects = fairness
+            .suspects
+            .par_iter()
+            .filter(|suspect| options.wants(&suspect.fault));
+        let mut found: Vec<_> = suspects.filter_map(hunt).collect();
+        found.sort_by_key(|(fault, lasso)| (fault.kind, fault.span, lasso.entry));
+        found.dedup_by_key(|(fault, _)| (fault.kind, fault.span));
         found
     }
+}
+
+/// Some states, in order, and the steps between them that are not the host's and have no banned mark.
+struct Region {
+    states: Vec<StateId>,
+    banned: Vec<MarkId>,
 }
 
 struct Hunt<'s, 'm> {
     space: &'s Space<'m>,
     options: &'s Options<'s>,
+    fairness: &'s Fairness<'m>,
+    suspect: &'s Suspect<'s>,
     cursor: Cursor<'s, 'm>,
-    suspect: Suspect,
-    /// The states in which the member is inside, in order. A position here is a vertex.
-    inside: Vec<StateId>,
-    /// For each vertex, whether a run might stay in that one state.
-    can_stay: Vec<bool>,
-    /// The fair component with the lowest state so far, in order.
-    best: Vec<StateId>,
+    /// The fair component with the lowest state so far.
+    best: Option<Region>,
 }
 
-impl<'s, 'm> Hunt<'s, 'm> {
-    fn new(space: &'s Space<'m>, suspect: Suspect, options: &'s Options<'s>) -> Self {
-        let rests = space.machine.members[suspect.member].rests.iter();
-        let is_inside: Vec<_> = rests
-            .map(|rest| rest.within.contains(&suspect.node))
-            .collect();
-        let rest = |state| space.layout.rest_of(space.store.get(state), suspect.member);
-        let inside: Vec<_> = (0..space.expanded as StateId)
-            .filter(|&state| is_inside[rest(state)])
-            .collect();
-        Self {
-            space,
-            options,
-            cursor: space.cursor(),
-            suspect,
-            can_stay: vec![false; inside.len()],
-            inside,
-            best: Vec::new(),
-        }
+impl Hunt<'_, '_> {
+    fn nearest(mut self) -> Option<Lasso> {
+        let (space, expanded) = (self.space, 0..self.space.expanded as StateId);
+        let states = match self.suspect.stay {
+            Stay::Inside(thread, node) => {
+                let rests = space.machine.threads[thread].rests.iter();
+                let is_inside: Vec<_> = rests.map(|rest| rest.within.contains(&node)).collect();
+                let rest = |state| space.layout.rest_of(space.store.get(state), thread);
+                expanded.filter(|&state| is_inside[rest(state)]).collect()
+            }
+            Stay::While(code) => expanded
+                .filter(|&state| self.cursor.at(state).evaluate(code) == Ok(1))
+                .collect(),
+        };
+        let banned = Vec::from_iter(self.suspect.never);
+        self.split(&Region { states, banned });
+        let component = self.best.take()?;
+        Some(self.lasso(&component))
     }
 
-    fn nearest(mut self) -> Option<Lasso> {
-        let mut components = Components::new(self.inside.len());
-        for root in 0..self.inside.len() {
-            if self
-                .best
-                .first()
-                .is_some_and(|&best| best <= self.inside[root])
-            {
+    fn is_beaten(&self, lowest: StateId) -> bool {
+        self.best
+            .as_ref()
+            .is_some_and(|best| best.states[0] <= lowest)
+    }
+
+    /// Judges each of a region's components. A position in the region is a vertex.
+    fn split(&mut self, region: &Region) {
+        let mut components = Components::new(region.states.len());
+        let mut context = (self, vec![false; region.states.len()]);
+        for (root, &state) in (0..).zip(&region.states) {
+            if context.0.is_beaten(state) {
                 break;
             }
-            components.visit(root as u32, &mut self, Self::expand, Self::judge);
-        }
-        let component = std::mem::take(&mut self.best);
-        Some(self.lasso(*component.first()?, &component))
-    }
-
-    fn expand(&mut self, vertex: u32, targets: &mut Vec<u32>) {
-        if self.options.is_late() {
-            return;
-        }
-        let (from, mut busy, mut loops) = (self.inside[vertex as usize], false, false);
-        self.cursor.successors(from, |_, edge| {
-            busy |= edge.mover.is_some() && !edge.is_idle;
-            loops |= edge.to == Some(from) && !edge.is_idle;
-            let target = edge.to.filter(|&to| to != from);
-            targets.extend(
-                target
-                    .and_then(|to| self.inside.binary_search(&to).ok())
-                    .map(|at| at as u32),
+            components.visit(
+                root,
+                &mut context,
+                |(hunt, can_stay), vertex, targets| {
+                    can_stay[vertex as usize] = hunt.expand(region, vertex, targets)
+                },
+                |(hunt, can_stay), vertices| {
+                    if vertices.len() > 1 || can_stay[vertices[0] as usize] {
+                        let mut states: Vec<_> = vertices
+                            .iter()
+                            .map(|&at| region.states[at as usize])
+                            .collect();
+                        states.sort_unstable();
+                        hunt.judge(Region {
+                            states,
+                            banned: region.banned.clone(),
+                        });
+                    }
+                },
             );
-        });
-        self.can_stay[vertex as usize] = loops || !busy;
+        }
     }
 
-    fn judge(&mut self, vertices: &[u32]) {
-        if matches!(vertices, [only] if !self.can_stay[*only as usize]) {
-            return;
+    /// Appends a vertex's successors. False if no fair run can stay in that one state.
+    fn expand(&mut self, region: &Region, vertex: u32, targets: &mut Vec<u32>) -> bool {
+        if self.options.is_late() {
+            return false;
         }
-        let mut component: Vec<_> = vertices
-            .iter()
-            .map(|&at| self.inside[at as usize])
-            .collect();
-        component.sort_unstable();
-        if self.best.first().is_some_and(|&best| best < component[0]) {
-            return;
-        }
-        let mut needs = self.needs(component[0]);
-        for &state in &component {
-            self.pass(state, &mut needs);
-            for (_, met) in self.edges(state, &component, &needs) {
-                needs.retain(|need| !met.contains(need));
-            }
-            if needs.is_empty() {
-                self.best = component;
+        let (fairness, from) = (self.fairness, region.states[vertex as usize]);
+        let (mut busy, mut loops) = (false, false);
+        self.cursor.successors(from, |stepper, edge| {
+            if edge.is_idle || fairness.step_has(fairness.host, stepper) {
                 return;
             }
-        }
-    }
-
-    /// Of a cycle through this state.
-    fn needs(&self, entry: StateId) -> Vec<Need> {
-        let (machine, Suspect { member, node, duty }) = (self.space.machine, self.suspect);
-        let mut needs = Vec::from_iter((duty == Duty::Loop).then_some(Need::Round(member, node)));
-        for member in 0..machine.members.len() {
-            let duties = machine.duties(self.space.rest(entry, member));
-            let assumed = duties.filter(|&(_, duty)| duty == Duty::Assumed);
-            needs.extend(assumed.map(|(node, _)| Need::Leave(member, node)));
-            needs.push(Need::Serve(member));
-        }
-        needs
-    }
-
-    /// Drops the needs that a cycle meets by passing this state.
-    fn pass(&mut self, state: StateId, needs: &mut Vec<Need>) {
-        let stepper = self.cursor.at(state);
-        needs.retain(|need| match *need {
-            Need::Serve(member) => stepper.readiness(member) == Readiness::Ready,
-            Need::Leave(member, node) => stepper.rest(member).within.contains(&node),
-            Need::Round(..) => true,
+            busy |= edge.mover.is_some();
+            if !region
+                .banned
+                .iter()
+                .any(|&mark| fairness.step_has(mark, stepper))
+            {
+                loops |= edge.to == Some(from);
+                let target = edge.to.and_then(|to| region.states.binary_search(&to).ok());
+                targets.extend(target.map(|at| at as u32));
+            }
         });
+        loops || !busy
     }
 
-    /// The steps that stay in a component, each with the needs that it meets.
-    fn edges(
-        &mut self,
-        from: StateId,
-        component: &[StateId],
-        needs: &[Need],
-    ) -> Vec<(Edge, Vec<Need>)> {
+    fn judge(&mut self, mut component: Region) {
+        if self.is_beaten(component.states[0]) || self.options.is_late() {
+            return;
+        }
+        let mut marks = Marks::default();
+        for &state in &component.states {
+            marks.add(&self.marks(state));
+            self.edges(state, &component)
+                .iter()
+                .for_each(|(_, more)| marks.add(more));
+        }
+        let avoidable = self.fairness.unmet(&marks).map(|demand| demand.if_ever);
+        let avoidable = avoidable.collect::<Option<Vec<_>>>();
+        match avoidable.filter(|_| self.suspect.is_shown_by(&marks)) {
+            None => {}
+            Some(unfair) if unfair.is_empty() => self.best = Some(component),
+            Some(unfair) => {
+                component.states.retain(|&state| {
+                    let own = self.marks(state);
+                    !unfair.iter().any(|&mark| own.contains(mark))
+                });
+                component.banned.extend(unfair);
+                self.split(&component);
+            }
+        }
+    }
+
+    fn marks(&mut self, state: StateId) -> Marks {
+        self.fairness.of_state(self.cursor.at(state))
+    }
+
+    /// The steps that stay in a region, with their marks.
+    fn edges(&mut self, from: StateId, region: &Region) -> Vec<(Edge, Marks)> {
         let mut edges = Vec::new();
         self.cursor.successors(from, |stepper, edge| {
-            let meets = |need: &Need| match *need {
-                Need::Serve(member) => edge.mover == Some(member),
-                Need::Round(member, node) => {
-                    edge.mover == Some(member) && stepper.events().contains(&Event::Round(node))
-                }
-                Need::Leave(..) => false,
-            };
             if !edge.is_idle
                 && edge
                     .to
-                    .is_some_and(|to| component.binary_search(&to).is_ok())
+                    .is_some_and(|to| region.states.binary_search(&to).is_ok())
             {
-                edges.push((edge, needs.iter().copied().filter(meets).collect()));
+                edges.push((edge, self.fairness.of_step(stepper)));
             }
         });
+        let banned = || region.banned.iter().chain([&self.fairness.host]);
+        edges.retain(|(_, marks)| !banned().any(|&mark| marks.contains(mark)));
         edges
     }
 
-    /// Goes to the nearest unmet need again and again, and then home.
-    fn lasso(&mut self, entry: StateId, component: &[StateId]) -> Lasso {
-        let (mut needs, mut moves, mut at) = (self.needs(entry), Vec::new(), entry);
-        self.pass(entry, &mut needs);
-        while !needs.is_empty() || at != entry {
-            at = self.leg(at, entry, component, &mut needs, &mut moves);
+    /// Goes to the nearest mark that the cycle still needs, again and again, and then home.
+    fn lasso(&mut self, component: &Region) -> Lasso {
+        let entry = component.states[0];
+        let (mut have, mut moves, mut at) = (self.marks(entry), Vec::new(), entry);
+        loop {
+            let demanded = self.fairness.unmet(&have).filter_map(|demand| demand.then);
+            let mut needs: Vec<_> = demanded.chain(self.suspect.repeats).collect();
+            needs.retain(|&mark| !have.contains(mark));
+            if needs.is_empty() && at == entry {
+                return Lasso { entry, moves };
+            }
+            let arrives = |to: StateId, marks: &Marks| match needs.is_empty() {
+                true => to == entry,
+                false => needs.iter().any(|&mark| marks.contains(mark)),
+            };
+            for (edge, marks) in self.leg(at, component, arrives) {
+                have.add(&marks);
+                moves.push(edge.id);
+                at = edge.to.expect("it is in the component");
+            }
         }
-        Lasso { entry, moves }
     }
 
+    /// A shortest walk whose last step arrives. Each step has its own marks and its target's.
     fn leg(
         &mut self,
         start: StateId,
-        home: StateId,
-        component: &[StateId],
-        needs: &mut Vec<Need>,
-        moves: &mut Vec<Move>,
-    ) -> StateId {
-        let mut came_by = FxHashMap::from_iter([(start, None)]);
+        component: &Region,
+        arrives: impl Fn(StateId, &Marks) -> bool,
+    ) -> Vec<(Edge, Marks)> {
+        let mut came_by: FxHashMap<_, Option<(Edge, Marks)>> =
+            FxHashMap::from_iter([(start, None)]);
         let mut queue = VecDeque::from([start]);
         while let Some(from) = queue.pop_front() {
-            for (edge, met) in self.edges(from, component, needs) {
+            for (edge, mut marks) in self.edges(from, component) {
                 let to = edge.to.expect("it is in the component");
-                let mut left: Vec<_> = needs
-                    .iter()
-                    .copied()
-                    .filter(|need| !met.contains(need))
-                    .collect();
-                self.pass(to, &mut left);
-                if left.len() < needs.len() || (needs.is_empty() && to == home) {
-                    let back = std::iter::successors(Some(edge.id), |step| came_by[&step.from]);
-                    moves.extend(Vec::from_iter(back).into_iter().rev());
-                    *needs = left;
-                    return to;
+                marks.add(&self.marks(to));
+                if arrives(to, &marks) {
+                    let back = std::iter::successors(Some((edge, marks)), |step| {
+                        came_by[&step.0.id.from].clone()
+                    });
+                    return Vec::from_iter(back).into_iter().rev().collect();
                 }
                 if let Entry::Vacant(entry) = came_by.entry(to) {
-                    entry.insert(Some(edge.id));
+                    entry.insert(Some((edge, marks)));
                     queue.push_back(to);
                 }
             }
         }
-        unreachable!("a component that meets every need is strongly connected")
+        unreachable!("a component is strongly connected, and has each mark that is needed")
     }
 }

@@ -1,6 +1,6 @@
 //! States as a few words of bit fields.
 //!
-//! Each lasting variable has a field as wide as its type needs. Each member has a section: where it
+//! Each lasting variable has a field as wide as its type needs. Each thread has a section: where it
 //! rests, then only the saved values that this rest keeps. So dead values are forgotten, and values
 //! that are never alive together share their bits.
 
@@ -47,9 +47,11 @@ pub(crate) struct Layout {
     /// Words in a state.
     pub width: usize,
     lasting: Vec<Field>,
-    /// For each variable's slot. A local has none here: its member's section has it.
+    /// For each variable's slot. A local has none here: a thread's section has it.
     by_slot: Vec<Option<Field>>,
     sections: Vec<Section>,
+    /// For each member, its registers and its threads but the first.
+    schedulers: Vec<(Vec<Field>, Vec<usize>)>,
 }
 
 /// Hands out bits in order. No field lies across two words.
@@ -88,11 +90,11 @@ impl Allocator<'_> {
         }
     }
 
-    fn section(&mut self, member: usize) -> Section {
-        let member = &self.machine.members[member];
-        let control = self.field(member.control);
+    fn section(&mut self, thread: usize) -> Section {
+        let thread = &self.machine.threads[thread];
+        let control = self.field(thread.control);
         let start = *self;
-        let kept = member.rests.iter().map(|rest| {
+        let kept = thread.rests.iter().map(|rest| {
             let mut own = start;
             let fields = rest.keeps.iter().map(|&slot| own.field(slot)).collect();
             self.next = self.next.max(own.next);
@@ -117,25 +119,36 @@ impl Layout {
         let mut slots: Vec<Slot> = machine.lasting_slots().collect();
         // Whole words first, so that they leave no gaps.
         slots.sort_by_key(|&slot| machine.domains[slot as usize].count().is_some());
-        let lasting: Vec<_> = slots.into_iter().map(|slot| bits.field(slot)).collect();
+        let mut lasting: Vec<_> = slots.into_iter().map(|slot| bits.field(slot)).collect();
         let mut by_slot = vec![None; machine.variable_slots as usize];
         for field in &lasting {
             by_slot[field.slot as usize] = Some(*field);
         }
-        let sections = (0..machine.members.len())
-            .map(|member| bits.section(member))
+        let schedulers = machine.members.iter().map(|member| {
+            let registers: Vec<_> = member
+                .registers
+                .iter()
+                .map(|&slot| bits.field(slot))
+                .collect();
+            lasting.extend(&registers);
+            (registers, member.threads[1..].to_vec())
+        });
+        let schedulers = schedulers.collect();
+        let sections = (0..machine.threads.len())
+            .map(|thread| bits.section(thread))
             .collect();
         Self {
             width: bits.next.div_ceil(64).max(1) as usize,
             lasting,
             by_slot,
             sections,
+            schedulers,
         }
     }
 
-    /// The position of the rest where a member is.
-    pub fn rest_of(&self, packed: &[u64], member: usize) -> usize {
-        self.sections[member].control.get(packed) as usize
+    /// The position of the rest where a thread is.
+    pub fn rest_of(&self, packed: &[u64], thread: usize) -> usize {
+        self.sections[thread].control.get(packed) as usize
     }
 
     #[inline]
@@ -157,7 +170,7 @@ impl Layout {
         for field in &self.lasting {
             field.put(packed, words[field.slot as usize]);
         }
-        (0..self.sections.len()).for_each(|member| self.pack_section(member, words, packed));
+        (0..self.sections.len()).for_each(|thread| self.pack_section(thread, words, packed));
     }
 
     /// Turns the packed state before a step into the one after.
@@ -171,12 +184,19 @@ impl Layout {
         }
         if let Some(member) = stepper.mover() {
             self.pack_section(member, words, packed);
+            let (registers, threads) = &self.schedulers[member];
+            for field in registers {
+                field.put(packed, words[field.slot as usize]);
+            }
+            for &thread in threads {
+                self.pack_section(thread, words, packed);
+            }
         }
     }
 
     #[inline]
-    fn pack_section(&self, member: usize, words: &[Word], packed: &mut [u64]) {
-        let section = &self.sections[member];
+    fn pack_section(&self, thread: usize, words: &[Word], packed: &mut [u64]) {
+        let section = &self.sections[thread];
         for &(word, bits) in &section.spread {
             packed[word] &= !bits;
         }

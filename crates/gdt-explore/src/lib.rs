@@ -7,6 +7,7 @@
 //! states. It stores no edges: a [`Cursor`] takes a state's steps again when they are wanted.
 //! [`explore`] adds the search for fair cycles, and gives a [`Report`].
 
+mod components;
 mod cycles;
 mod expand;
 mod layout;
@@ -16,7 +17,8 @@ mod search;
 mod space;
 mod store;
 
-pub use cycles::{Components, Lasso};
+pub use components::Components;
+pub use cycles::Lasso;
 pub use limits::{Limit, Options, Progress};
 pub use report::{Report, Verdict, explore};
 pub use space::{Cursor, Edge, Move, Space, StateId};

@@ -44,7 +44,7 @@ pub struct Edge {
     pub id: Move,
     /// `None` if a partial search did not store it.
     pub to: Option<StateId>,
-    /// `None` is the world.
+    /// `None` is the world. The stepper's `actor` says which thread it is, or that it is the host.
     pub mover: Option<usize>,
     /// The mover only found its trigger, or what it awaits, still false. Traces leave these out.
     pub is_idle: bool,
@@ -68,9 +68,9 @@ impl<'m> Space<'m> {
         Store::bytes_for(self.layout.width, self.store.len())
     }
 
-    /// Where a member is: its active goals, loops and wait, and its locks.
-    pub fn rest(&self, state: StateId, member: usize) -> &'m Rest {
-        &self.machine.members[member].rests[self.layout.rest_of(self.store.get(state), member)]
+    /// Where a thread is: its active goals, loops and wait, and its locks.
+    pub fn rest(&self, state: StateId, thread: usize) -> &'m Rest {
+        &self.machine.threads[thread].rests[self.layout.rest_of(self.store.get(state), thread)]
     }
 
     pub fn cursor(&self) -> Cursor<'_, 'm> {

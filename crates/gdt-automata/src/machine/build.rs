@@ -37,22 +37,28 @@ impl<'d> Machine<'d> {
         let start = start(&mut translator, &scopes, &claims, &solver)?;
         let world = claims.world(&translator);
         let (mut ops, parents) = (Vec::new(), Parents::new(design));
+        let (mut threads, mut others, first_other) = (Vec::new(), Vec::new(), members.len());
         for (position, member) in members.iter_mut().enumerate() {
             let blueprint = &blueprints[member.agent.index()];
+            let more = (first_other + others.len()..).take(blueprint.automaton.threads.len() - 1);
+            member.threads = [position].into_iter().chain(more).collect();
             let linker = Linker::new(&mut translator, &mut claims, &mut ops, blueprint, position);
-            member.rests = linker.link(scopes[position].clone(), &parents)?;
-            let span = design[member.agent].name.span;
-            member.control = translator.allocate(Domain::listed(member.rests.len()), 1, span)?;
+            let mut own = linker
+                .link(member, scopes[position].clone(), &parents)?
+                .into_iter();
+            threads.extend(own.next());
+            others.extend(own);
         }
+        threads.append(&mut others);
         let mut extension = Extension {
             translator: &mut translator,
             scopes: &scopes,
         };
         let extra = extend(&mut extension, &members)?;
         let those = |test: fn(&super::Rest) -> bool| {
-            let positions = 0..members.len();
+            let positions = 0..threads.len();
             positions
-                .filter(|&at| members[at].rests.iter().any(test))
+                .filter(|&at| threads[at].rests.iter().any(test))
                 .collect()
         };
         let machine = Machine {
@@ -65,6 +71,7 @@ impl<'d> Machine<'d> {
             blank: translator.words,
             claims: claims.all,
             members,
+            threads,
             ops,
             start,
             world,
@@ -111,8 +118,9 @@ fn declare(
                 agent,
                 id,
                 name,
-                control: 0,
-                rests: Vec::new(),
+                threads: Vec::new(),
+                registers: Vec::new(),
+                behaviours: Vec::new(),
             });
         }
     }

@@ -1,4 +1,4 @@
-//! The choices of control: an arm, a child or a picked value.
+//! The choices of control: a thread, an arm, a child or a picked value.
 
 use std::ops::ControlFlow::{self, Continue};
 
@@ -8,7 +8,7 @@ use gdt_core::fault::FaultKind;
 use smallvec::SmallVec;
 
 use super::formula::{Code, Domain, Found, Slot, Sort, Unknown, Word};
-use super::{End, Event, Gap, OpId, Pick, Stepper, Visit};
+use super::{Actor, End, Event, Gap, OpId, Pick, Stepper, Visit};
 
 /// Resolves what a design leaves open.
 pub enum Chooser {
@@ -18,13 +18,16 @@ pub enum Chooser {
     Random(Rng),
     /// Takes the way that was recorded, if the design allows it.
     Script(Script),
-    /// As `All`, but a step counts as taken when its action starts. Nothing is performed.
+    /// As `All`, but a step counts as taken when its action starts. Nothing is performed,
+    /// and the host does nothing.
     Probe,
 }
 
 /// One recorded step, or initial state.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
+    /// For a member with a scheduler.
+    pub actor: Option<Actor>,
     /// The position of each arm and child, and each picked value, in order.
     pub choices: Vec<Word>,
     /// `None` if the action had no outcome, or there was none.
@@ -87,6 +90,42 @@ impl<'m> Stepper<'m> {
             self.back_to(mark);
             self.events.push(Event::Chose(case, position as u32));
             self.follow(arms[position as usize].1, visit)?;
+        }
+        Continue(())
+    }
+
+    pub(super) fn offer(
+        &mut self,
+        ways: &[(Code, Actor, OpId)],
+        visit: Visit<'_, 'm>,
+    ) -> ControlFlow<()> {
+        let open = ways.iter().filter(|way| self.frame.holds(&way.0));
+        let mut open: SmallVec<[_; 8]> = open.map(|way| (way.1, way.2)).collect();
+        if let Some(trouble) = self.frame.take_trouble() {
+            return visit(self, self.end_of(trouble, None));
+        }
+        let is_thread = |actor: Actor| matches!(actor, Actor::Thread(_));
+        if !open.iter().any(|way| is_thread(way.0)) {
+            visit(self, End::Taken)?;
+        }
+        let scheduler = self.mover.map(Actor::Thread);
+        match &mut self.chooser {
+            Chooser::All => {}
+            Chooser::Probe => open.retain(|way| is_thread(way.0)),
+            Chooser::Random(random) => {
+                // A host that interrupted whenever it could would let no goal get anywhere.
+                open.retain(|way| is_thread(way.0) || random.u8(..8) == 0);
+                random.shuffle(&mut open);
+            }
+            Chooser::Script(script) => {
+                open.retain(|way| [script.actor, scheduler].contains(&Some(way.0)))
+            }
+        }
+        let mark = self.mark();
+        for &(actor, next) in &open {
+            self.back_to(mark);
+            self.events.push(Event::Turn(actor));
+            self.follow(next, visit)?;
         }
         Continue(())
     }

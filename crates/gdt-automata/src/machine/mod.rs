@@ -2,13 +2,14 @@
 //!
 //! [`Machine::new`] links each member's automaton at given parameter values into one [`Op`] list.
 //! Every use of a tree gets its own copy, so all names become slots of one flat frame of words, and
-//! a member's whole control state is the number of the [`Rest`] where it is. A [`Stepper`] owns a
+//! a thread's whole control state is the number of the [`Rest`] where it is. A [`Stepper`] owns a
 //! frame and takes steps from it. Its [`Chooser`] says whether to take every step, a random one or
 //! a recorded one.
 
 mod build;
 mod choices;
 mod claims;
+mod fairness;
 pub mod formula;
 mod link;
 mod outcomes;
@@ -27,6 +28,7 @@ use gdt_core::value::Value;
 
 use crate::instance::{Instance, NoValue, Shape};
 pub use choices::{Chooser, Script};
+pub use fairness::{Demand, Fairness, MarkId, Marks, Stay, Suspect};
 use formula::{Code, Domain, LazySolver, Numbers, Slot, Word};
 pub use program::*;
 pub use stepper::{End, Stepper, Visit};
@@ -40,6 +42,8 @@ pub struct Machine<'d> {
     pub variables: Vec<Variable>,
     /// The agents in the order declared, a family's members in the order of their ids.
     pub members: Vec<Member>,
+    /// Each member's first thread, then all the others.
+    pub threads: Vec<Thread>,
     pub ops: Vec<Op>,
     pub claims: Vec<Claim>,
     pub start: Start,
@@ -48,9 +52,9 @@ pub struct Machine<'d> {
     pub domains: Vec<Domain>,
     /// Variables fill the slots below this. Their values before an action fill as many after it.
     pub variable_slots: Slot,
-    /// The members that can be in a tree with claims.
+    /// The threads that can be in a tree with claims.
     watchers: Vec<usize>,
-    /// The members that can rest with a lock.
+    /// The threads that can rest with a lock.
     lockers: Vec<usize>,
     blank: Vec<Word>,
     numbers: Numbers,
@@ -78,10 +82,18 @@ pub struct Member {
     pub id: Option<Value>,
     /// `Robot`, or `Carrier[2]`.
     pub name: String,
-    /// Holds its position in `rests`.
-    pub control: Slot,
-    /// It starts at the first.
-    pub rests: Vec<Rest>,
+    /// Positions in [`Machine::threads`]. The first is this member's own position.
+    pub threads: Vec<usize>,
+    /// Its scheduler's slots, which matter in every state.
+    pub registers: Vec<Slot>,
+    /// Empty unless it has a scheduler.
+    pub behaviours: Vec<Behaviour>,
+}
+
+impl Member {
+    pub fn is_threaded(&self) -> bool {
+        self.threads.len() > 1
+    }
 }
 
 /// Why no machine was built.
@@ -170,7 +182,7 @@ impl Machine<'_> {
         &self.variables[self.variables.partition_point(|v| v.slots.end <= slot)]
     }
 
-    /// The slots that matter in every state, but for the members' `control`.
+    /// The slots that matter in every state, but for threads' `control` and members' registers.
     pub fn lasting_slots(&self) -> impl Iterator<Item = Slot> {
         let lasting = self.variables.iter().filter(|variable| !variable.is_local);
         lasting.flat_map(|variable| variable.slots.clone())

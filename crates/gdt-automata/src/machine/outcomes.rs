@@ -62,10 +62,7 @@ impl<'m> Stepper<'m> {
         if let Some((pre, span)) = &perform.pre {
             match self.frame.checked(pre) {
                 Ok(0) => {
-                    return visit(
-                        self,
-                        End::Fault(self.fault(FaultKind::Precondition, *span, node)),
-                    );
+                    return visit(self, End::Fault(self.fault(perform.pre_fault, *span, node)));
                 }
                 Ok(_) => {}
                 Err(trouble) => return visit(self, self.end_of(trouble, node)),
@@ -153,7 +150,7 @@ impl<'m> Stepper<'m> {
             }
             self.events.push(Event::Performed(which == 0));
             let outcome = &perform.outcomes[which];
-            match self.broken(&outcome.claims, node, visit) {
+            match self.broken(&outcome.claims, Some(perform.thread), node, visit) {
                 Some(flow) => flow?,
                 None => self.follow(outcome.next, visit)?,
             }

@@ -5,7 +5,7 @@ use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 
 use super::formula::{Code, Place, Slot, Word};
-use crate::automaton::Pause;
+use crate::automaton::{self, Note, Pause};
 use crate::instance::Shape;
 
 /// A position in [`Machine::ops`](super::Machine::ops).
@@ -13,12 +13,56 @@ pub type OpId = u32;
 /// A position in [`Machine::claims`](super::Machine::claims).
 pub type ClaimId = u32;
 
-/// A pause in one chain of tree uses, or the end of an agent.
+/// An agent's one thread or its scheduler, or a thread that a scheduler runs.
 #[derive(Clone, Debug)]
+pub struct Thread {
+    pub member: usize,
+    pub role: automaton::Thread,
+    /// Holds its position in `rests`.
+    pub control: Slot,
+    /// It starts at the first, where a thread that a scheduler runs is dead.
+    pub rests: Vec<Rest>,
+}
+
+impl Thread {
+    /// The behaviour whose own plans it runs, which its methods are not.
+    pub fn working_for(&self) -> Option<usize> {
+        match self.role {
+            automaton::Thread::Main(behaviour) | automaton::Thread::Child { behaviour, .. } => {
+                Some(behaviour)
+            }
+            automaton::Thread::First | automaton::Thread::Methods(_) => None,
+        }
+    }
+}
+
+/// Whose step it is, within a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Actor {
+    /// A scheduler's own steps start, suspend and resume behaviours.
+    Thread(usize),
+    HostSuspends,
+    HostAborts,
+}
+
+/// Tests of a state, about one of the behaviours that a scheduler runs.
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    pub trigger: Code,
+    /// It is not on the stack, and its trigger holds.
+    pub ready: Code,
+    /// It is off the stack, or running and not just resumed.
+    pub unsuspended: Code,
+    /// For each suspendable goal, whether it is suspended.
+    pub suspended: Vec<(NodeId, Code)>,
+}
+
+/// A pause in one chain of tree uses, or the end of a thread.
+#[derive(Clone, Debug, Default)]
 pub struct Rest {
     /// Why it rests, and where its next step begins. `None` once it has finished.
     pub resume: Option<(Pause, OpId)>,
-    /// The goals, loops and wait that it is in, innermost first.
+    /// The goals, loops and wait of its own that it is in, innermost first.
     pub within: Vec<NodeId>,
     /// Its saved values and locals that may still be read. It may forget the others.
     pub keeps: Vec<Slot>,
@@ -38,8 +82,8 @@ pub struct Op {
 #[derive(Clone, Debug)]
 #[repr(u8)]
 pub enum OpKind {
-    /// The step ends at this position in the member's `rests`.
-    Rest(u32),
+    /// The step ends. This thread's `control` gets this position in its `rests`.
+    Rest(Slot, u32),
     Note(Event, OpId),
     Test(Code, OpId, OpId),
     Require(Code, FaultKind, Span, OpId),
@@ -58,6 +102,10 @@ pub enum OpKind {
     /// The step is refused if another member holds one of these variables.
     Lock(Vec<usize>, OpId),
     Perform(Box<Perform>),
+    /// A scheduler's choice: any way whose guard holds. With none, the step changes nothing.
+    Offer(Vec<(Code, Actor, OpId)>),
+    /// Goes to the entry at the position that this thread's `control` holds.
+    Jump(Slot, Vec<OpId>),
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +129,9 @@ pub struct Perform {
     /// Each argument's type and scalars, which are constants or slots of `bind`.
     pub arguments: Vec<(Shape, Vec<Code>)>,
     pub pre: Option<(Code, Span)>,
+    pub pre_fault: FaultKind,
+    /// Who performs it.
+    pub thread: usize,
     /// Success, then failure if it can fail.
     pub outcomes: Vec<Outcome>,
 }
@@ -96,7 +147,7 @@ pub struct Outcome {
     pub targets: Vec<Place>,
     /// The formula as tests and assignments, if it has at most one solution in so plain a way.
     pub recipe: Option<Vec<Clause>>,
-    /// What it could break, but for the claims of trees that other members are in.
+    /// What it could break, but for the claims of trees that other threads are in.
     pub claims: Vec<ClaimId>,
     pub next: OpId,
 }
@@ -166,4 +217,7 @@ pub enum Event {
     Started(OpId),
     /// The action succeeded or failed.
     Performed(bool),
+    /// A scheduler gave the step to this actor. The last such event counts.
+    Turn(Actor),
+    Scheduled(Note),
 }

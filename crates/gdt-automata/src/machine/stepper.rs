@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::formula::{Code, Frame, Slot, Trouble, Unknown, Word};
 use super::outcomes::Outcomes;
-use super::{Chooser, ClaimId, Event, Fault, Gap, Machine, OpId, OpKind, Rest};
+use super::{Actor, Chooser, ClaimId, Event, Fault, Gap, Machine, OpId, OpKind, Rest};
 
 /// How one way through a step ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl<'m> Stepper<'m> {
         &self.frame.words
     }
 
-    /// To load a state, write the lasting slots, each member's `control` and what its rest keeps.
+    /// To load a state, write the lasting slots, the registers, each thread's `control` and what its rest keeps.
     #[inline]
     pub fn words_mut(&mut self) -> &mut [Word] {
         &mut self.frame.words
@@ -93,17 +93,34 @@ impl<'m> Stepper<'m> {
     }
 
     #[inline]
-    pub fn rest(&self, member: usize) -> &'m Rest {
-        let member = &self.machine.members[member];
-        &member.rests[self.frame.words[member.control as usize] as usize]
+    pub fn rest(&self, thread: usize) -> &'m Rest {
+        let thread = &self.machine.threads[thread];
+        &thread.rests[self.frame.words[thread.control as usize] as usize]
+    }
+
+    /// Whose step is being visited. `None` for the world.
+    #[inline]
+    pub fn actor(&self) -> Option<Actor> {
+        let turn = self.events.iter().rev().find_map(|event| match event {
+            Event::Turn(actor) => Some(*actor),
+            _ => None,
+        });
+        turn.or(self.mover.map(Actor::Thread))
     }
 
     /// All that matters of the state: two are the same if and only if these are equal.
     pub fn essence(&self) -> Vec<Word> {
-        let members = self.machine.members.iter().enumerate();
-        let control = members
-            .flat_map(|(at, member)| [&member.control].into_iter().chain(&self.rest(at).keeps));
-        let slots = self.machine.lasting_slots().chain(control.copied());
+        let Machine {
+            members, threads, ..
+        } = self.machine;
+        let threads = threads.iter().enumerate();
+        let control = threads
+            .flat_map(|(at, thread)| [&thread.control].into_iter().chain(&self.rest(at).keeps));
+        let registers = members.iter().flat_map(|member| &member.registers);
+        let slots = self
+            .machine
+            .lasting_slots()
+            .chain(control.chain(registers).copied());
         slots.map(|slot| self.frame.words[slot as usize]).collect()
     }
 
@@ -181,9 +198,13 @@ impl<'m> Stepper<'m> {
         loop {
             let op = &machine.ops[at as usize];
             let stop = match &op.kind {
-                OpKind::Rest(rest) => {
-                    let member = self.mover.expect("only a member runs ops");
-                    self.set(machine.members[member].control, Word::from(*rest));
+                OpKind::Jump(control, entries) => {
+                    at = entries[self.frame.words[*control as usize] as usize];
+                    continue;
+                }
+                OpKind::Offer(ways) => return self.offer(ways, visit),
+                OpKind::Rest(control, rest) => {
+                    self.set(*control, Word::from(*rest));
                     return visit(self, End::Taken);
                 }
                 OpKind::Note(event, next) => {
@@ -287,22 +308,28 @@ impl<'m> Stepper<'m> {
         if self.machine.lockers.is_empty() || variables.is_empty() {
             return None;
         }
-        let holds = |&other: &usize| {
-            let held = &self.rest(other).locks;
-            Some(other) != self.mover && held.iter().any(|lock| variables.contains(lock))
+        let holder = |&thread: &usize| {
+            let (member, held) = (
+                self.machine.threads[thread].member,
+                &self.rest(thread).locks,
+            );
+            let holds =
+                Some(member) != self.mover && held.iter().any(|lock| variables.contains(lock));
+            holds.then_some(member)
         };
-        let lockers = self.machine.lockers.iter().copied();
-        let holders: SmallVec<[usize; 4]> = lockers.filter(holds).collect();
+        let holders: SmallVec<[usize; 4]> =
+            self.machine.lockers.iter().filter_map(holder).collect();
         self.refused_at = node;
         (!holders.is_empty()).then(|| visit(self, End::Refused(&holders)))
     }
 
-    /// Checks these claims, and those of the trees that members other than the mover are in.
+    /// Checks these claims, and those of the trees that threads other than this one are in.
     /// `None` if all hold.
     #[inline]
     pub(super) fn broken(
         &mut self,
         claims: &[ClaimId],
+        thread: Option<usize>,
         node: Option<NodeId>,
         visit: Visit<'_, 'm>,
     ) -> Option<ControlFlow<()>> {
@@ -311,7 +338,7 @@ impl<'m> Stepper<'m> {
             self.check(id, node, visit, &mut flow);
         }
         for &watcher in &self.machine.watchers {
-            if Some(watcher) != self.mover {
+            if Some(watcher) != thread {
                 for &id in &self.rest(watcher).claims {
                     self.check(id, node, visit, &mut flow);
                 }

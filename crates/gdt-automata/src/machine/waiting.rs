@@ -1,11 +1,12 @@
 //! Who can step, who is deadlocked, and what must come to an end.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use gdt_core::design::{Helper, NodeId, NodeKind, Variant};
 use gdt_core::fault::FaultKind;
 
-use super::{Chooser, End, Fault, Machine, Rest, Stepper};
+use super::{Actor, Chooser, End, Event, Fault, Machine, Rest, Stepper};
 
 /// What a member can do in a state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +25,16 @@ impl Readiness {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub(super) struct Offer {
+    /// The thread is let to try a step, which a lock may refuse.
+    pub made: bool,
+    /// It has a step that changes nothing.
+    pub idle: bool,
+    /// It has some other step.
+    pub busy: bool,
+}
+
 /// What fairness and termination say of being in a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Duty {
@@ -36,7 +47,7 @@ pub enum Duty {
 }
 
 impl Machine<'_> {
-    /// The duties of a member that rests here.
+    /// The duties of a thread that rests here.
     pub fn duties<'a>(&'a self, rest: &'a Rest) -> impl Iterator<Item = (NodeId, Duty)> + 'a {
         rest.within.iter().filter_map(|&node| {
             let duty = match &self.design[node].kind {
@@ -74,12 +85,11 @@ impl Stepper<'_> {
                 ways.push(holders.to_vec());
                 return Continue(());
             }
-            let idle = end == End::Taken && stepper.is_idle();
-            readiness = Some(if idle {
-                Readiness::Idle
-            } else {
-                Readiness::Ready
-            });
+            if end == End::Taken && stepper.is_idle() {
+                readiness = Some(Readiness::Idle);
+                return Continue(());
+            }
+            readiness = Some(Readiness::Ready);
             Break(())
         });
         self.undo();
@@ -91,21 +101,50 @@ impl Stepper<'_> {
         }
     }
 
+    /// What each thread can do in this state.
+    pub(super) fn offers(&mut self) -> Vec<Offer> {
+        let chooser = std::mem::replace(&mut self.chooser, Chooser::Probe);
+        let mut offers = vec![Offer::default(); self.machine.threads.len()];
+        for member in 0..self.machine.members.len() {
+            let _ = self.step(member, &mut |stepper, end| {
+                if let Some(Actor::Thread(thread)) = stepper.actor() {
+                    let offer = &mut offers[thread];
+                    offer.made = true;
+                    match end {
+                        End::Refused(_) => {}
+                        End::Taken if stepper.is_idle() => offer.idle = true,
+                        _ => offer.busy = true,
+                    }
+                }
+                Continue(())
+            });
+        }
+        self.chooser = chooser;
+        offers
+    }
+
     /// Whether the step just taken only found a trigger or an awaited condition false.
     #[inline]
     pub fn is_idle(&self) -> bool {
         let unchanged = |&(slot, old): &(u32, i64)| self.words()[slot as usize] == old;
-        self.events().is_empty() && self.written().iter().all(unchanged)
+        self.events()
+            .iter()
+            .all(|event| matches!(event, Event::Turn(_)))
+            && self.written().iter().all(unchanged)
     }
 
     /// The members that wait for each other's locks in this state, if any do.
     pub fn deadlocked(&mut self) -> Vec<usize> {
         let mut stuck = Vec::new();
         // Whoever is in a cycle holds a lock.
-        for &member in &self.machine.lockers {
-            if !self.rest(member).locks.is_empty()
-                && let Readiness::Refused(ways) = self.readiness(member)
-            {
+        let machine = self.machine;
+        let holding = machine
+            .lockers
+            .iter()
+            .filter(|&&at| !self.rest(at).locks.is_empty());
+        let holders: BTreeSet<_> = holding.map(|&at| machine.threads[at].member).collect();
+        for member in holders {
+            if let Readiness::Refused(ways) = self.readiness(member) {
                 stuck.push((member, ways));
             }
         }

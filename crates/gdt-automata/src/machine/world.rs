@@ -108,7 +108,7 @@ impl<'m> Stepper<'m> {
             machine
                 .lockers
                 .iter()
-                .any(|&member| self.rest(member).locks.contains(at))
+                .any(|&thread| self.rest(thread).locks.contains(at))
         };
         let free = machine.world.variables.iter().filter(|at| !is_locked(at));
         unknowns.extend(free.flat_map(|&at| unknowns_of(&machine.variables[at])));
@@ -229,7 +229,7 @@ impl<'m> Stepper<'m> {
         self.written
             .extend(olds.filter(|&(slot, old)| words[slot as usize] != old));
         if !(choice.is_move && self.written.is_empty()) {
-            self.broken(choice.claims, None, visit)
+            self.broken(choice.claims, None, None, visit)
                 .unwrap_or_else(|| visit(self, End::Taken))?;
         }
         self.written.clear();

@@ -59,7 +59,25 @@ fn words(machine: &Machine, fault: &Fault) -> (String, &'static str) {
         .node
         .is_some_and(|node| design[node].span == fault.span);
     match (fault.kind, kind) {
-        (FaultKind::Unhandled | FaultKind::Overflow | FaultKind::Starvation, _) => todo!("threads"),
+        (FaultKind::Unhandled, _) => (
+            format!("{who} gets a message that no handler takes"),
+            "no guard holds",
+        ),
+        (FaultKind::Overflow, _) => (
+            format!("{who} sends to a full mailbox"),
+            "there is no room for this",
+        ),
+        (FaultKind::Starvation, Some(_)) => (
+            format!("the goal `{goal}` can stay suspended for ever"),
+            "this need never be resumed",
+        ),
+        (FaultKind::Starvation, None) => (
+            format!("{who} can leave a message waiting for ever"),
+            "this need never start",
+        ),
+        (FaultKind::Ns, kind) if !matches!(kind, Some(NodeKind::Goal(goal)) if goal.marked_ns) => {
+            (format!("a method of {who} fails"), "a method must succeed")
+        }
         (FaultKind::Precondition, _) => (
             format!("{who} starts {action} while its `pre` is false"),
             "this is false",
@@ -142,11 +160,9 @@ fn wait_for_lock(stepper: &mut Stepper, member: usize) -> String {
     holders.sort_unstable();
     holders.dedup();
     let list = |names: Vec<&str>| format!("`{}`", names.join("`, `"));
-    let held = stepper
-        .rest(member)
-        .locks
-        .iter()
-        .map(|&at| &*machine.variables[at].name);
+    let threads = machine.members[member].threads.iter();
+    let held = threads.flat_map(|&thread| &stepper.rest(thread).locks);
+    let held = held.map(|&at| &*machine.variables[at].name);
     let holders = holders.iter().map(|&at| &*machine.members[at].name);
     let name = &machine.members[member].name;
     format!(

@@ -1,7 +1,6 @@
 //! Single runs: random ones, recorded ones, and their traces.
 
 mod explain;
-mod lasso;
 mod record;
 mod replay;
 mod simulate;

@@ -7,10 +7,10 @@ use serde_json::{Map, Value as Json};
 
 use super::trace::to_json;
 use super::{Happening, Step, StepKind};
-use crate::automaton::Pause;
+use crate::automaton::{Method, Note, Pause, Thread as Role};
 use crate::instance::{Shape, show_value};
 use crate::machine::formula::{Slot, Word};
-use crate::machine::{Event, Machine, OpId, OpKind, Stepper};
+use crate::machine::{Actor, Event, Machine, OpId, OpKind, Stepper};
 
 impl Machine<'_> {
     /// The name of a variable's slot: `Robot.x`, `dirty[0, 1]`.
@@ -44,6 +44,77 @@ impl Machine<'_> {
         named.collect()
     }
 
+    /// `mow`, `mow.methods`, or `mow.2` for the second of the children of its `par`s. An agent's
+    /// only thread, or its scheduler, has none.
+    pub fn thread_name(&self, thread: usize) -> Option<String> {
+        let own = &self.threads[thread];
+        let name = |behaviour| self.behaviour_name(own.member, behaviour);
+        Some(match own.role {
+            Role::First => return None,
+            Role::Main(behaviour) => name(behaviour),
+            Role::Methods(behaviour) => format!("{}.methods", name(behaviour)),
+            Role::Child { behaviour, .. } => {
+                let earlier = self.members[own.member]
+                    .threads
+                    .iter()
+                    .filter(|&&other| other < thread);
+                let fellows =
+                    earlier.filter(|&&at| self.threads[at].working_for() == Some(behaviour));
+                format!("{}.{}", name(behaviour), fellows.count())
+            }
+        })
+    }
+
+    fn behaviour_name(&self, member: usize, position: usize) -> String {
+        let all = &self.design[self.members[member].agent].behaviours;
+        match (all[position].mailbox, &all[position].name) {
+            (Some(mailbox), _) => format!("on {}", self.design[mailbox].message.text),
+            (None, Some(name)) => name.text.clone(),
+            (None, None) if all.len() == 1 => "behaviour".into(),
+            (None, None) => format!("behaviour {}", position + 1),
+        }
+    }
+
+    fn scheduling(&self, member: usize, note: Note) -> Happening {
+        let name = |node| self.goal_name(node);
+        let task = |node| {
+            (
+                Some(name(node)).filter(|name| !name.is_empty()),
+                self.line(node),
+            )
+        };
+        match note {
+            Note::Started(position) => Happening::Started {
+                behaviour: self.behaviour_name(member, position),
+            },
+            Note::Suspending(goal) => Happening::Suspending { goal: name(goal) },
+            Note::Suspended(goal) => Happening::Suspended { goal: name(goal) },
+            Note::Resuming(goal) => Happening::Resuming { goal: name(goal) },
+            Note::Resumed(goal) => Happening::Resumed { goal: name(goal) },
+            Note::Aborting(node) => Happening::Aborting {
+                goal: task(node).0,
+                line: task(node).1,
+            },
+            Note::Aborted(node) => Happening::Aborted {
+                goal: task(node).0,
+                line: task(node).1,
+            },
+            Note::Method(method, node) => {
+                let (goal, line) = task(node);
+                let method = match method {
+                    Method::Suspend => "suspend",
+                    Method::Resume => "resume",
+                    Method::Abort => "abort",
+                };
+                Happening::Method {
+                    method: method.into(),
+                    goal,
+                    line,
+                }
+            }
+        }
+    }
+
     pub(super) fn line(&self, node: NodeId) -> usize {
         self.design.sources.line(self.design[node].span)
     }
@@ -62,6 +133,7 @@ impl Stepper<'_> {
         Step {
             kind: StepKind::Start,
             agent: None,
+            thread: None,
             events: Vec::new(),
             changes: self.values(self.machine.lasting_slots()),
         }
@@ -80,16 +152,21 @@ impl Stepper<'_> {
         let changes = self.values(changed.map(|(&slot, _)| slot));
         let events = self.events().to_vec().into_iter();
         let mut events: Vec<_> = events.filter_map(|event| self.happening(event)).collect();
-        if let Some(member) = self.mover()
-            && let Some(&left) = before.get(&machine.members[member].control)
-        {
-            self.record_rest(member, left as usize, &mut events);
+        let member = self.mover().map(|member| &machine.members[member]);
+        for &thread in member.iter().flat_map(|member| &member.threads) {
+            if let Some(&left) = before.get(&machine.threads[thread].control) {
+                self.record_rest(thread, left as usize, &mut events);
+            }
         }
+        let (kind, thread) = match self.actor() {
+            Some(Actor::Thread(thread)) => (StepKind::Agent, machine.thread_name(thread)),
+            Some(Actor::HostSuspends | Actor::HostAborts) => (StepKind::Host, None),
+            None => (StepKind::World, None),
+        };
         Step {
-            kind: self.mover().map_or(StepKind::World, |_| StepKind::Agent),
-            agent: self
-                .mover()
-                .map(|member| machine.members[member].name.clone()),
+            kind,
+            agent: member.map(|member| member.name.clone()),
+            thread,
             events,
             changes,
         }
@@ -102,8 +179,8 @@ impl Stepper<'_> {
             .collect()
     }
 
-    fn record_rest(&self, member: usize, left: usize, events: &mut Vec<Happening>) {
-        let (old, new) = (&self.machine.members[member].rests[left], self.rest(member));
+    fn record_rest(&self, thread: usize, left: usize, events: &mut Vec<Happening>) {
+        let (old, new) = (&self.machine.threads[thread].rests[left], self.rest(thread));
         let name = |&variable: &usize| self.machine.variables[variable].name.clone();
         let taken = new.locks.iter().filter(|lock| !old.locks.contains(lock));
         events.splice(
@@ -163,7 +240,8 @@ impl Stepper<'_> {
                 }
             }
             Event::Started(op) => self.action(op)?,
-            Event::Performed(_) => return None,
+            Event::Scheduled(note) => machine.scheduling(self.mover()?, note),
+            Event::Performed(_) | Event::Turn(_) => return None,
         })
     }
 

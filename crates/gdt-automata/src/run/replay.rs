@@ -7,10 +7,9 @@ use gdt_core::design::{NodeKind, Type};
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
-use super::lasso::{self, Moment};
 use super::{Ending, Happening, Run, Step, StepKind, Trace, from_json};
 use crate::machine::formula::{Slot, Word};
-use crate::machine::{Chooser, End, Machine, Script, Stepper};
+use crate::machine::{Actor, Chooser, End, Fairness, Machine, Marks, Script, Stepper};
 
 /// Where and why a trace is no run of the design.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +28,8 @@ pub fn replay(machine: &Machine, trace: &Trace) -> Result<Run, Mismatch> {
             .collect(),
         trace,
         steps: Vec::new(),
-        cycle: Vec::new(),
+        fairness: Fairness::new(machine),
+        cycle: None,
     };
     let played = player.play();
     let step = player.steps.len();
@@ -47,7 +47,9 @@ struct Player<'a, 'm> {
     slots: FxHashMap<String, Slot>,
     trace: &'a Trace,
     steps: Vec<Step>,
-    cycle: Vec<Moment<'m>>,
+    fairness: Fairness<'m>,
+    /// The state where the loop starts, and the marks since.
+    cycle: Option<(Vec<Word>, Marks)>,
 }
 
 impl Player<'_, '_> {
@@ -55,6 +57,7 @@ impl Player<'_, '_> {
         let no_start = Step {
             kind: StepKind::Start,
             agent: None,
+            thread: None,
             events: Vec::new(),
             changes: Default::default(),
         };
@@ -68,15 +71,14 @@ impl Player<'_, '_> {
                 .loop_start
                 .is_some_and(|start| 0 < start && start <= position)
             {
-                self.cycle.push(Moment::of(&mut self.stepper));
+                self.pass_state();
             }
             if let Some(ending) = self.take(step)? {
                 return Ok((ending, None));
             }
-            self.cycle
-                .last_mut()
-                .into_iter()
-                .for_each(|moment| moment.left_by(&self.stepper));
+            if let Some((_, marks)) = &mut self.cycle {
+                marks.add(&self.fairness.of_step(&mut self.stepper));
+            }
             // A run may go on past a deadlock of some of its agents.
             if position == later.len()
                 && self.trace.loop_start.is_none()
@@ -91,6 +93,12 @@ impl Player<'_, '_> {
         }
     }
 
+    fn pass_state(&mut self) {
+        let marks = self.fairness.of_state(&mut self.stepper);
+        let start = || (self.stepper.essence(), Marks::default());
+        self.cycle.get_or_insert_with(start).1.add(&marks);
+    }
+
     fn open_ending(&self) -> Ending {
         let mut members = 0..self.stepper.machine.members.len();
         match members.all(|member| self.stepper.rest(member).resume.is_none()) {
@@ -102,21 +110,30 @@ impl Player<'_, '_> {
     fn close_loop(&mut self, start: usize) -> Result<Ending, String> {
         let machine = self.stepper.machine;
         if start == self.steps.len() {
-            self.cycle.push(Moment::of(&mut self.stepper));
+            self.pass_state();
         }
-        if self
+        let closed = self
             .cycle
-            .first()
-            .is_none_or(|first| first.essence != self.stepper.essence())
-        {
-            return Err("the run is not back in the state where its loop starts".into());
-        }
-        if !lasso::is_fair(machine, &self.cycle) {
+            .as_ref()
+            .filter(|cycle| cycle.0 == self.stepper.essence());
+        let (_, marks) = closed.ok_or("the run is not back in the state where its loop starts")?;
+        if !self.fairness.is_fair(marks) {
             return Err("the run's loop is not fair".into());
         }
-        let wanted = self.trace.fault.as_ref().map(|fault| fault.line);
-        let mut faults: Vec<_> = lasso::endless(machine, &self.cycle).collect();
-        faults.sort_by_key(|fault| Some(machine.design.sources.line(fault.span)) != wanted);
+        let wanted = self
+            .trace
+            .fault
+            .as_ref()
+            .map(|fault| (fault.kind, fault.line));
+        let shown = self
+            .fairness
+            .suspects
+            .iter()
+            .filter(|suspect| suspect.is_shown_by(marks));
+        let mut faults: Vec<_> = shown.map(|suspect| suspect.fault).collect();
+        faults.sort_by_key(|fault| {
+            Some((fault.kind, machine.design.sources.line(fault.span))) != wanted
+        });
         Ok(faults
             .first()
             .map_or(self.open_ending(), |&fault| Ending::Fault(fault)))
@@ -147,7 +164,7 @@ impl Player<'_, '_> {
         let taken = match step.kind {
             StepKind::Start if !Ending::has_start(ending) => return Ok(ending),
             StepKind::Start => self.stepper.record_start(),
-            StepKind::Agent | StepKind::World => self.stepper.record(),
+            StepKind::Agent | StepKind::Host | StepKind::World => self.stepper.record(),
         };
         if ending.is_none() {
             compare(step, &taken)?;
@@ -164,34 +181,27 @@ impl Player<'_, '_> {
         stop: &mut dyn FnMut(End) -> bool,
     ) -> Result<(), String> {
         let stepper = &mut self.stepper;
+        let actor = script.actor;
         stepper.chooser = Chooser::Script(script);
-        let visit = &mut |_: &mut Stepper, end: End| match end {
+        let visit = &mut |stepper: &mut Stepper, end: End| match end {
             End::Refused(_) => Continue(()),
-            end if stop(end) => Break(()),
+            end if stepper.actor() == actor && stop(end) => Break(()),
             _ => Continue(()),
         };
         let _ = match step.kind {
             StepKind::Start => stepper.start(&[], visit),
             StepKind::World => stepper.move_world(visit),
-            StepKind::Agent => {
-                let name = step.agent.as_deref().unwrap_or_default();
-                let member = stepper
-                    .machine
-                    .members
-                    .iter()
-                    .position(|member| member.name == name);
-                stepper.step(
-                    member.ok_or_else(|| format!("the design has no agent `{name}`"))?,
-                    visit,
-                )
-            }
+            StepKind::Agent | StepKind::Host => stepper.step(member(stepper.machine, step)?, visit),
         };
         Ok(())
     }
 
     fn script(&self, step: &Step) -> Result<Script, String> {
         let machine = self.stepper.machine;
-        let mut script = Script::default();
+        let mut script = Script {
+            actor: self.actor(step)?,
+            ..Script::default()
+        };
         for (name, json) in &step.changes {
             let slot = *self
                 .slots
@@ -223,6 +233,21 @@ impl Player<'_, '_> {
         Ok(script)
     }
 
+    fn actor(&self, step: &Step) -> Result<Option<Actor>, String> {
+        let machine = self.stepper.machine;
+        let suspends = |event: &Happening| matches!(event, Happening::Suspending { .. });
+        Ok(Some(match (step.kind, &step.thread) {
+            (StepKind::Start | StepKind::World, _) => return Ok(None),
+            (StepKind::Host, _) if step.events.iter().any(suspends) => Actor::HostSuspends,
+            (StepKind::Host, _) => Actor::HostAborts,
+            (StepKind::Agent, name) => {
+                let mut threads = machine.members[member(machine, step)?].threads.iter();
+                let thread = threads.find(|&&thread| machine.thread_name(thread) == *name);
+                Actor::Thread(*thread.ok_or_else(|| impossible(step))?)
+            }
+        }))
+    }
+
     fn word(&self, ty: &Type, json: &Json) -> Option<Word> {
         let machine = self.stepper.machine;
         machine
@@ -247,9 +272,19 @@ impl Player<'_, '_> {
     }
 }
 
+fn member(machine: &Machine, step: &Step) -> Result<usize, String> {
+    let name = step.agent.as_deref().unwrap_or_default();
+    let found = machine
+        .members
+        .iter()
+        .position(|member| member.name == name);
+    found.ok_or_else(|| format!("the design has no agent `{name}`"))
+}
+
 fn impossible(step: &Step) -> String {
     match (step.kind, &step.agent) {
         (StepKind::Start, _) => "the recorded state is not an initial state".into(),
+        (StepKind::Host, _) => "the host cannot interrupt as recorded".into(),
         (_, Some(agent)) => format!("`{agent}` cannot take the recorded step"),
         (_, None) => "the world cannot make the recorded move".into(),
     }

@@ -4,9 +4,9 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use fastrand::Rng;
 
-use super::lasso::{self, Moment};
 use super::{Ending, Run, Step};
-use crate::machine::{Chooser, Duty, End, Machine, Stepper};
+use crate::machine::formula::Word;
+use crate::machine::{Chooser, End, Fairness, Machine, Marks, Stepper};
 
 /// How far back a run looks for the state that it is in, and how many words it may keep for that.
 const LONGEST_CYCLE: usize = 256;
@@ -15,12 +15,11 @@ const MOST_REMEMBERED: usize = 1 << 20;
 /// Takes at most `steps` steps and moves of the world. The same seed gives the same run.
 pub fn simulate(machine: &Machine, seed: u64, steps: usize) -> Run {
     let mut random = Rng::with_seed(seed);
-    let mut rests = machine.members.iter().flat_map(|member| &member.rests);
     let mut simulation = Simulation {
         stepper: Stepper::new(machine, Chooser::Random(random.fork())),
         random,
         steps: Vec::new(),
-        can_be_endless: rests.any(|rest| machine.duties(rest).any(|duty| duty.1 != Duty::Assumed)),
+        fairness: Fairness::new(machine),
         recent: Vec::new(),
         loop_start: None,
     };
@@ -46,9 +45,9 @@ struct Simulation<'m> {
     stepper: Stepper<'m>,
     random: Rng,
     steps: Vec<Step>,
-    can_be_endless: bool,
-    /// The last few states, the present one last.
-    recent: Vec<Moment<'m>>,
+    fairness: Fairness<'m>,
+    /// The last few states, the present one last, each with its marks and its step's.
+    recent: Vec<(Vec<Word>, Marks)>,
     loop_start: Option<usize>,
 }
 
@@ -74,28 +73,32 @@ impl Simulation<'_> {
         if (0..machine.members.len()).all(|member| self.stepper.rest(member).resume.is_none()) {
             return Some(Ending::Finished);
         }
-        if !self.can_be_endless {
+        if self.fairness.suspects.is_empty() {
             return None;
         }
-        let now = Moment::of(&mut self.stepper);
-        if self.recent.len() >= LONGEST_CYCLE.min(MOST_REMEMBERED / now.essence.len().max(1)) {
+        let now = self.stepper.essence();
+        if self.recent.len() >= LONGEST_CYCLE.min(MOST_REMEMBERED / now.len().max(1)) {
             self.recent.drain(..self.recent.len().div_ceil(2));
         }
-        let earlier = self
-            .recent
-            .iter()
-            .position(|then| then.essence == now.essence);
+        let earlier = self.recent.iter().position(|then| then.0 == now);
         let present = self.recent.len();
-        self.recent.push(now);
+        self.recent
+            .push((now, self.fairness.of_state(&mut self.stepper)));
         let cycles = [
             Some((0, present..present + 1)),
             earlier.map(|at| (present - at, at..present)),
         ];
         cycles.into_iter().flatten().find_map(|(length, moments)| {
-            let cycle = &self.recent[moments];
-            let fault = lasso::endless(machine, cycle)
-                .next()
-                .filter(|_| lasso::is_fair(machine, cycle))?;
+            let mut cycle = Marks::default();
+            self.recent[moments]
+                .iter()
+                .for_each(|moment| cycle.add(&moment.1));
+            let shown = self
+                .fairness
+                .suspects
+                .iter()
+                .find(|suspect| suspect.is_shown_by(&cycle));
+            let fault = shown.filter(|_| self.fairness.is_fair(&cycle))?.fault;
             self.loop_start = Some(self.steps.len() - length);
             Some(Ending::Fault(fault))
         })
@@ -125,10 +128,9 @@ impl Simulation<'_> {
                 if !matches!(ending, Some(Ending::Gap(_))) {
                     self.steps.push(self.stepper.record());
                 }
-                self.recent
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|moment| moment.left_by(&self.stepper));
+                if let Some((_, marks)) = self.recent.last_mut() {
+                    marks.add(&self.fairness.of_step(&mut self.stepper));
+                }
                 return ending;
             }
         }

@@ -39,6 +39,9 @@ pub struct Step {
     pub kind: StepKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// Within an agent that has a scheduler. The scheduler's own steps have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Happening>,
     /// By the name of a variable or a cell. The start has them all.
@@ -51,6 +54,8 @@ pub struct Step {
 pub enum StepKind {
     Start,
     Agent,
+    /// The agent's host suspends or aborts a goal.
+    Host,
     World,
 }
 
@@ -96,6 +101,36 @@ pub enum Happening {
     },
     Unlocked {
         variable: String,
+    },
+    Started {
+        behaviour: String,
+    },
+    Suspending {
+        goal: String,
+    },
+    Suspended {
+        goal: String,
+    },
+    Resuming {
+        goal: String,
+    },
+    Resumed {
+        goal: String,
+    },
+    /// The plan of this goal, or else the `task` at this line.
+    Aborting {
+        goal: Option<String>,
+        line: usize,
+    },
+    Aborted {
+        goal: Option<String>,
+        line: usize,
+    },
+    /// A `suspend`, `resume` or `abort` method begins.
+    Method {
+        method: String,
+        goal: Option<String>,
+        line: usize,
     },
     /// The step ends in an `await`.
     Waits {

@@ -10,7 +10,13 @@ use crate::machine::{Clause, OpId, Outcome, Perform};
 
 impl Linker<'_, '_> {
     /// `exits` says where each outcome leads.
-    pub fn perform(&mut self, id: ActionId, given: &[Expr], exits: &[OpId]) -> Translated<Perform> {
+    pub fn perform(
+        &mut self,
+        id: ActionId,
+        given: &[Expr],
+        exits: &[OpId],
+        thread: usize,
+    ) -> Translated<Perform> {
         let design = self.translator.design;
         let action = &design[id];
         let (mut bind, mut arguments) = (Vec::new(), Vec::new());
@@ -42,6 +48,8 @@ impl Linker<'_, '_> {
             bind,
             arguments,
             pre: pre.transpose()?,
+            pre_fault: action.pre_fault,
+            thread,
             outcomes,
         })
     }

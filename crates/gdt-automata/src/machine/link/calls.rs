@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{Activation, Linker, Parents, Site};
 use crate::automaton::{self as auto, PointId, Routine};
 use crate::machine::formula::{Binding, Slot, Translated};
-use crate::machine::{OpId, OpKind, Rest};
+use crate::machine::{OpKind, Rest};
 
 impl Linker<'_, '_> {
     pub(super) fn use_tree(
@@ -78,32 +78,47 @@ impl Linker<'_, '_> {
         OpKind::Set(Vec::new(), self.target_in(self.calls.len() - 1, entry))
     }
 
-    pub(super) fn rest(
-        &self,
-        site: Site,
-        resume: Option<(auto::Pause, OpId)>,
-        parents: &Parents,
-    ) -> Rest {
+    /// What the variable stands for in this call.
+    fn resolve(&self, call: usize, var: &VarId) -> Option<usize> {
+        let own = self.calls[call].scope.variables.get(var);
+        own.or(self.translator.environment.get(var)).copied()
+    }
+
+    pub(super) fn locks(&self, site: Site) -> Vec<usize> {
+        let all = self.frames(site).flat_map(|frame| {
+            let locks = self.blueprint.automaton[frame.point].locks.iter();
+            locks.filter_map(move |var| self.resolve(frame.call, var))
+        });
+        let mut locks: Vec<_> = all
+            .filter(|&at| self.translator.variables[at].member.is_none())
+            .collect();
+        locks.sort_unstable();
+        locks.dedup();
+        locks
+    }
+
+    pub(super) fn rest(&mut self, site: Site, parents: &Parents) -> Rest {
+        let resume = match self.blueprint.automaton[site.point].op {
+            auto::Op::Pause(pause, next) => Some((pause, self.target_in(site.call, next))),
+            _ => None,
+        };
         let (design, variables) = (self.translator.design, &self.translator.variables);
-        let (mut within, mut keeps, mut locks) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut within, mut keeps) = (Vec::new(), Vec::new());
         for frame in self.frames(site) {
             let point = &self.blueprint.automaton[frame.point];
-            let own = &self.calls[frame.call].scope.variables;
-            let resolve = |var: &VarId| {
-                own.get(var)
-                    .or(self.translator.environment.get(var))
-                    .copied()
-            };
-            let around = std::iter::successors(point.node, |node| parents.0[node.index()]);
+            // The node of a child's first pause is the `par`, which is its parent's.
+            let node = point
+                .node
+                .filter(|_| !matches!(resume, Some((auto::Pause::Spawned, _))));
+            let around = std::iter::successors(node, |node| parents.0[node.index()]);
             within.extend(around.filter(|&node| {
                 use NodeKind::*;
                 matches!(design[node].kind, Goal(_) | Iter(_) | For(_) | Await(_))
             }));
-            locks.extend(point.locks.iter().filter_map(resolve));
             for live in self.blueprint.liveness.after(frame.point) {
                 if let auto::Slot::Local(var) = live {
                     keeps.extend(
-                        resolve(var)
+                        self.resolve(frame.call, var)
                             .into_iter()
                             .flat_map(|at| variables[at].slots.clone()),
                     );
@@ -117,9 +132,6 @@ impl Linker<'_, '_> {
                 );
             }
         }
-        locks.retain(|&variable| variables[variable].member.is_none());
-        locks.sort_unstable();
-        locks.dedup();
         keeps.sort_unstable();
         keeps.dedup();
         let claims = self.calls[site.call].claims.clone();
@@ -127,7 +139,7 @@ impl Linker<'_, '_> {
             resume,
             within,
             keeps,
-            locks,
+            locks: self.locks(site),
             claims,
         }
     }

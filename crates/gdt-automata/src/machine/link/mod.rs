@@ -2,6 +2,9 @@
 
 mod action;
 mod calls;
+mod threads;
+
+use std::collections::BTreeMap;
 
 use gdt_core::design::*;
 use gdt_core::source::Span;
@@ -9,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::claims::Claims;
 use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
-use super::{ClaimId, Event, Op, OpId, OpKind, Rest};
+use super::{ClaimId, Event, Member, Op, OpId, OpKind, Thread};
 use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, PointId};
 
 /// What the members of a family share.
@@ -29,17 +32,19 @@ impl Blueprint {
     }
 }
 
-/// Each node's parent within its routine.
+/// Each node's parent within its routine and its thread.
 pub(super) struct Parents(Vec<Option<NodeId>>);
 
 impl Parents {
     pub fn new(design: &Design) -> Self {
         let mut parents = vec![None; design.nodes.len()];
-        for id in design
-            .node_ids()
-            .filter(|&id| !matches!(design[id].kind, NodeKind::Use(..)))
-        {
-            for child in design[id].kind.children() {
+        for id in design.node_ids() {
+            let children = match &design[id].kind {
+                NodeKind::Use(..) | NodeKind::Par(_) => Vec::new(),
+                NodeKind::Goal(Goal { plan, .. }) | NodeKind::Task(_, plan) => vec![*plan],
+                other => other.children(),
+            };
+            for child in children {
                 parents[child.index()] = Some(id);
             }
         }
@@ -75,8 +80,22 @@ pub(super) struct Linker<'a, 'd> {
     /// The one that is being linked. The translator has its scope meanwhile.
     call: usize,
     ids: FxHashMap<Site, OpId>,
-    pending: Vec<(Site, OpId)>,
-    rests: Vec<(Site, Option<(auto::Pause, OpId)>)>,
+    /// Sites to link. Those of methods wait in the second, since they read other threads' slots.
+    pending: [Vec<Site>; 2],
+    /// A scheduler's guards and jumps are linked again when all else is.
+    is_last_pass: bool,
+    threads: Vec<Strand>,
+    positions: FxHashMap<Site, u32>,
+    registers: BTreeMap<auto::Register, Slot>,
+}
+
+/// A thread, while it is linked.
+struct Strand {
+    /// Its position in the machine.
+    id: usize,
+    control: Slot,
+    /// Its rests. `None` is being dead.
+    sites: Vec<Option<Site>>,
 }
 
 impl<'a, 'd> Linker<'a, 'd> {
@@ -96,33 +115,98 @@ impl<'a, 'd> Linker<'a, 'd> {
             calls: Vec::new(),
             call: 0,
             ids: FxHashMap::default(),
-            pending: Vec::new(),
-            rests: Vec::new(),
+            pending: Default::default(),
+            is_last_pass: false,
+            threads: Vec::new(),
+            positions: FxHashMap::default(),
+            registers: BTreeMap::new(),
         }
     }
 
     /// Follows control, so a slot is always given out before any op that reads it is linked.
-    pub fn link(mut self, scope: Scope, parents: &Parents) -> Translated<Vec<Rest>> {
+    pub fn link(
+        mut self,
+        member: &mut Member,
+        scope: Scope,
+        parents: &Parents,
+    ) -> Translated<Vec<Thread>> {
+        let automaton = &self.blueprint.automaton;
+        self.declare(member)?;
         self.calls.push(Activation {
             scope,
             ..Activation::default()
         });
         self.target(Automaton::START);
-        let design = self.translator.design;
-        while let Some((site, id)) = self.pending.pop() {
-            let point = &self.blueprint.automaton[site.point];
-            let behaviour = design[self.blueprint.automaton.agent].behaviours[0].span;
-            let span = point.node.map_or(behaviour, |node| design[node].span);
-            self.translator.spend(4, span)?;
-            self.call = site.call;
-            std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
-            self.ops[id as usize].kind = self.op(site, &point.op, span)?;
-            std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+        let mut again = Vec::new();
+        while let Some(site) = self.pending.iter_mut().find_map(Vec::pop) {
+            self.link_site(site)?;
+            if let auto::Op::Switch(_)
+            | auto::Op::Test {
+                test: auto::Test::Guard(_),
+                ..
+            } = automaton[site.point].op
+            {
+                again.push(site);
+            }
         }
-        let rests = self.rests.iter();
-        Ok(rests
-            .map(|&(site, resume)| self.rest(site, resume, parents))
-            .collect())
+        self.is_last_pass = true;
+        again
+            .into_iter()
+            .try_for_each(|site| self.link_site(site))?;
+        self.translator.scope = self.calls[0].scope.clone();
+        member.behaviours = self.behaviours()?;
+        let threads = (0..self.threads.len()).map(|at| {
+            let Strand { control, .. } = self.threads[at];
+            let sites = self.threads[at].sites.clone().into_iter();
+            let rests: Vec<_> = sites
+                .map(|site| {
+                    site.map(|site| self.rest(site, parents))
+                        .unwrap_or_default()
+                })
+                .collect();
+            self.translator.domains[control as usize] = Domain::listed(rests.len());
+            Thread {
+                member: self.member,
+                role: automaton.threads[at],
+                control,
+                rests,
+            }
+        });
+        Ok(threads.collect())
+    }
+
+    /// Gives slots to the threads and the registers.
+    fn declare(&mut self, member: &mut Member) -> Translated<()> {
+        let span = self.translator.design[member.agent].name.span;
+        for &id in &member.threads {
+            self.threads.push(Strand {
+                id,
+                control: self.translator.allocate(Domain::BOOL, 1, span)?,
+                sites: Vec::from_iter((id != self.member).then_some(None)),
+            });
+        }
+        for (register, greatest) in self.blueprint.automaton.registers() {
+            let slot = self
+                .translator
+                .allocate(Domain::listed(greatest as usize + 1), 1, span)?;
+            self.registers.insert(register, slot);
+            member.registers.push(slot);
+        }
+        Ok(())
+    }
+
+    fn link_site(&mut self, site: Site) -> Translated<()> {
+        let (design, automaton) = (self.translator.design, &self.blueprint.automaton);
+        let point = &automaton[site.point];
+        let span = point
+            .node
+            .map_or(design[automaton.agent].name.span, |node| design[node].span);
+        self.translator.spend(4, span)?;
+        self.call = site.call;
+        std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+        self.ops[self.ids[&site] as usize].kind = self.op(site, &point.op, span)?;
+        std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+        Ok(())
     }
 
     pub fn target(&mut self, point: PointId) -> OpId {
@@ -144,16 +228,25 @@ impl<'a, 'd> Linker<'a, 'd> {
                 let next = automaton[caller.point].op.after_return(success);
                 return self.target_in(caller.call, next.expect("a call goes on if it can return"));
             }
+            auto::Op::Switch(auto::Switch::Unwound) => {
+                let caller = self.calls[call]
+                    .caller
+                    .expect("only a called routine unwinds");
+                if let Some(next) = automaton[caller.point].unwind {
+                    return self.target_in(caller.call, next);
+                }
+            }
             _ => {}
         }
         let site = Site { call, point };
         *self.ids.entry(site).or_insert_with(|| {
             let id = self.ops.len() as OpId;
             self.ops.push(Op {
-                kind: OpKind::Rest(0),
+                kind: OpKind::Rest(0, 0),
                 node: automaton[point].node,
             });
-            self.pending.push((site, id));
+            let role = automaton.threads[automaton[point].thread.index()];
+            self.pending[usize::from(matches!(role, auto::Thread::Methods(_)))].push(site);
             id
         })
     }
@@ -198,14 +291,13 @@ impl<'a, 'd> Linker<'a, 'd> {
 
     fn op(&mut self, site: Site, op: &auto::Op, span: Span) -> Translated<OpKind> {
         Ok(match op {
-            auto::Op::Pause(pause, next) => {
-                let resume = Some((*pause, self.target(*next)));
-                self.rests.push((site, resume));
-                OpKind::Rest(self.rests.len() as u32 - 1)
-            }
-            auto::Op::Stop => {
-                self.rests.push((site, None));
-                OpKind::Rest(self.rests.len() as u32 - 1)
+            auto::Op::Pause(..) | auto::Op::Stop => {
+                let point = &self.blueprint.automaton[site.point];
+                point
+                    .targets()
+                    .into_iter()
+                    .for_each(|next| _ = self.target(next));
+                OpKind::Rest(self.control_of(point.thread), self.position(site))
             }
             &auto::Op::Fault(kind, span) => {
                 OpKind::Require(Code::FALSE, kind, span, self.ids[&site])
@@ -214,6 +306,11 @@ impl<'a, 'd> Linker<'a, 'd> {
                 let next = self.target(*next);
                 self.output(output, next, span)?
             }
+            auto::Op::Test {
+                test: auto::Test::Guard(guard),
+                no,
+                ..
+            } if self.never_holds(guard) => OpKind::Set(Vec::new(), self.target(*no)),
             auto::Op::Test { test, yes, no } => {
                 OpKind::Test(self.test(test, span)?, self.target(*yes), self.target(*no))
             }
@@ -253,8 +350,9 @@ impl<'a, 'd> Linker<'a, 'd> {
                 failed,
             } => {
                 let exits = [Some(*succeeded), *failed].into_iter().flatten();
+                let thread = self.threads[self.blueprint.automaton[site.point].thread.index()].id;
                 let exits: Vec<_> = exits.map(|exit| self.target(exit)).collect();
-                OpKind::Perform(Box::new(self.perform(*action, arguments, &exits)?))
+                OpKind::Perform(Box::new(self.perform(*action, arguments, &exits, thread)?))
             }
             auto::Op::Use {
                 tree,
@@ -263,7 +361,7 @@ impl<'a, 'd> Linker<'a, 'd> {
                 ..
             } => self.use_tree(site, *tree, values, *entry)?,
             &auto::Op::RunPlan { tree, position, .. } => self.run_plan(site, tree, position),
-            auto::Op::Switch(_) => todo!("threads"),
+            auto::Op::Switch(switch) => self.switch(site, switch, span)?,
             auto::Op::Return(_) => unreachable!("a return is followed at once"),
         })
     }
@@ -271,7 +369,7 @@ impl<'a, 'd> Linker<'a, 'd> {
     fn test(&mut self, test: &auto::Test, span: Span) -> Translated {
         Ok(match *test {
             auto::Test::Holds(ref formula) => self.formula(formula)?,
-            auto::Test::Guard(_) => todo!("threads"),
+            auto::Test::Guard(ref guard) => self.guard(guard, span)?,
             auto::Test::AllDone(group) => {
                 let (first, count) = self.kept(auto::Slot::Done(group));
                 Code::all((first..).take(count).map(Code::Slot))
@@ -291,7 +389,7 @@ impl<'a, 'd> Linker<'a, 'd> {
             Output::Require(kind, span, ref what) => {
                 OpKind::Require(self.formula(what)?, kind, span, next)
             }
-            Output::Control(_) => todo!("threads"),
+            Output::Control(ref control) => self.control(control, next, span)?,
             Output::Began(goal) => OpKind::Note(Event::Began(goal), next),
             Output::Achieved(goal) => OpKind::Note(Event::Achieved(goal), next),
             Output::Failed(goal) => OpKind::Note(Event::Failed(goal), next),
