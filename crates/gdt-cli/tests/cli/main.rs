@@ -12,4 +12,5 @@ mod setup;
 mod show;
 mod solvers;
 mod support;
+mod threads;
 mod usage;
