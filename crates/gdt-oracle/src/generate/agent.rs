@@ -1,6 +1,7 @@
 //! Whole random designs: the environment, the agents, and who waits for whom.
 
 use super::draft::offer_after;
+use super::field::Letter;
 use super::formula::plain;
 use super::handshake::Handshake;
 use super::writer::{Role, Scope, Sort, Var, Writer};
@@ -24,10 +25,15 @@ impl Writer<'_> {
             self.last_slot(),
             self.environment(&handshakes)
         );
+        let letters = if self.mix.field {
+            self.letters(agents)
+        } else {
+            Vec::new()
+        };
         let environment = self.scope.clone();
         for agent in 0..agents {
             self.scope = environment.clone();
-            text += &self.agent(agent, agents, &handshakes);
+            text += &self.agent(agent, agents, &handshakes, &letters);
         }
         text + &self.top_level
     }
@@ -114,7 +120,13 @@ impl Writer<'_> {
         format!("environment {{\n{text}}}\n")
     }
 
-    fn agent(&mut self, me: usize, agents: usize, handshakes: &[Handshake]) -> String {
+    fn agent(
+        &mut self,
+        me: usize,
+        agents: usize,
+        handshakes: &[Handshake],
+        letters: &[Letter],
+    ) -> String {
         let mut head = format!("agent A{me}");
         if agents < 3
             && handshakes.iter().all(|h| h.helper != me)
@@ -150,9 +162,15 @@ impl Writer<'_> {
         } else {
             self.mix.depth
         };
-        let behaviour = self.behaviour(me, depth - usize::from(agents == 3 && me > 0), handshakes);
+        let behaviours = if self.mix.field {
+            self.behaviours(me, letters)
+        } else {
+            let behaviour =
+                self.behaviour(me, depth - usize::from(agents == 3 && me > 0), handshakes);
+            format!("behaviour {{\n{behaviour}}}\n")
+        };
         format!(
-            "{head} {{\n{text}{}{}behaviour {{\n{behaviour}}}\n}}\n",
+            "{head} {{\n{text}{}{}{behaviours}}}\n",
             self.claims(),
             self.scope.declarations
         )

@@ -11,6 +11,8 @@ pub struct Mix {
     pub(super) trees: u32,
     pub(super) everyday: u32,
     pub(super) families: u32,
+    /// Agents have several behaviours, marked goals and messages.
+    pub(super) field: bool,
     /// That an agent waits for another's goal.
     pub(super) handshakes: u32,
     /// That an annotation is any true formula, and not one that the steps nearby bring about.
@@ -33,6 +35,7 @@ pub const SINGLE: Mix = Mix {
     trees: 0,
     everyday: 0,
     families: 0,
+    field: false,
     handshakes: 0,
     far_facts: 25,
     caution: 0,
@@ -70,6 +73,19 @@ pub const HANDSHAKE: Mix = Mix {
     ..TEAM
 };
 
+/// Agents that are interrupted, run plans side by side and send messages.
+pub const FIELD: Mix = Mix {
+    name: "field",
+    agents: (1, 2),
+    depth: 1,
+    world: 40,
+    locks: 15,
+    trees: 5,
+    everyday: 10,
+    field: true,
+    ..SINGLE
+};
+
 /// Designs with few annotations, for measuring what the prover can guess.
 pub const SPARSE: Mix = Mix {
     name: "sparse",
@@ -80,6 +96,7 @@ pub const SPARSE: Mix = Mix {
     trees: 8,
     everyday: 8,
     families: 0,
+    field: false,
     handshakes: 25,
     far_facts: 25,
     caution: 0,
@@ -98,4 +115,6 @@ pub const ANNOTATED: Mix = Mix {
     ..SPARSE
 };
 
-pub const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &SPARSE, &ANNOTATED];
+pub const MIXES: [&Mix; 7] = [
+    &SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &SPARSE, &ANNOTATED,
+];

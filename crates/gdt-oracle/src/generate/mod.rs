@@ -9,6 +9,7 @@ mod action;
 mod agent;
 mod draft;
 mod everyday;
+mod field;
 mod formula;
 mod handshake;
 mod loops;
@@ -22,7 +23,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use gdt_core::design::{Design, NodeKind};
-use gdt_core::fault::FaultKind::Deadlock;
+use gdt_core::fault::FaultKind::{Deadlock, Starvation};
 
 use crate::interpreter::{Findings, Search};
 use draft::Draft;
@@ -167,7 +168,13 @@ fn mend(draft: &mut Draft, origin: &str) -> Option<Sample> {
         let lines = faults
             .map(|fault| sample.design.sources.line(fault.span))
             .collect();
-        draft.strike_out(&lines).then_some(())?;
+        // What starves a goal is written elsewhere: a trigger, or a `resume when`.
+        let causes = (1..)
+            .zip(text.lines())
+            .filter(|(_, line)| line.contains("trigger ") || line.contains("resume when "));
+        let mut causes = causes.filter(|_| sample.findings.kinds().contains(&Starvation));
+        (draft.strike_out(&lines) || causes.any(|(line, _)| draft.strike_out(&[line].into())))
+            .then_some(())?;
     }
 }
 

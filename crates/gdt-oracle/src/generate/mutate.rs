@@ -34,6 +34,12 @@ const SLIPS: &[(&str, &[&str])] = &[
     ("check", &["await"]),
     ("rely", &["stable"]),
     ("pre", &["post"]),
+    ("par", &["and"]),
+    ("try", &[""]),
+    ("continuing", &[""]),
+    ("suspendable", &["", "suspendable abortable"]),
+    ("abortable", &["suspendable"]),
+    ("suspend", &["abort"]),
 ];
 
 /// The text with one operator, number or keyword changed. It may well be ill-formed.

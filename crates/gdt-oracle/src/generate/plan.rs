@@ -2,17 +2,20 @@
 
 use super::draft::{offer, offer_after};
 use super::formula::plain;
-use super::writer::{Role, Sort, Writer};
+use super::writer::{Place, Role, Sort, Writer};
 
 impl Writer<'_> {
     pub fn node(&mut self, depth: usize) -> String {
         if depth > 0 && self.chance(self.mix.weak_goals) {
             return self.weak_goal(depth);
         }
-        if depth > 0 && self.chance(self.mix.trees) {
+        if depth > 0 && self.scope.place != Place::Elsewhere && self.chance(55) {
+            return self.field_node(depth - 1);
+        }
+        if depth > 0 && !self.scope.is_in_par && self.chance(self.mix.trees) {
             return self.use_tree(depth - 1);
         }
-        if self.is_team && depth > 0 && self.chance(self.mix.locks / 2) {
+        if self.is_team && depth > 0 && !self.scope.is_in_par && self.chance(self.mix.locks / 2) {
             return self.critical_section(depth - 1);
         }
         if self.chance(self.mix.everyday) {
@@ -90,7 +93,7 @@ impl Writer<'_> {
             .filter_map(|_| Some(self.var_where(|var| var.role == Role::Environment)?.name))
             .collect();
         names.dedup();
-        if names.is_empty() || !self.chance(self.mix.locks) {
+        if names.is_empty() || self.scope.is_in_par || !self.chance(self.mix.locks) {
             return String::new();
         }
         offer_after("", [format!(" sync {}", names.join(", ")), String::new()])

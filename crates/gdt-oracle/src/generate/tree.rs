@@ -1,7 +1,7 @@
 //! Random parameterized trees, and their uses.
 
 use super::formula::plain;
-use super::writer::{Role, Scope, Var, Writer};
+use super::writer::{Place, Role, Scope, Var, Writer};
 
 #[derive(Clone)]
 pub(super) struct Signature {
@@ -78,7 +78,7 @@ impl Writer<'_> {
             return self.one_of(&["skip;\n", "check false;\n"]).to_owned();
         }
         let whole = std::mem::replace(&mut self.scope, narrow);
-        let plan = self.node(0);
+        let plan = self.at(Place::Elsewhere, |writer| writer.node(0));
         let Scope {
             declarations,
             facts,
@@ -108,7 +108,7 @@ impl Writer<'_> {
             variables = self.variable_parameters();
             inner.vars.clone_from(&variables);
         }
-        inner.is_tree = true;
+        (inner.is_tree, inner.place) = (true, Place::Elsewhere);
         let keyword = |var: &Var| if var.role == Role::Own { "var" } else { "env" };
         let mut parameters: Vec<String> = variables
             .iter()

@@ -36,6 +36,16 @@ pub(super) struct Var {
     pub reserved: bool,
 }
 
+/// What may be written here depends on it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Place {
+    /// No `par`, task or method.
+    #[default]
+    Elsewhere,
+    Behaviour,
+    MarkedGoal,
+}
+
 /// An agent's or a tree's.
 #[derive(Clone, Default)]
 pub(super) struct Scope {
@@ -50,6 +60,8 @@ pub(super) struct Scope {
     pub plans: Vec<String>,
     pub trees: Vec<Signature>,
     pub is_tree: bool,
+    pub place: Place,
+    pub is_in_par: bool,
     pub declarations: String,
     /// Calls of its actions that can be written again.
     pub calls: Vec<String>,

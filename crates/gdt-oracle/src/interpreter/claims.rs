@@ -5,7 +5,8 @@ use gdt_core::fault::FaultKind;
 
 use super::eval::Scope;
 use super::instance::NOBODY;
-use super::{Fault, Instance, Run, State, Thread};
+use super::thread::Thread;
+use super::{Fault, Instance, Run, State};
 
 impl<'d> Instance<'d> {
     /// The environment's claims and each member's.

@@ -6,9 +6,11 @@
 mod action;
 mod claims;
 mod eval;
+mod fairness;
 mod instance;
 mod liveness;
 mod run;
+mod schedule;
 mod search;
 mod step;
 mod thread;
@@ -20,7 +22,7 @@ use gdt_core::source::Span;
 
 pub use instance::{Instance, Member};
 pub use search::{Findings, Search};
-pub use thread::{Situation, Thread};
+pub use thread::{Mind, Situation};
 
 /// A scalar, or an array's cells in row-major order. `false` is 0, and an enum counts from 0.
 pub type Value = smallvec::SmallVec<[i64; 2]>;
@@ -42,10 +44,22 @@ pub struct Beyond(pub &'static str);
 /// A step, a world move or a start. It goes on past every fault that leaves it a way to.
 #[derive(Clone, Debug)]
 pub struct Transition {
+    /// Of a step; the world's moves and the starts have none.
+    pub by: Option<Actor>,
+    paused_in: Option<NodeId>,
     pub events: Vec<Event>,
     /// In the order met.
     pub faults: Vec<Fault>,
     pub end: End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Actor {
+    /// It starts, suspends and resumes behaviours, and runs methods.
+    Scheduler,
+    Host,
+    /// The thread that runs this behaviour's root, or this child of a `par`.
+    Thread(NodeId),
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +87,14 @@ pub enum Event {
     GoalEnded {
         goal: NodeId,
         achieved: bool,
+    },
+    Started {
+        behaviour: usize,
+    },
+    Suspended,
+    Resumed,
+    Aborted {
+        task: NodeId,
     },
     RootEnded {
         achieved: bool,
@@ -113,6 +135,8 @@ impl Transition {
             }
         };
         Ok(Self {
+            by: None,
+            paused_in: None,
             events,
             faults,
             end,

@@ -9,16 +9,17 @@ use smallvec::smallvec;
 
 use super::step::Flow::{self, Go, Pause};
 use super::step::Step;
-use super::thread::{Frame, Line};
+use super::thread::{Frame, Line, Thread};
 use super::world::is_invariant;
-use super::{Event, Run, Stop, stop};
+use super::{Event, Mind, Run, Stop, stop};
 
 impl Step<'_> {
     pub fn until_pause(&mut self) -> Run<()> {
+        self.paused_in = self.thread.inside().next_back();
         loop {
             let flow = match (self.thread.resume, self.thread.stack.last()) {
                 (Line::Run(node), _) => self.begin(node)?,
-                (line, None) => self.behaviour(line)?,
+                (_, None) => return Ok(()),
                 (line, Some(frame)) => self.go_on(frame.node, line)?,
             };
             let (Go(line) | Pause(line)) = flow;
@@ -27,23 +28,6 @@ impl Step<'_> {
                 return Ok(());
             }
         }
-    }
-
-    fn behaviour(&mut self, line: Line) -> Run<Flow> {
-        let behaviour = &self.design[self.instance.members[self.member].agent].behaviours[0];
-        if let Line::Returned(achieved) = line {
-            self.events.push(Event::RootEnded { achieved });
-            return Ok(Pause(if behaviour.trigger.is_some() {
-                Line::Behaviour
-            } else {
-                Line::Finished
-            }));
-        }
-        if !self.holds_if_given(&behaviour.trigger)? {
-            return Ok(Pause(Line::Behaviour));
-        }
-        self.require_pre(&behaviour.pre)?;
-        Ok(Go(Line::Run(behaviour.root)))
     }
 
     fn begin(&mut self, node: NodeId) -> Run<Flow> {
@@ -76,7 +60,12 @@ impl Step<'_> {
                 Ok(Go(Line::Run(self.passed_plan(*tree, *position))))
             }
             NodeKind::For(each) => self.begin_for(each),
-            NodeKind::Par(_) | NodeKind::Task(..) => todo!("threads"),
+            NodeKind::Task(_, body) => Ok(Go(Line::Run(*body))),
+            NodeKind::Par(children) => {
+                let thread = |&child: &NodeId| Thread::new(child, self.thread.scope.clone());
+                self.thread.children = children.iter().map(thread).collect();
+                Ok(Pause(Line::Join))
+            }
             NodeKind::Pick(pick) => self.pick(node, pick),
         }
     }
@@ -88,6 +77,14 @@ impl Step<'_> {
             (NodeKind::Group(group), _) => self.group(node, group, line),
             (NodeKind::Iter(iter), _) => self.iter(iter, line),
             (NodeKind::For(each), _) => self.each(each, line),
+            (_, Line::Join) => {
+                let all = self
+                    .thread
+                    .children
+                    .iter()
+                    .all(|child| child.result() == Some(true));
+                self.give(all)
+            }
             (_, Line::Returned(result)) => self.give(result),
             _ => unreachable!("no other node has a pause of its own"),
         }
@@ -134,6 +131,11 @@ impl Step<'_> {
                 false
             }
         };
+        self.end_goal(node, goal, achieved);
+        self.give(achieved)
+    }
+
+    pub fn end_goal(&mut self, node: NodeId, goal: &Goal, achieved: bool) {
         for (local, _) in &goal.locals {
             self.state[self.instance.cells(&self.thread.scope, *local)].fill(0);
         }
@@ -141,7 +143,6 @@ impl Step<'_> {
             goal: node,
             achieved,
         });
-        self.give(achieved)
     }
 
     fn perform(&mut self, id: ActionId, given: &[Expr]) -> Run<Flow> {
@@ -152,7 +153,7 @@ impl Step<'_> {
             .arguments(action.parameters.iter().copied().zip(given))?;
         let arguments = bound.iter().map(|(_, value)| value.clone()).collect();
         self.thread.scope.values.extend(bound);
-        self.require_pre(&action.pre)?;
+        self.require_pre(action.pre_fault, &action.pre)?;
         let outcomes = instance.outcomes(id, &self.thread.scope, &self.state)?;
         match (outcomes.allowed.is_empty(), outcomes.overflow) {
             (true, None) => return stop(Feasibility, action.success.formula.span),
@@ -171,9 +172,9 @@ impl Step<'_> {
         });
 
         let me = self.member;
-        let threads = self.from.threads.iter().enumerate();
-        let threads =
-            threads.map(|(member, thread)| if member == me { &self.thread } else { thread });
+        let minds = self.from.minds.iter().enumerate();
+        let minds = minds.map(|(member, mind)| if member == me { &self.mind } else { mind });
+        let threads = minds.flat_map(Mind::threads).chain([&self.thread]);
         let claims = instance
             .standing_claims()
             .filter(|(claim, scope)| claim.kind != ClaimKind::Rely || scope.member != Some(me))
@@ -274,7 +275,7 @@ impl Step<'_> {
         let values = self.now().arguments(values.into_iter())?;
         self.thread.scope.values.extend(values);
         self.thread.scope.aliases.extend(aliases);
-        self.require_pre(&tree.pre)?;
+        self.require_pre(Precondition, &tree.pre)?;
         let invariants = tree
             .claims
             .iter()

@@ -7,8 +7,9 @@ use gdt_core::design::{Design, NodeId, NodeKind};
 use gdt_core::fault::FaultKind;
 use rustc_hash::FxHashMap;
 
-use super::liveness::{Graph, Vertex};
-use super::{Beyond, End, Event, Fault, Instance, Situation, Stop, Transition};
+use super::liveness::{Edge, Graph, Vertex};
+use super::thread::Thread;
+use super::{Actor, Beyond, End, Event, Fault, Instance, Situation, Stop, Transition};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
@@ -87,11 +88,12 @@ impl Search {
             instance,
             findings,
             numbers: FxHashMap::default(),
+            situations: Vec::new(),
             graph: Graph::default(),
         };
         let cut_short = walk.visit_all().err();
         let graph = walk.graph;
-        findings.faults.extend(graph.endless(instance));
+        findings.faults.extend(graph.faults(instance));
         findings.situations += graph.vertices.len();
         findings.cut_short = findings.cut_short.or(cut_short);
         findings.sampled |= instance.sampled.get();
@@ -103,6 +105,8 @@ struct Walk<'a> {
     instance: &'a Instance<'a>,
     findings: &'a mut Findings,
     numbers: FxHashMap<Rc<Situation>, usize>,
+    situations: Vec<Rc<Situation>>,
+    /// Of the situations visited so far.
     graph: Graph,
 }
 
@@ -112,7 +116,7 @@ impl Walk<'_> {
             self.follow(start);
         }
         let mut next = 0;
-        while next < self.graph.vertices.len() {
+        while next < self.situations.len() {
             if next == self.search.most_situations {
                 return Err(Beyond("too many situations"));
             }
@@ -123,32 +127,76 @@ impl Walk<'_> {
     }
 
     fn visit(&mut self, number: usize) -> Result<(), Beyond> {
-        let from = self.graph.vertices[number].situation.clone();
-        let (mut edges, mut held_up) = (Vec::new(), Vec::new());
-        for member in 0..from.threads.len() {
-            let steps = self.instance.steps(&from, member)?;
-            let holders = steps.iter().map(|step| match &step.end {
-                End::Blocked(holders) => Some(holders.clone()),
-                End::Reached(_) | End::Stuck => None,
+        let from = self.situations[number].clone();
+        let (mut able, mut held_up) = (Vec::new(), Vec::new());
+        for member in 0..from.minds.len() {
+            let (mut blockers, could_before) = (Vec::new(), able.len());
+            for step in self.instance.steps(&from, member)? {
+                match (step.by, &step.end) {
+                    (Some(Actor::Host) | None, _) => drop(self.follow(step)),
+                    (_, End::Blocked(holders)) => {
+                        blockers.push(holders.clone());
+                        self.follow(step);
+                    }
+                    (Some(actor), _) => {
+                        able.push((member, actor));
+                        self.add_edge(number, Some((member, actor)), step);
+                    }
+                }
+            }
+            held_up.push(if able.len() == could_before {
+                blockers
+            } else {
+                Vec::new()
             });
-            held_up.push(holders.collect::<Option<Vec<_>>>());
-            edges.extend(
-                steps
-                    .into_iter()
-                    .filter_map(|step| Some((Some(member), self.follow(step)?))),
-            );
         }
-        let moves = self.instance.world_moves(&from)?;
-        edges.extend(
-            moves
-                .into_iter()
-                .filter_map(|moved| Some((None, self.follow(moved)?))),
-        );
+        for moved in self.instance.world_moves(&from)? {
+            self.add_edge(number, None, moved);
+        }
         self.find_deadlock(&from, &held_up);
-        let vertex = &mut self.graph.vertices[number];
-        vertex.cannot_step = held_up.iter().map(Option::is_some).collect();
-        vertex.edges = edges;
+        let triggered = self.triggered(&from);
+        self.graph.vertices.push(Vertex {
+            situation: from,
+            able,
+            triggered,
+        });
         Ok(())
+    }
+
+    fn add_edge(&mut self, from: usize, by: Option<(usize, Actor)>, transition: Transition) {
+        let started = match transition.events.first() {
+            Some(Event::Started { behaviour }) => Some(*behaviour),
+            _ => None,
+        };
+        let paused_in = transition.paused_in;
+        if let Some(to) = self.follow(transition) {
+            self.graph.edges.push(Edge {
+                from,
+                to,
+                by,
+                paused_in,
+                started,
+            });
+        }
+    }
+
+    fn triggered(&self, at: &Situation) -> Vec<(usize, usize)> {
+        let mut found = Vec::new();
+        for (number, member) in self.instance.members.iter().enumerate() {
+            let mut eval = self.instance.eval(&member.scope, &at.state, &at.state);
+            for (position, behaviour) in self.instance.design[member.agent]
+                .behaviours
+                .iter()
+                .enumerate()
+            {
+                let holds = behaviour
+                    .trigger
+                    .as_ref()
+                    .is_some_and(|trigger| matches!(eval.holds(trigger), Ok(true)));
+                found.extend(holds.then_some((number, position)));
+            }
+        }
+        found
     }
 
     /// Notes what happened, and numbers the situation that the run goes on from, if it does.
@@ -172,25 +220,16 @@ impl Walk<'_> {
                 self.findings.failed_goals.insert(goal);
             }
         }
-        let vertices = &mut self.graph.vertices;
-        Some(
-            *self
-                .numbers
-                .entry(Rc::new(situation))
-                .or_insert_with_key(|situation| {
-                    vertices.push(Vertex {
-                        situation: situation.clone(),
-                        edges: Vec::new(),
-                        cannot_step: Vec::new(),
-                    });
-                    vertices.len() - 1
-                }),
-        )
+        let number = self.numbers.entry(Rc::new(situation));
+        Some(*number.or_insert_with_key(|situation| {
+            self.situations.push(situation.clone());
+            self.situations.len() - 1
+        }))
     }
 
     /// `held_up` has, for each member that cannot step, who blocks each of its steps.
-    fn find_deadlock(&mut self, at: &Situation, held_up: &[Option<Vec<Vec<usize>>>]) {
-        let steps = |member: usize| held_up[member].as_deref().unwrap_or_default();
+    fn find_deadlock(&mut self, at: &Situation, held_up: &[Vec<Vec<usize>>]) {
+        let steps = |member: usize| &held_up[member];
         let mut stuck: Vec<usize> = (0..held_up.len())
             .filter(|&member| !steps(member).is_empty())
             .collect();
@@ -204,7 +243,8 @@ impl Walk<'_> {
         }
         for node in stuck
             .into_iter()
-            .flat_map(|member| at.threads[member].inside())
+            .flat_map(|member| at.minds[member].threads())
+            .flat_map(Thread::inside)
         {
             let node = &self.instance.design[node];
             if matches!(&node.kind, NodeKind::Group(group) if !group.locks.is_empty()) {

@@ -3,25 +3,28 @@
 use std::rc::Rc;
 
 use gdt_core::design::{Condition, Design, Expr, NodeId, VarId};
-use gdt_core::fault::FaultKind::{self, *};
+use gdt_core::fault::FaultKind::{self, Invariant};
 use gdt_core::source::Span;
 
 use super::eval::Eval;
-use super::thread::{Frame, Line};
-use super::{Beyond, Event, Fault, Instance, Run, Situation, State, Stop, Thread, Transition};
+use super::thread::{Frame, Line, Thread};
+use super::{Actor, Beyond, Event, Fault, Instance, Mind, Run, Situation, State, Stop, Transition};
 
 impl Instance<'_> {
     /// Every step that this member might try. It is run again for each way to make its choices.
     pub fn steps(&self, from: &Situation, member: usize) -> Result<Vec<Transition>, Beyond> {
         let mut found = Vec::new();
-        let mut untried = Vec::from_iter((!from.threads[member].is_finished()).then(Vec::new));
+        let mut untried = Vec::from_iter((!from.minds[member].is_finished()).then(Vec::new));
         while let Some(script) = untried.pop() {
             let mut step = Step {
                 instance: self,
                 design: self.design,
                 from,
                 member,
-                thread: Thread::clone(&from.threads[member]),
+                mind: Mind::clone(&from.minds[member]),
+                thread: Thread::new(NodeId(0), self.members[member].scope.clone()),
+                by: Actor::Scheduler,
+                paused_in: None,
                 state: from.state.clone(),
                 script,
                 choices_made: 0,
@@ -29,15 +32,20 @@ impl Instance<'_> {
                 events: Vec::new(),
                 faults: Vec::new(),
             };
-            let end = step.until_pause().map(|()| {
-                let mut threads = from.threads.clone();
-                threads[member] = Rc::new(step.thread);
+            let end = step.take().map(|()| {
+                let mut minds = from.minds.clone();
+                minds[member] = Rc::new(step.mind);
                 Situation {
                     state: step.state,
-                    threads,
+                    minds,
                 }
             });
-            found.push(Transition::new(step.events, step.faults, end)?);
+            let (by, paused_in) = (Some(step.by), step.paused_in);
+            found.push(Transition {
+                by,
+                paused_in,
+                ..Transition::new(step.events, step.faults, end)?
+            });
         }
         Ok(found)
     }
@@ -48,7 +56,11 @@ pub(super) struct Step<'a> {
     pub design: &'a Design,
     pub from: &'a Situation,
     pub member: usize,
+    pub mind: Mind,
+    /// The one that is running, or else one whose scope is the member's.
     pub thread: Thread,
+    pub by: Actor,
+    pub paused_in: Option<NodeId>,
     pub state: State,
     /// The choices to make, and those left for other attempts.
     script: Vec<usize>,
@@ -66,9 +78,7 @@ pub(super) enum Flow {
 impl Step<'_> {
     /// `return result`.
     pub fn give(&mut self, result: bool) -> Run<Flow> {
-        let frame = self.thread.stack.pop().expect("a running node");
-        self.thread.scope.values.truncate(frame.outer.0);
-        self.thread.scope.aliases.truncate(frame.outer.1);
+        self.thread.unwind(self.thread.stack.len() - 1);
         Ok(Flow::Go(Line::Returned(result)))
     }
 
@@ -118,10 +128,10 @@ impl Step<'_> {
         Ok(culprit.is_none())
     }
 
-    pub fn require_pre(&mut self, pre: &Option<Expr>) -> Run<()> {
+    pub fn require_pre(&mut self, kind: FaultKind, pre: &Option<Expr>) -> Run<()> {
         if let Some(pre) = pre {
             let culprit = self.now().first_false(pre)?;
-            self.blame(Precondition, culprit);
+            self.blame(kind, culprit);
         }
         Ok(())
     }
@@ -138,12 +148,11 @@ impl Step<'_> {
     /// Gives the step up if another member has locked one of these variables.
     pub fn need(&self, vars: &[VarId]) -> Run<()> {
         let vars = vars.iter().map(|&var| self.thread.scope.resolve(var));
-        let vars = vars.filter(|&var| self.design[var].owner.is_environment());
         let holds_one = |other: usize| {
-            vars.clone()
-                .any(|var| self.from.threads[other].holds(self.design, var))
+            let held = self.from.minds[other].locks(self.design);
+            vars.clone().any(|var| held.contains(&var))
         };
-        let others = (0..self.from.threads.len()).filter(|&other| other != self.member);
+        let others = (0..self.from.minds.len()).filter(|&other| other != self.member);
         let holders: Vec<usize> = others.filter(|&other| holds_one(other)).collect();
         if holders.is_empty() {
             Ok(())

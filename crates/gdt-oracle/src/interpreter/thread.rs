@@ -1,26 +1,67 @@
 //! Where each agent is paused.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use gdt_core::design::{Design, NodeId, NodeKind, VarId};
+use gdt_core::design::{Design, Methods, NodeId, NodeKind, VarId};
 
+use super::State;
 use super::eval::Scope;
-use super::{Member, State};
 
 /// All that decides what may happen next.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Situation {
     pub state: State,
     /// One for each member.
-    pub threads: Vec<Rc<Thread>>,
+    pub minds: Vec<Rc<Mind>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Mind {
+    /// The most urgent is last.
+    pub(super) begun: Vec<Begun>,
+    /// For each priority, the first behaviour to consider.
+    pub(super) turns: BTreeMap<i64, usize>,
+    pub(super) is_finished: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Begun {
+    pub behaviour: usize,
+    pub main: Thread,
+    /// While there are duties, the phase that they lead to.
+    pub phase: Phase,
+    /// What is left of a suspension, a resumption or an abort, the next one last.
+    pub duties: Vec<Duty>,
+    /// The method that the next duty has begun.
+    pub method: Option<Thread>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Phase {
+    Running,
+    /// Resumed, and none of its threads has stepped since.
+    Fresh,
+    Suspended,
+}
+
+/// Each names a task first: a `task` node, or a goal for its plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Duty {
+    Method(NodeId, NodeId),
+    TestInCondition(NodeId),
+    Fail(NodeId),
 }
 
 /// The call stack of the pseudo-code's `run`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Thread {
-    pub(super) scope: Scope,
-    pub(super) stack: Vec<Frame>,
-    pub(super) resume: Line,
+pub(super) struct Thread {
+    pub root: NodeId,
+    pub scope: Scope,
+    pub stack: Vec<Frame>,
+    pub resume: Line,
+    /// Those of the `par` that it is in.
+    pub children: Vec<Thread>,
 }
 
 /// One call of `run`, with its local variables.
@@ -35,13 +76,11 @@ pub(super) struct Frame {
     pub kept: Vec<i64>,
 }
 
-/// A place in the pseudo-code. All but the first three are in the innermost call.
+/// A place in the pseudo-code. All but the first are in the innermost call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Line {
-    Behaviour,
-    Finished,
     Run(NodeId),
-    /// What it called gave this.
+    /// What it called gave this. With no call left, the thread has ended.
     Returned(bool),
     LazyLook,
     JudgeFailure,
@@ -50,19 +89,26 @@ pub(super) enum Line {
     AfterRound,
     NextIndex,
     Wait,
+    Join,
+}
+
+pub(super) fn methods(design: &Design, task: NodeId) -> Option<&Methods> {
+    match &design[task].kind {
+        NodeKind::Goal(goal) => Some(&goal.interruption.methods),
+        NodeKind::Task(methods, _) => Some(methods),
+        _ => None,
+    }
 }
 
 impl Thread {
-    pub(super) fn new(member: &Member) -> Self {
+    pub fn new(root: NodeId, scope: Scope) -> Self {
         Self {
-            scope: member.scope.clone(),
+            root,
+            scope,
             stack: Vec::new(),
-            resume: Line::Behaviour,
+            resume: Line::Run(root),
+            children: Vec::new(),
         }
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.resume == Line::Finished
     }
 
     /// The nodes that it has begun and not ended, outermost first.
@@ -70,14 +116,128 @@ impl Thread {
         self.stack.iter().map(|frame| frame.node)
     }
 
-    /// Whether it has locked this environment variable.
-    pub fn holds(&self, design: &Design, var: VarId) -> bool {
-        self.inside().any(|node| match &design[node].kind {
-            NodeKind::Group(group) => group
-                .locks
+    pub fn result(&self) -> Option<bool> {
+        match self.resume {
+            Line::Returned(result) if self.stack.is_empty() => Some(result),
+            _ => None,
+        }
+    }
+
+    /// It has not ended, and waits for no child.
+    pub fn has_a_step(&self) -> bool {
+        self.result().is_none() && self.children.iter().all(|child| child.result().is_some())
+    }
+
+    /// This thread and all under it, in written order.
+    pub fn family(&self) -> Vec<&Thread> {
+        let mut found = vec![self];
+        found.extend(self.children.iter().flat_map(Thread::family));
+        found
+    }
+
+    /// Those of its family that go on while it is suspended.
+    pub fn continuing(&self, design: &Design) -> Vec<&Thread> {
+        match &design[self.root].kind {
+            NodeKind::Goal(goal) if goal.interruption.continuing => self.family(),
+            _ => self
+                .children
                 .iter()
-                .any(|&lock| self.scope.resolve(lock) == var),
-            _ => false,
-        })
+                .flat_map(|child| child.continuing(design))
+                .collect(),
+        }
+    }
+
+    /// Its own active tasks, outermost first. A task's frame lies under its plan's.
+    pub fn tasks(&self, design: &Design) -> Vec<NodeId> {
+        let around = self.inside().take(self.stack.len().saturating_sub(1));
+        around
+            .filter(|&node| methods(design, node).is_some())
+            .collect()
+    }
+
+    pub fn find_mut(&mut self, root: NodeId) -> Option<&mut Thread> {
+        if self.root == root {
+            return Some(self);
+        }
+        self.children
+            .iter_mut()
+            .find_map(|child| child.find_mut(root))
+    }
+
+    /// Ends all calls but the first `depth`, and forgets the names that they bound.
+    pub fn unwind(&mut self, depth: usize) {
+        if let Some(frame) = self.stack.get(depth) {
+            self.scope.values.truncate(frame.outer.0);
+            self.scope.aliases.truncate(frame.outer.1);
+        }
+        self.stack.truncate(depth);
+        self.children.clear();
+    }
+}
+
+impl Begun {
+    pub fn is_running(&self) -> bool {
+        self.phase != Phase::Suspended && self.duties.is_empty()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.phase == Phase::Suspended && self.duties.is_empty()
+    }
+
+    /// The thread that has begun this task, and the task's depth in it.
+    pub fn owner(&self, task: NodeId) -> (&Thread, usize) {
+        let depth = |thread: &Thread| thread.inside().position(|node| node == task);
+        let found = self
+            .main
+            .family()
+            .into_iter()
+            .find_map(|thread| Some((thread, depth(thread)?)));
+        found.expect("the task is active")
+    }
+
+    /// The threads that neither a suspension nor an abort keeps still.
+    pub fn moving(&self, design: &Design) -> Vec<&Thread> {
+        if self.is_running() {
+            return self.main.family();
+        }
+        let mut moving = self.main.continuing(design);
+        for duty in &self.duties {
+            if let Duty::Fail(task) = duty {
+                let stopped = self.owner(*task).0.family();
+                moving.retain(|thread| stopped.iter().all(|other| other.root != thread.root));
+            }
+        }
+        moving
+    }
+}
+
+impl Mind {
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    pub(super) fn threads(&self) -> impl Iterator<Item = &Thread> {
+        self.begun
+            .iter()
+            .flat_map(|begun| begun.main.family().into_iter().chain(&begun.method))
+    }
+
+    pub(super) fn is_inside(&self, node: NodeId) -> bool {
+        self.threads()
+            .any(|thread| thread.inside().any(|other| other == node))
+    }
+
+    /// The environment variables that it has locked.
+    pub fn locks(&self, design: &Design) -> Vec<VarId> {
+        let mut held = Vec::new();
+        for thread in self.threads() {
+            for node in thread.inside() {
+                if let NodeKind::Group(group) = &design[node].kind {
+                    held.extend(group.locks.iter().map(|&lock| thread.scope.resolve(lock)));
+                }
+            }
+        }
+        held.retain(|&var| design[var].owner.is_environment());
+        held
     }
 }

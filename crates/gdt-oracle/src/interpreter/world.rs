@@ -7,25 +7,21 @@ use gdt_core::fault::FaultKind;
 
 use super::eval::Scope;
 use super::instance::NOBODY;
-use super::{Beyond, Instance, Run, Situation, State, Thread, Transition, for_each_filling, stop};
+use super::{Beyond, Instance, Mind, Run, Situation, State, Transition, for_each_filling, stop};
 
 impl Instance<'_> {
     /// One for each initial state. A vacuous instance has one that is stuck.
     pub fn starts(&self) -> Result<Vec<Transition>, Beyond> {
-        let threads: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| Rc::new(Thread::new(member)))
-            .collect();
+        let minds = vec![Rc::new(Mind::default()); self.members.len()];
         let start = |state: State| {
             let mut faults = Vec::new();
             let invariants = self.standing_claims().filter(is_invariant);
             let checked = self.require_claims(invariants, (&state, &state), &mut faults);
-            let threads = threads.clone();
+            let minds = minds.clone();
             Transition::new(
                 Vec::new(),
                 faults,
-                checked.map(|()| Situation { state, threads }),
+                checked.map(|()| Situation { state, minds }),
             )
         };
         match self.initial_states() {
@@ -107,16 +103,17 @@ impl Instance<'_> {
         let moved = |after: &State| {
             let mut faults = Vec::new();
             let of_trees = from
-                .threads
+                .minds
                 .iter()
+                .flat_map(|mind| mind.threads())
                 .flat_map(|thread| self.tree_claims(thread));
             let claims = self.standing_claims().filter(is_invariant).chain(of_trees);
             let checked = self.require_claims(claims, (&from.state, after), &mut faults);
-            let (state, threads) = (after.clone(), from.threads.clone());
+            let (state, minds) = (after.clone(), from.minds.clone());
             Transition::new(
                 Vec::new(),
                 faults,
-                checked.map(|()| Situation { state, threads }),
+                checked.map(|()| Situation { state, minds }),
             )
         };
         match self.states_after_a_move(from) {
@@ -133,9 +130,9 @@ impl Instance<'_> {
         let is_free = |&var: &VarId| {
             self.design[var].owner == Owner::World
                 && !from
-                    .threads
+                    .minds
                     .iter()
-                    .any(|thread| thread.holds(self.design, var))
+                    .any(|mind| mind.locks(self.design).contains(&var))
         };
         let free: Vec<VarId> = self.design.var_ids().filter(is_free).collect();
         if free.is_empty() {

@@ -107,7 +107,7 @@ impl<'a> Follower<'a> {
                 Vec::from_iter(arguments.iter().flatten())
             )),
             Event::GoalEnded { goal, achieved } => Some(format!("{} {achieved}", self.goal(*goal))),
-            Event::RootEnded { .. } => None,
+            _ => None,
         });
         let theirs =
             step.get("events")

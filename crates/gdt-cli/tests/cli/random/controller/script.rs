@@ -72,7 +72,7 @@ impl Script<'_> {
                     answer =
                         format!("Perform({name}) or Perform({name} |{succeeded} {arguments:?}");
                 }
-                Event::RootEnded { achieved } if after.threads[member].is_finished() => {
+                Event::RootEnded { achieved } if after.minds[member].is_finished() => {
                     ending = Some(if *achieved {
                         "Finished(Achieved"
                     } else {
@@ -120,9 +120,9 @@ impl Script<'_> {
     fn locks(&self, at: &Situation, of: impl Fn(usize) -> bool) -> String {
         let design = self.instance.design;
         let is_held = |&var: &VarId| {
-            let mut holders = at.threads.iter().enumerate();
+            let mut holders = at.minds.iter().enumerate();
             design[var].owner.is_environment()
-                && holders.any(|(member, thread)| of(member) && thread.holds(design, var))
+                && holders.any(|(member, mind)| of(member) && mind.locks(design).contains(&var))
         };
         Vec::from_iter(
             design

@@ -1,0 +1,180 @@
+//! Whether a run that goes round all of a strongly connected part for ever is fair.
+
+use gdt_core::design::{Await, Design, Helper, Iter, NodeId, NodeKind, Variant};
+
+use super::liveness::{Edge, Part, Vertex};
+use super::thread::{Begun, Thread};
+use super::{Actor, Instance};
+
+pub(super) enum Verdict<'g> {
+    Fair,
+    /// So is every run that stays in the part.
+    Unfair,
+    /// A fair run that stays in the part stays in this smaller one.
+    OnlyWithin(Part<'g>),
+}
+
+pub(super) fn judge<'g>(instance: &Instance, part: &Part<'g>) -> Verdict<'g> {
+    let first = &part.all[part.vertices[0]];
+    let members = (0..instance.members.len()).map(|member| Judge {
+        instance,
+        design: instance.design,
+        part,
+        first,
+        member,
+    });
+    if members
+        .clone()
+        .any(|judge| judge.is_passed_over() || judge.is_never_resumed())
+    {
+        return Verdict::Unfair;
+    }
+    let mut smaller = members.filter_map(|judge| {
+        judge
+            .without_broken_assumption()
+            .or_else(|| judge.without_greedy_threads())
+            .or_else(|| judge.without_relentless_start())
+    });
+    smaller.next().map_or(Verdict::Fair, Verdict::OnlyWithin)
+}
+
+/// What is true throughout the part is true of its `first` vertex, so that supplies the suspects.
+struct Judge<'a, 'g> {
+    instance: &'a Instance<'a>,
+    design: &'a Design,
+    part: &'a Part<'g>,
+    first: &'a Vertex,
+    member: usize,
+}
+
+impl<'g> Judge<'_, 'g> {
+    fn steps(&self, actor: Actor) -> bool {
+        self.part
+            .edges
+            .iter()
+            .any(|edge| edge.by == Some((self.member, actor)))
+    }
+
+    /// The agent, or one of its threads, can step at every moment and does not.
+    fn is_passed_over(&self) -> bool {
+        let is_able = |at: &Vertex| at.able.iter().any(|(who, _)| *who == self.member);
+        let mut actors = self
+            .first
+            .able
+            .iter()
+            .filter(|(who, _)| *who == self.member);
+        (self.part.always(is_able) && !self.part.edges.iter().any(|edge| edge.is_by(self.member)))
+            || actors
+                .any(|able| self.part.always(|at| at.able.contains(able)) && !self.steps(able.1))
+    }
+
+    /// A goal with `resume when .. from world` stays suspended.
+    fn is_never_resumed(&self) -> bool {
+        self.first.mind(self.member).begun.iter().any(|begun| {
+            let is_assumed = |node: NodeId| matches!(&self.design[node].kind, NodeKind::Goal(goal) if goal.interruption.resumed_by_world);
+            begun.main.inside().any(is_assumed) && self.part.always(|at| at.has_suspended(self.member, begun.behaviour))
+        })
+    }
+
+    /// A thread that stays in a `from world` wait or a `decreases *` loop must be kept still.
+    fn without_broken_assumption(&self) -> Option<Part<'g>> {
+        let nodes = self
+            .first
+            .mind(self.member)
+            .threads()
+            .flat_map(Thread::inside);
+        nodes
+            .filter(|&node| is_assumed_to_end(&self.design[node].kind))
+            .find_map(|node| {
+                let is_still = |at: &Vertex| {
+                    let begun = at.mind(self.member).begun.iter();
+                    let mut moving = begun.flat_map(|begun| {
+                        begun.moving(self.design).into_iter().chain(&begun.method)
+                    });
+                    moving.all(|thread| thread.inside().all(|other| other != node))
+                };
+                let stays = self.part.always(|at| at.mind(self.member).is_inside(node));
+                (stays && !self.part.always(is_still)).then(|| self.part.only(is_still, |_| true))
+            })
+    }
+
+    /// If a behaviour goes on stepping, so does each thread of it that is only ever suspended.
+    fn without_greedy_threads(&self) -> Option<Part<'g>> {
+        self.first.mind(self.member).begun.iter().find_map(|begun| {
+            let is_its_step = |edge: &Edge| {
+                let running = self.begun(&self.part.all[edge.from], begun).filter(|begun| begun.is_running());
+                let is_stopped_with_it = |begun: &Begun, root: NodeId| {
+                    let has = |threads: Vec<&Thread>| threads.iter().any(|thread| thread.root == root);
+                    has(begun.main.family()) && !has(begun.main.continuing(self.design))
+                };
+                matches!((edge.by, running), (Some((who, Actor::Thread(root))), Some(begun)) if who == self.member && is_stopped_with_it(begun, root))
+            };
+            let mut threads = begun.main.family().into_iter().map(|thread| thread.root);
+            let neglects_one = threads.any(|root| !self.steps(Actor::Thread(root)) && self.part.always(|at| self.could_step(at, begun, root)));
+            (neglects_one && self.part.edges.iter().any(is_its_step)).then(|| self.part.only(|_| true, |edge| !is_its_step(edge)))
+        })
+    }
+
+    fn begun<'v>(&self, at: &'v Vertex, like: &Begun) -> Option<&'v Begun> {
+        at.mind(self.member)
+            .begun
+            .iter()
+            .find(|begun| begun.behaviour == like.behaviour)
+    }
+
+    /// The thread can step, or only a suspension keeps it from being asked to.
+    fn could_step(&self, at: &Vertex, like: &Begun, root: NodeId) -> bool {
+        self.begun(at, like).is_some_and(|begun| {
+            let has_it = |threads: Vec<&Thread>| {
+                threads
+                    .iter()
+                    .any(|thread| thread.root == root && thread.has_a_step())
+            };
+            let is_being_suspended =
+                begun.is_running() && at.able.contains(&(self.member, Actor::Scheduler));
+            let is_not_asked = is_being_suspended || !has_it(begun.moving(self.design));
+            has_it(begun.main.family())
+                && (is_not_asked || at.able.contains(&(self.member, Actor::Thread(root))))
+        })
+    }
+
+    /// A `trigger .. from world` does not start endlessly while one less urgent thing waits.
+    fn without_relentless_start(&self) -> Option<Part<'g>> {
+        let all = &self.design[self.instance.members[self.member].agent].behaviours;
+        let waits_throughout = |other: usize| {
+            let is_off_the_stack = |at: &Vertex| {
+                at.mind(self.member)
+                    .begun
+                    .iter()
+                    .all(|begun| begun.behaviour != other)
+            };
+            self.part.always(|at| at.has_suspended(self.member, other))
+                || self.part.always(|at| {
+                    at.triggered.contains(&(self.member, other)) && is_off_the_stack(at)
+                })
+        };
+        (0..all.len())
+            .filter(|&position| all[position].relents)
+            .find_map(|position| {
+                let is_its_start =
+                    |edge: &Edge| edge.is_by(self.member) && edge.started == Some(position);
+                let mut less_urgent =
+                    (0..all.len()).filter(|&other| all[other].priority < all[position].priority);
+                (self.part.edges.iter().any(is_its_start) && less_urgent.any(waits_throughout))
+                    .then(|| self.part.only(|_| true, |edge| !is_its_start(edge)))
+            })
+    }
+}
+
+fn is_assumed_to_end(node: &NodeKind) -> bool {
+    matches!(
+        node,
+        NodeKind::Await(Await {
+            helper: Helper::World,
+            ..
+        }) | NodeKind::Iter(Iter {
+            variant: Variant::Assumed,
+            ..
+        })
+    )
+}
