@@ -6,6 +6,7 @@ mod cases;
 mod docs;
 mod explore;
 mod export;
+mod prove;
 mod random;
 mod run;
 mod setup;

@@ -142,6 +142,15 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
                 .collect();
             for left in both_ways(&own) {
                 proposals.add(agent, ClaimKind::Invariant, left.clone(), false);
+                for fact in both_ways(&conditions[..conditions.len().min(MOST_CLAUSE_ATOMS / 3)]) {
+                    // What the others keep only while this agent is in one phase.
+                    proposals.add(
+                        agent,
+                        ClaimKind::Rely,
+                        relate(&left, BinaryOp::And, &fact),
+                        false,
+                    );
+                }
                 for right in both_ways(&conditions[..conditions.len().min(MOST_CLAUSE_ATOMS)]) {
                     proposals.add(
                         agent,

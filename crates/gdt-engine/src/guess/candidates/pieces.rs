@@ -157,6 +157,12 @@ impl Pieces {
                 && !is_told(atom)
         };
         all.push(self.atoms.iter().filter(usable).cloned().collect());
+        all.push(
+            variables
+                .iter()
+                .flat_map(|&var| within_other_types(design, var, variables))
+                .collect(),
+        );
         // In turns, so that a cut-off list still has some of each.
         let longest = all.iter().map(Vec::len).max().unwrap_or(0);
         (0..longest)
@@ -213,6 +219,70 @@ fn mentions_param(design: &Design, expr: &Expr) -> bool {
         mentions |= matches!(part.kind, ExprKind::Param(_))
     });
     mentions
+}
+
+/// That an integer is within the bounds that parameters set for the other variables.
+fn within_other_types(design: &Design, var: VarId, others: &[VarId]) -> Vec<Piece> {
+    let (name, mut seen) = (variable(design, var), FxHashSet::default());
+    let mut limits = Vec::new();
+    for ty in [&var]
+        .into_iter()
+        .chain(others)
+        .map(|&each| &design[each].ty)
+    {
+        if let (Type::Int { .. }, Type::Int { low, high }) = (&name.ty, ty) {
+            let sides = [(BinaryOp::Ge, low), (BinaryOp::Le, high)].into_iter();
+            let sides = sides.filter_map(|(op, bound)| Some((op, bound.as_ref()?)));
+            for (op, bound) in sides.filter(|(_, bound)| mentions_param(design, bound)) {
+                if seen.insert((op, print::expr(design, bound)))
+                    && !std::ptr::eq(ty, &design[var].ty)
+                {
+                    limits.push(Piece {
+                        expr: relate(&name, op, bound),
+                        variables: vec![var],
+                        binders: Vec::new(),
+                    });
+                }
+            }
+        }
+    }
+    limits
+}
+
+/// The first cells of an array of `bool` with one integer index, if they are few.
+fn first_cells(design: &Design, array: &Expr) -> Vec<Expr> {
+    let Type::Array(ty) = &array.ty else {
+        return Vec::new();
+    };
+    let (
+        [
+            Type::Int {
+                low: Some(low),
+                high: Some(high),
+            },
+        ],
+        Type::Bool,
+    ) = (&ty.indices[..], &ty.cell)
+    else {
+        return Vec::new();
+    };
+    let (Some(low), Some(high)) = (literal(design, low), literal(design, high)) else {
+        return Vec::new();
+    };
+    let last = usize::try_from(high - &low)
+        .ok()
+        .filter(|&last| last < MOST_VALUES_LISTED);
+    let cell = |step| {
+        Expr::new(
+            ExprKind::Index(array.clone(), vec![int(&low + step)]),
+            Type::Bool,
+            array.span,
+        )
+    };
+    last.into_iter()
+        .flat_map(|last| 0..=last)
+        .map(cell)
+        .collect()
 }
 
 pub(super) fn literal(design: &Design, expr: &Expr) -> Option<Int> {
@@ -273,7 +343,7 @@ fn by_value(design: &Design, var: VarId) -> (bool, Vec<Piece>) {
         }
         Type::Real | Type::Array(_) => {
             is_whole = false;
-            Vec::new()
+            first_cells(design, &name)
         }
     };
     let pieces = conditions.into_iter().map(|expr| Piece {
