@@ -54,7 +54,7 @@ impl Walk<'_> {
                     .survey
                     .tree(*tree)
                     .writes
-                    .iter()
+                    .keys()
                     .filter(|&&var| !self.is_local(var));
                 slots.extend(lasting.map(|&var| slot(actual(var))));
             }

@@ -72,29 +72,37 @@ impl<'s> Walk<'s> {
         self.exposed = self
             .view
             .slots()
-            .filter(|&slot| self.others_may_change(slot))
+            .filter(|&slot| self.others_may_change(slot, &[]))
             .collect();
     }
 
-    fn others_may_change(&self, slot: Slot) -> bool {
+    fn others_may_change(&self, slot: Slot, locks: &[Slot]) -> bool {
         let SlotInfo { var, holder } = self.view.info(slot);
-        let writers = self.survey.writers(var);
-        if self
+        if locks.contains(&slot) {
+            return false;
+        } else if self
             .hypothesis
             .as_ref()
             .is_some_and(|waiter| waiter.busy.contains(&slot))
         {
             return true;
         }
+        // A write inside a `sync`, or along with another, also waits for that lock.
+        let mut writers = self.survey.writers(var).iter().filter(|&&writer| {
+            let barred_by = &self.survey.agent(writer).writes[&var];
+            !locks
+                .iter()
+                .any(|&lock| barred_by.contains(&self.view.info(lock).var))
+        });
         match (self.design[var].owner, holder) {
             (Owner::World | Owner::EnvParameter(_), _) => true,
-            (Owner::Shared, _) => writers.iter().any(|&writer| {
+            (Owner::Shared, _) => writers.any(|&writer| {
                 let member = Member::of(writer);
                 self.design[writer].id.is_some()
                     || !(member == self.actor || self.is_frozen(member))
             }),
             (Owner::Agent(_), Some(holder)) => {
-                holder != self.actor && !self.is_frozen(holder) && !writers.is_empty()
+                holder != self.actor && !self.is_frozen(holder) && writers.next().is_some()
             }
             (Owner::Agent(_) | Owner::Goal(_) | Owner::OwnParameter(_), _) => false,
         }
@@ -102,10 +110,11 @@ impl<'s> Walk<'s> {
 
     /// The interference set: what a pause forgets here. Sorted.
     pub fn changeable(&self) -> Vec<Slot> {
+        let locks = &self.ambient.locks;
         self.exposed
             .iter()
             .copied()
-            .filter(|slot| !self.ambient.locks.contains(slot))
+            .filter(|&slot| locks.is_empty() || self.others_may_change(slot, locks))
             .collect()
     }
 

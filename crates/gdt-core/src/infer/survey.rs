@@ -1,6 +1,6 @@
 //! What can be read off a design without running it: who mentions, writes and locks what.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,13 +14,24 @@ use crate::design::{
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub mentions: BTreeSet<VarId>,
-    pub writes: BTreeSet<VarId>,
+    /// Each with the locks that keep every one of its writes from happening, if another holds one.
+    pub writes: BTreeMap<VarId, BTreeSet<VarId>>,
     pub locks: BTreeSet<VarId>,
     pub trees: BTreeSet<TreeId>,
     /// It has a wait that is not left to the world.
     pub waits: bool,
     /// It has a `par`, or a goal that can be interrupted.
     pub threaded: bool,
+    /// The locks around the node that is being surveyed.
+    held: Vec<VarId>,
+}
+
+impl Usage {
+    fn add_write(&mut self, var: VarId, barred_by: impl Iterator<Item = VarId>) {
+        let barred_by: BTreeSet<VarId> = barred_by.chain(self.held.iter().copied()).collect();
+        let common = self.writes.entry(var).or_insert_with(|| barred_by.clone());
+        common.retain(|lock| barred_by.contains(lock));
+    }
 }
 
 #[derive(Clone)]
@@ -154,7 +165,7 @@ impl<'d> Survey<'d> {
         if usage.threaded {
             self.threaded_trees.extend(&usage.trees);
         }
-        for &var in &usage.writes {
+        for &var in usage.writes.keys() {
             self.writers.entry(var).or_default().push(id);
         }
         self.agents.push(usage);
@@ -183,7 +194,7 @@ impl<'d> Survey<'d> {
 
     fn survey_node(&mut self, node: NodeId, usage: &mut Usage) {
         let design = self.design;
-        let kind = &design[node].kind;
+        let (kind, held) = (&design[node].kind, usage.held.len());
         self.mention(expressions_of(design, kind), usage);
         usage.threaded |= matches!(kind, NodeKind::Par(_))
             || matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
@@ -193,12 +204,15 @@ impl<'d> Survey<'d> {
                 .extend(goal.locals.iter().map(|(var, _)| var)),
             NodeKind::Do(action, _) => {
                 usage.mentions.extend(design[*action].writes());
-                usage.writes.extend(design[*action].writes());
+                design[*action]
+                    .writes()
+                    .for_each(|var| usage.add_write(var, design[*action].writes()));
             }
             NodeKind::Use(tree, arguments) => self.survey_use(*tree, arguments, usage),
             NodeKind::Group(group) => {
                 usage.mentions.extend(&group.locks);
                 usage.locks.extend(&group.locks);
+                usage.held.extend(&group.locks);
             }
             NodeKind::Await(wait) => usage.waits |= !matches!(wait.helper, Helper::World),
             _ => {}
@@ -206,6 +220,7 @@ impl<'d> Survey<'d> {
         kind.children()
             .into_iter()
             .for_each(|child| self.survey_node(child, usage));
+        usage.held.truncate(held);
     }
 
     fn survey_use(&mut self, tree: TreeId, arguments: &[Argument], usage: &mut Usage) {
@@ -221,7 +236,9 @@ impl<'d> Survey<'d> {
         let inner = self.tree(tree);
         let resolve = |var: &VarId| *actual.get(var).unwrap_or(var);
         usage.mentions.extend(inner.mentions.iter().map(resolve));
-        usage.writes.extend(inner.writes.iter().map(resolve));
+        for (var, barred_by) in &inner.writes {
+            usage.add_write(resolve(var), barred_by.iter().map(resolve));
+        }
         usage.locks.extend(inner.locks.iter().map(resolve));
         usage.trees.extend(inner.trees.iter().chain([&tree]));
         usage.waits |= inner.waits;

@@ -135,29 +135,58 @@ impl Prover<'_, '_> {
         each.collect()
     }
 
-    /// For the condition as a whole or, failing that, for each of its conjuncts and instances.
+    /// A wait that can give up ends if either condition comes and lasts, or the two between them do.
     fn best_argument(&mut self, waiting: &Waiting) -> Argument {
         let wait = wait_at(self.walk.design, waiting);
         if self.is_impossible(&waiting.blocked, Term::TRUE) {
             return self.never_blocked(waiting);
         }
+        let ends = [
+            wait.unless
+                .as_ref()
+                .map(|unless| (&wait.condition, Some(unless))),
+            Some((&wait.condition, None)),
+            wait.unless.as_ref().map(|unless| (unless, None)),
+        ];
+        let mut best: Option<Argument> = None;
+        for (awaited, otherwise) in ends.into_iter().flatten() {
+            if !best.as_ref().is_some_and(Argument::is_self_contained) {
+                let argument = self.whole_or_parts(waiting, awaited, otherwise);
+                let is_better = |best: &Argument| {
+                    argument.missing == 0 && argument.weakness() < best.weakness()
+                };
+                if best.as_ref().is_none_or(is_better) {
+                    best = Some(argument);
+                }
+            }
+        }
+        best.expect("a wait has a condition")
+    }
+
+    /// For a condition as a whole or, failing that, for each of its conjuncts and instances.
+    fn whole_or_parts(
+        &mut self,
+        waiting: &Waiting,
+        awaited: &Expr,
+        otherwise: Option<&Expr>,
+    ) -> Argument {
         let whole = Target {
             scope: waiting.scope.clone(),
-            awaited: wait.condition.clone(),
+            awaited: awaited.clone(),
             relevant: Term::TRUE,
             instance: None,
         };
         let mut parts = Vec::new();
         self.split(whole.clone(), &mut parts);
         let is_split = parts.len() > 1 || parts.iter().any(|part| part.instance.is_some());
-        let at_once = self.best_helper(waiting, whole);
+        let at_once = self.best_helper(waiting, whole, otherwise);
         if at_once.is_self_contained() || !is_split {
             return at_once;
         }
         let mut by_parts = Argument::default();
         parts
             .into_iter()
-            .for_each(|part| by_parts.absorb(self.best_helper(waiting, part)));
+            .for_each(|part| by_parts.absorb(self.best_helper(waiting, part, otherwise)));
         if by_parts.weakness() <= at_once.weakness() {
             by_parts
         } else {
@@ -231,10 +260,15 @@ impl Prover<'_, '_> {
     }
 
     /// The named helper's argument, unless it has a gap and another agent's has none.
-    fn best_helper(&mut self, waiting: &Waiting, mut target: Target) -> Argument {
+    fn best_helper(
+        &mut self,
+        waiting: &Waiting,
+        mut target: Target,
+        otherwise: Option<&Expr>,
+    ) -> Argument {
         let (design, waiter) = (self.walk.design, waiting.scope.member);
         let wait = wait_at(design, waiting);
-        if let Some(unless) = &wait.unless {
+        if let Some(unless) = otherwise {
             let either = ExprKind::Binary(BinaryOp::Or, target.awaited.clone(), unless.clone());
             target.awaited = Expr::new(either, Type::Bool, target.awaited.span);
         }

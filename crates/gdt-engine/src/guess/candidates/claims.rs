@@ -226,6 +226,13 @@ fn relies(
         }
     }
     if breadth == Breadth::Clauses {
+        let few = &conditions[..conditions.len().min(MOST_CLAUSE_ATOMS / 2)];
+        for clause in clauses(few, &[])
+            .into_iter()
+            .filter(|clause| speaks_of_one_instance(design, clause))
+        {
+            proposals.add(agent, ClaimKind::Rely, clause, false);
+        }
         let is_own = |phase: &&Expr| {
             free_binders(design, phase)
                 .iter()
