@@ -88,7 +88,7 @@ fn what_a_method_reads_lives_as_long_as_its_task() {
         .filter(|&pause| automaton.threads[automaton[pause].thread.index()] == Thread::Main(0));
     assert_eq!(
         Vec::from_iter(main.map(|pause| liveness.after(pause).len())),
-        [1, 0]
+        [1, 0, 0]
     );
     assert!(liveness.after(Automaton::START).is_empty());
 }

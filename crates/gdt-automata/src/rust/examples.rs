@@ -2,7 +2,7 @@
 
 use gdt_core::design::*;
 
-use super::agent::{Module, Report, supplied_variables};
+use super::agent::{Module, Report, can_finish, supplied_variables};
 use super::layout::{Function, Stmt, bind, container, line};
 use super::model::{Model, integer, scalar, to_i64};
 use super::shared::{defaults, open_parameters};
@@ -226,10 +226,10 @@ fn member(agent: &Agent, module: &str, written: &Module) -> String {
         Some(_) => format!("format!(\"{name}[{{:?}}]\", self.id())"),
         None => format!("String::from(\"{name}\")"),
     };
-    let idle = match agent.behaviours[0].trigger {
-        Some(_) if written.is_threaded => "self.is_idle()".into(),
-        Some(_) => format!("self.state() == {module}::State::Idle"),
-        None => "false".into(),
+    let idle = match (can_finish(agent), written.is_threaded) {
+        (true, _) => "false".into(),
+        (false, true) => "self.is_idle()".into(),
+        (false, false) => format!("self.state() == {module}::State::Idle"),
     };
     let mut methods = vec![
         MEMBER.into(),

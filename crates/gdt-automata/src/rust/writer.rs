@@ -192,7 +192,7 @@ impl<'a> Writer<'a> {
         let name = self.names.snake(hint);
         // Left to itself, Rust would take a literal for an `i32`.
         let is_plain = matches!(&value, Stmt::Line(text) if !text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '['));
-        let typed = !is_plain && ty.contains("i64") || ty == "f64" && !is_plain;
+        let typed = !is_plain && (ty.contains("i64") || ty == "f64");
         let local = Local {
             name: name.clone(),
             mutable,

@@ -172,7 +172,7 @@ fn data(model: &Model, agent: &Agent) -> Vec<String> {
     items
 }
 
-fn can_finish(agent: &Agent) -> bool {
+pub fn can_finish(agent: &Agent) -> bool {
     agent
         .behaviours
         .iter()
