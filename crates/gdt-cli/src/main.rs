@@ -8,6 +8,7 @@ mod commands;
 mod diagnostics;
 mod output;
 mod proof;
+mod properties;
 mod traces;
 
 use std::ffi::OsString;

@@ -5,33 +5,73 @@ use std::num::NonZeroUsize;
 use gdt_automata::run::Run;
 use gdt_core::design::ParamId;
 use gdt_core::value::Value;
-use gdt_explore::{Options, Report};
+use gdt_explore::{Options, PropertyChecker, PropertyReport, Report, Verdict};
 use serde_json::{Map, Value as Json};
 
-use crate::run::{Attempt, with_machine};
+use crate::design::checked;
+use crate::run::{Attempt, property, with_machine, with_watches};
 use crate::threads::thread_pool;
-use crate::{Design, Error};
+use crate::{Design, Error, ErrorKind};
 
 /// For a system that does not say how much memory it has.
 const FALLBACK_MEMORY: usize = 2 << 30;
 
 pub struct Exploration {
     pub parameters: Map<String, Json>,
-    pub report: Report,
+    /// Of the faults. `None` if one property was asked for.
+    pub report: Option<Report>,
+    pub properties: Vec<PropertyReport>,
+}
+
+impl Exploration {
+    pub fn verdict(&self) -> Verdict {
+        let faults = self.report.iter().map(Report::verdict);
+        let all = Vec::from_iter(faults.chain(self.properties.iter().map(PropertyReport::verdict)));
+        let worst = [Verdict::Violated, Verdict::Unknown]
+            .into_iter()
+            .find(|it| all.contains(it));
+        worst.unwrap_or(Verdict::Holds)
+    }
+}
+
+/// What is to be checked.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// Only this property, and no faults.
+    pub property: Option<&'a str>,
+    pub slicing: bool,
 }
 
 /// At the parameters' `--set` values, or else their defaults.
 pub fn explore(
     design: &Design,
+    scope: Scope,
     jobs: Option<NonZeroUsize>,
     options: &Options,
 ) -> Result<Attempt<Exploration>, Error> {
     let pool = thread_pool(jobs)?;
-    with_machine(design, &[], |machine| {
-        Ok(Exploration {
-            parameters: machine.parameters(),
-            report: pool.install(|| gdt_explore::explore(machine, options)),
-        })
+    let properties = match scope.property {
+        Some(name) => {
+            vec![property(design, name).map_err(|why| Error::new(ErrorKind::Usage, why))?]
+        }
+        None => checked(design).properties.iter().collect(),
+    };
+    with_watches(design, &[], &properties, |machine, watches| {
+        Ok(pool.install(|| {
+            let mut checker = PropertyChecker::new(machine, options);
+            let report = scope
+                .property
+                .is_none()
+                .then(|| checker.whole().report(options));
+            let properties = watches
+                .iter()
+                .map(|watch| checker.check(watch, scope.slicing));
+            Exploration {
+                parameters: machine.parameters(),
+                report,
+                properties: properties.collect(),
+            }
+        }))
     })
 }
 

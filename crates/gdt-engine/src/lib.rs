@@ -49,8 +49,8 @@ pub mod internal {
     pub use gdt_smt as smt;
 
     pub mod explore {
-        pub use crate::explore::{Exploration, default_memory, explore, find_run};
-        pub use gdt_explore::{Options, Progress, Report, Verdict};
+        pub use crate::explore::{Exploration, Scope, default_memory, explore, find_run};
+        pub use gdt_explore::{Dropped, Options, Progress, PropertyReport, Report, Verdict};
     }
 
     pub mod export {

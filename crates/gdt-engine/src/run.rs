@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use gdt_automata::instance::{Instance, show_value};
+use gdt_automata::machine::property::Watch;
 use gdt_automata::machine::{Machine, Refusal};
-use gdt_automata::run::{self, Run, Trace};
-use gdt_core::design::ParamId;
+use gdt_automata::run::{self, Judged, Run, Trace};
+use gdt_core::design::{ParamId, Property};
 use gdt_core::diagnostic::{Diagnostic, Severity};
 use gdt_core::value::Value;
 
@@ -23,8 +24,9 @@ pub fn simulate(design: &Design, seed: u64, steps: usize) -> Result<Attempt<Run>
     })
 }
 
-/// Takes the run in this file again, at the parameter values that it was recorded with.
-pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Run>, Error> {
+/// Takes the run in this file again, at the parameter values that it was recorded with. A
+/// counterexample to a property is judged again too.
+pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Judged>, Error> {
     let refuse = |why: String| {
         let message = format!("cannot replay `{}`: {why}", path.display());
         Error::new(ErrorKind::Usage, message)
@@ -45,8 +47,28 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Run>, Error> {
             )));
         }
     }
-    with_machine(design, &values, |machine| {
-        run::replay(machine, &trace).map_err(|mismatch| refuse(mismatch.to_string()))
+    let property = trace.property.as_ref().map(|name| property(design, name));
+    let property = property.transpose().map_err(refuse)?;
+    with_watches(design, &values, property.as_slice(), |machine, watches| {
+        let judged = match watches {
+            [watch] => run::judge(machine, watch, &trace),
+            _ => run::replay(machine, &trace).map(|run| Judged { run, breach: None }),
+        };
+        judged.map_err(|mismatch| refuse(mismatch.to_string()))
+    })
+}
+
+/// The error is a clause for a person to read.
+pub(crate) fn property<'d>(design: &'d Design, name: &str) -> Result<&'d Property, String> {
+    let all = &checked(design).properties;
+    all.iter().find(|it| it.name.text == name).ok_or_else(|| {
+        let names = Vec::from_iter(all.iter().map(|it| format!("`{}`", it.name.text)));
+        let known = if all.is_empty() {
+            "none".into()
+        } else {
+            names.join(", ")
+        };
+        format!("the design has no property `{name}`; it has {known}")
     })
 }
 
@@ -56,11 +78,21 @@ pub(crate) fn with_machine<T: Send>(
     values: &[(ParamId, Value)],
     job: impl FnOnce(&Machine) -> Result<T, Error> + Send,
 ) -> Result<Attempt<T>, Error> {
+    with_watches(design, values, &[], |machine, _| job(machine))
+}
+
+/// As [`with_machine`], with these properties compiled.
+pub(crate) fn with_watches<T: Send>(
+    design: &Design,
+    values: &[(ParamId, Value)],
+    properties: &[&Property],
+    job: impl for<'m> FnOnce(&'m Machine<'m>, &[Watch<'m>]) -> Result<T, Error> + Send,
+) -> Result<Attempt<T>, Error> {
     let design = checked(design);
     with_large_stack(|| {
         let instance = Instance::with_values(design, values).map_err(Refusal::from);
-        match instance.and_then(|instance| Machine::new(design, instance)) {
-            Ok(machine) => job(&machine).map(Ok),
+        match instance.and_then(|instance| Machine::watching(design, instance, properties)) {
+            Ok((machine, watches)) => job(&machine, &watches).map(Ok),
             Err(Refusal::TooLarge(mut why)) => {
                 why.severity = Severity::Warning;
                 Ok(Err(why))

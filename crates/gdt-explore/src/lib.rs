@@ -10,15 +10,20 @@
 mod components;
 mod cycles;
 mod expand;
+mod fair;
 mod layout;
 mod limits;
 mod report;
 mod search;
+mod slice;
 mod space;
 mod store;
+mod temporal;
 
 pub use components::Components;
 pub use cycles::Lasso;
 pub use limits::{Limit, Options, Progress};
 pub use report::{Report, Verdict, explore};
+pub use slice::{Dropped, Subtree};
 pub use space::{Cursor, Edge, Move, Space, StateId};
+pub use temporal::{PropertyChecker, PropertyReport};

@@ -17,7 +17,7 @@ pub type MarkId = usize;
 
 /// Members and threads are positions in the machine, behaviours in their agent.
 #[derive(Clone, Copy, Debug)]
-enum Mark<'m> {
+pub enum Mark<'m> {
     /// The member steps, or has no step that changes anything.
     Served(usize),
     /// Likewise for a thread.
@@ -47,6 +47,11 @@ impl Marks {
         self.0
             .get(mark / 64)
             .is_some_and(|word| word >> (mark % 64) & 1 == 1)
+    }
+
+    pub fn insert(&mut self, mark: MarkId) {
+        self.0.resize(self.0.len().max(mark / 64 + 1), 0);
+        self.0[mark / 64] |= 1 << (mark % 64);
     }
 
     pub fn add(&mut self, other: &Marks) {
@@ -132,6 +137,10 @@ impl<'m> Fairness<'m> {
         }
         (0..machine.threads.len()).for_each(|thread| fairness.add_thread(thread));
         fairness
+    }
+
+    pub fn marks(&self) -> &[Mark<'m>] {
+        &self.marks
     }
 
     fn mark(&mut self, mark: Mark<'m>) -> MarkId {
@@ -334,7 +343,7 @@ impl<'m> Fairness<'m> {
 
 impl Machine<'_> {
     /// The threads of the children of the `par`s that this thread runs.
-    fn children(&self, thread: usize) -> impl Iterator<Item = usize> {
+    pub fn children(&self, thread: usize) -> impl Iterator<Item = usize> {
         let all = &self.members[self.threads[thread].member].threads;
         all.iter().copied().filter(move |&other| {
             matches!(self.threads[other].role, Role::Child { parent, .. } if all[parent.index()] == thread)

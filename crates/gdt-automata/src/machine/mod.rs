@@ -14,6 +14,7 @@ pub mod formula;
 mod link;
 mod outcomes;
 mod program;
+pub mod property;
 mod stepper;
 mod waiting;
 mod world;
@@ -28,7 +29,7 @@ use gdt_core::value::Value;
 
 use crate::instance::{Instance, NoValue, Shape};
 pub use choices::{Chooser, Script};
-pub use fairness::{Demand, Fairness, MarkId, Marks, Stay, Suspect};
+pub use fairness::{Demand, Fairness, Mark, MarkId, Marks, Stay, Suspect};
 use formula::{Code, Domain, LazySolver, Numbers, Slot, Word};
 pub use program::*;
 pub use stepper::{End, Stepper, Visit};

@@ -1,6 +1,7 @@
 //! Single runs: random ones, recorded ones, and their traces.
 
 mod explain;
+mod judge;
 mod record;
 mod replay;
 mod simulate;
@@ -9,6 +10,7 @@ mod trace;
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 
+pub use judge::{Judged, judge};
 pub use replay::{Mismatch, replay};
 pub use simulate::simulate;
 pub use trace::*;

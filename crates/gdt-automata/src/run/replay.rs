@@ -21,6 +21,15 @@ pub struct Mismatch {
 
 /// The machine must have the trace's parameter values. The run ends at its first fault.
 pub fn replay(machine: &Machine, trace: &Trace) -> Result<Run, Mismatch> {
+    replay_seen(machine, trace, &mut |_| {})
+}
+
+/// Shows `see` the initial state, and the end of each step that meets no fault.
+pub(super) fn replay_seen(
+    machine: &Machine,
+    trace: &Trace,
+    see: &mut dyn FnMut(&mut Stepper),
+) -> Result<Run, Mismatch> {
     let mut player = Player {
         stepper: Stepper::new(machine, Chooser::All),
         slots: (0..machine.variable_slots)
@@ -31,7 +40,7 @@ pub fn replay(machine: &Machine, trace: &Trace) -> Result<Run, Mismatch> {
         fairness: Fairness::new(machine),
         cycle: None,
     };
-    let played = player.play();
+    let played = player.play(see);
     let step = player.steps.len();
     let (ending, loop_start) = played.map_err(|why| Mismatch { step, why })?;
     Ok(Run::new(
@@ -53,7 +62,10 @@ struct Player<'a, 'm> {
 }
 
 impl Player<'_, '_> {
-    fn play(&mut self) -> Result<(Ending, Option<usize>), String> {
+    fn play(
+        &mut self,
+        see: &mut dyn FnMut(&mut Stepper),
+    ) -> Result<(Ending, Option<usize>), String> {
         let no_start = Step {
             kind: StepKind::Start,
             agent: None,
@@ -79,6 +91,7 @@ impl Player<'_, '_> {
             if let Some((_, marks)) = &mut self.cycle {
                 marks.add(&self.fairness.of_step(&mut self.stepper));
             }
+            see(&mut self.stepper);
             // A run may go on past a deadlock of some of its agents.
             if position == later.len()
                 && self.trace.loop_start.is_none()

@@ -26,6 +26,9 @@ pub struct Trace {
     pub loop_start: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<RecordedFault>,
+    /// The property that it breaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub property: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +150,7 @@ impl Trace {
             steps,
             loop_start: None,
             fault: None,
+            property: None,
         }
     }
 

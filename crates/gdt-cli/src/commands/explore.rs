@@ -1,18 +1,20 @@
 //! `gdt explore`.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::ValueHint;
-use gdt_engine::internal::explore::{self, Exploration, Options, Progress, Verdict};
+use gdt_engine::internal::core::diagnostic::Diagnostic;
+use gdt_engine::internal::explore::{self, Exploration, Options, Progress, Report, Scope};
 use gdt_engine::internal::{self, run};
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use serde_json::json;
 
 use crate::args::{self, DesignArgs};
-use crate::output::{BAD, DOUBTFUL, GOOD, Output};
-use crate::{Exit, traces};
+use crate::output::Output;
+use crate::{Exit, properties, traces};
 
 /// A quicker search shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -21,6 +23,12 @@ const QUIET_TIME: Duration = Duration::from_millis(300);
 pub struct Args {
     #[command(flatten)]
     design: DesignArgs,
+    /// Check only this property, and search for no faults
+    #[arg(long, value_name = "NAME")]
+    property: Option<String>,
+    /// Check each property on the whole design
+    #[arg(long)]
+    no_slice: bool,
     /// How many threads search [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = args::jobs)]
     jobs: Option<NonZeroUsize>,
@@ -33,7 +41,7 @@ pub struct Args {
     /// Stop searching after this time
     #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
     timeout: Option<Duration>,
-    /// Write the run to the first fault to a file, for `gdt run --replay`
+    /// Write the run to the first fault or broken property to a file, for `gdt run --replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     save_trace: Option<PathBuf>,
 }
@@ -57,24 +65,34 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
         progress: Some(&show),
         ..Options::default()
     };
-    let attempt = explore::explore(&design, args.jobs, &options);
+    let scope = Scope {
+        property: args.property.as_deref(),
+        slicing: !args.no_slice,
+    };
+    let attempt = explore::explore(&design, scope, args.jobs, &options);
     spinner.finish_and_clear();
     let exploration = match attempt? {
         Ok(exploration) => exploration,
         Err(why) => return Ok(super::run::too_large(out, sources, *why)),
     };
-    let report = &exploration.report;
-    if let (Some(path), Some(first)) = (&args.save_trace, report.faults.first()) {
+    let faults = exploration.report.iter().flat_map(|report| &report.faults);
+    let breaches = exploration
+        .properties
+        .iter()
+        .flat_map(|it| &it.counterexample);
+    let first = faults.clone().chain(breaches.map(|it| &it.run)).next();
+    if let (Some(path), Some(first)) = (&args.save_trace, first) {
         run::save(&design, &first.trace, path)?;
     }
-    for fault in &report.faults {
+    for fault in faults {
         out.diagnostics(sources, fault.diagnostic.as_slice());
         if !fault.trace.steps.is_empty() {
             traces::print(out, &fault.trace);
             out.line("");
         }
     }
-    out.diagnostics(sources, &report.omissions);
+    properties::show(out, sources, &exploration.properties);
+    out.diagnostics(sources, &omissions(&exploration));
     Ok(conclude(out, &exploration))
 }
 
@@ -91,35 +109,64 @@ fn describe(progress: Progress) -> String {
     )
 }
 
-fn conclude(out: &mut Output, Exploration { parameters, report }: &Exploration) -> Exit {
-    let (states, complete) = (
-        traces::counted(report.states, "state"),
-        report.omissions.is_empty(),
+fn conclude(out: &mut Output, exploration: &Exploration) -> Exit {
+    let Exploration {
+        parameters,
+        report,
+        properties,
+    } = exploration;
+    let (exit, verdict, style) = properties::verdict(exploration.verdict());
+    let mut findings = Vec::from_iter(report.as_ref().map(faults_found));
+    findings.extend(properties::tally(properties));
+    findings.extend(
+        report
+            .is_none()
+            .then(|| "faults were not searched for".into()),
     );
-    let with = traces::with_parameters(parameters);
-    let extent = match complete {
-        true => format!("in {states}{with}"),
-        false => format!("in a partial search of {states}{with}"),
+    let (word, with) = (
+        out.paint(style, verdict),
+        traces::with_parameters(parameters),
+    );
+    findings[0] += &with;
+    out.line(format_args!("{word}: {}", findings.join("; ")));
+    let faults = report.iter().flat_map(|report| &report.faults);
+    let (states, bytes) = match report {
+        Some(report) => (report.states, report.bytes),
+        None => (properties[0].states, properties[0].bytes),
     };
-    let (exit, verdict, style) = match report.verdict() {
-        Verdict::Holds => (Exit::Done, "holds", GOOD),
-        Verdict::Violated => (Exit::Fault, "violated", BAD),
-        Verdict::Unknown => (Exit::Undecided, "unknown", DOUBTFUL),
-    };
+    out.json(&json!({
+        "verdict": verdict,
+        "states": states,
+        "transitions": report.as_ref().map(|report| report.transitions),
+        "bytes": bytes,
+        "complete": omissions(exploration).is_empty(),
+        "parameters": parameters,
+        "faults": Vec::from_iter(faults.filter_map(traces::fault_json)),
+        "properties": Vec::from_iter(properties.iter().map(properties::json)),
+    }));
+    exit
+}
+
+fn faults_found(report: &Report) -> String {
+    let states = traces::counted(report.states, "state");
     let faults = match report.faults.len() {
         0 => "no fault".into(),
         count => traces::counted(count, "fault"),
     };
-    let word = out.paint(style, verdict);
-    out.line(format_args!("{word}: {faults} {extent}"));
-    out.json(&json!({
-        "verdict": verdict,
-        "states": report.states,
-        "transitions": report.transitions,
-        "bytes": report.bytes,
-        "complete": complete,
-        "parameters": parameters,
-        "faults": Vec::from_iter(report.faults.iter().filter_map(traces::fault_json)),
-    }));
-    exit
+    match report.omissions.is_empty() {
+        true => format!("{faults} in {states}"),
+        false => format!("{faults} in a partial search of {states}"),
+    }
+}
+
+/// The searches share the whole design's states, and so may meet the same limit.
+fn omissions(exploration: &Exploration) -> Vec<Diagnostic> {
+    let of_faults = exploration.report.iter().flat_map(|it| &it.omissions);
+    let of_properties = exploration.properties.iter().flat_map(|it| &it.omissions);
+    let mut seen = HashSet::new();
+    let place = |it: &Diagnostic| it.labels.first().map(|label| label.span);
+    let all = of_faults.chain(of_properties);
+    all.filter(|it| seen.insert((&it.message, place(it))))
+        .cloned()
+        .collect()
 }

@@ -32,6 +32,9 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     if args.list {
         proof::show_list(&report, out);
     }
+    if !internal::checked(&design).properties.is_empty() {
+        out.line("properties are not proved: `gdt explore` checks them");
+    }
     proof::show_verdict(&report, out);
     out.json(&report);
     Ok(proof::exit(report.verdict))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use gdt_engine::internal::automata::run::{Ending, Run};
+use gdt_engine::internal::automata::run::{Ending, Judged, Run};
 use gdt_engine::internal::core::diagnostic::Diagnostic;
 use gdt_engine::internal::core::source::Sources;
 use gdt_engine::internal::{self, run};
@@ -39,10 +39,11 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let sources = &internal::checked(&design).sources;
     let attempt = match &args.replay {
         Some(path) => run::replay(&design, path)?,
-        None => run::simulate(&design, args.seed, args.steps as usize)?,
+        None => run::simulate(&design, args.seed, args.steps as usize)?
+            .map(|run| Judged { run, breach: None }),
     };
-    let run = match attempt {
-        Ok(run) => run,
+    let Judged { run, breach } = match attempt {
+        Ok(judged) => judged,
         Err(why) => return Ok(too_large(out, sources, *why)),
     };
     if let Some(path) = &args.save_trace {
@@ -50,6 +51,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     }
     traces::print(out, &run.trace);
     out.diagnostics(sources, run.diagnostic.as_slice());
+    out.diagnostics(sources, breach.as_slice());
     Ok(conclude(out, &run))
 }
 
@@ -69,7 +71,12 @@ fn conclude(out: &mut Output, run: &Run) -> Exit {
         "after {steps}{}",
         traces::with_parameters(&run.trace.parameters)
     );
+    let broken = run.trace.property.as_deref();
     let (exit, ending, sentence) = match run.ending {
+        _ if broken.is_some() => {
+            let sentence = format!("property `{}` is broken", broken.unwrap_or_default());
+            (Exit::Fault, "property", sentence)
+        }
         Ending::Finished => (Exit::Done, "finished", "every agent has finished".into()),
         Ending::Quiet => (Exit::Done, "quiet", "nothing more can happen".into()),
         Ending::Stopped => (Exit::Done, "stopped", "stopped".into()),
@@ -87,6 +94,7 @@ fn conclude(out: &mut Output, run: &Run) -> Exit {
         out.json(&json!({
             "verdict": verdict,
             "ending": ending,
+            "property": broken,
             "states": run.trace.steps.len(),
             "parameters": run.trace.parameters,
             "faults": Vec::from_iter(traces::fault_json(run)),

@@ -7,6 +7,7 @@ mod docs;
 mod explore;
 mod export;
 mod prove;
+mod properties;
 mod random;
 mod run;
 mod setup;

@@ -16,6 +16,7 @@ mod loops;
 mod mix;
 mod mutate;
 mod plan;
+mod property;
 mod tree;
 mod writer;
 
@@ -29,6 +30,7 @@ use crate::interpreter::{Findings, Search};
 use draft::Draft;
 pub use mix::*;
 pub use mutate::mutate;
+pub use property::properties;
 
 const FULL: Search = Search {
     most_situations: 2_500,

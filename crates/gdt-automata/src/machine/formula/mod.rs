@@ -14,6 +14,7 @@ mod solver;
 mod tests;
 mod translate;
 
+pub(crate) use code::At;
 pub use code::{Code, ForAll, Index, Op, Operands, Place};
 pub(crate) use eval::{Frame, Trouble};
 pub(crate) use number::Numbers;

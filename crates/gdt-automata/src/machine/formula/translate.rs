@@ -143,7 +143,7 @@ impl<'a> Translator<'a> {
         Refusal::no_value(self.design, &NoValue::Varies(span))
     }
 
-    pub(super) fn first_slot(&self, var: VarId, time: Time, span: Span) -> Translated<Slot> {
+    pub fn first_slot(&self, var: VarId, time: Time, span: Span) -> Translated<Slot> {
         let present = self.variables[self.variable(var, span)?].slots.start;
         match (&self.view, time) {
             (View::Before, _) | (View::Change, Time::Plain) => Ok(present + self.variable_slots),
@@ -385,7 +385,7 @@ impl<'a> Translator<'a> {
         }))
     }
 
-    pub(super) fn sort_of(&self, ty: &Type) -> Sort {
+    pub fn sort_of(&self, ty: &Type) -> Sort {
         match ty {
             Type::Array(array) => self.sort_of(&array.cell),
             Type::Real => Sort::Real,
@@ -404,7 +404,7 @@ pub(crate) fn operation(op: Op, real: bool, left: Code, right: Code, span: Span)
 }
 
 impl Code {
-    pub(super) fn assign(slot: Slot, value: Code) -> Code {
+    pub(crate) fn assign(slot: Slot, value: Code) -> Code {
         Code::Let(slot, Box::new(value))
     }
 }

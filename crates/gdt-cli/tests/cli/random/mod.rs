@@ -8,6 +8,7 @@ mod guessing;
 mod interpreter;
 mod proofs;
 mod shown;
+mod properties;
 mod traces;
 
 use std::ops::Range;

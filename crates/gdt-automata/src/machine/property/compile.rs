@@ -1,0 +1,263 @@
+//! Writing out a property's quantifiers, and compiling its parts that are about one moment.
+
+use gdt_core::design::PropertyFormula as Formula;
+use gdt_core::design::*;
+use gdt_core::source::Span;
+use gdt_core::value::Value;
+
+use super::Ltl;
+use super::probe::{About, Question};
+use crate::machine::formula::{At, Binding, Code, Domain, Op, Scope, Translated, Translator};
+use crate::machine::{Extension, Member, Refusal};
+
+const MOST_PARTS: usize = 1 << 12;
+
+pub(super) struct Draft {
+    pub formula: Ltl,
+    pub atoms: Vec<Code>,
+    pub questions: Vec<Question>,
+}
+
+/// Parts about one moment are joined as code, so that `&&` and `==>` guard what follows them.
+enum Part {
+    Now(Code),
+    Run(Ltl),
+}
+
+struct Compiler<'a, 'd> {
+    translator: &'a mut Translator<'d>,
+    scopes: &'a [Scope],
+    members: &'a [Member],
+    span: Span,
+    bound: Vec<(BinderId, Value)>,
+    atoms: Vec<Code>,
+    questions: Vec<Question>,
+}
+
+pub(super) fn property(
+    extension: &mut Extension,
+    members: &[Member],
+    property: &Property,
+) -> Translated<Draft> {
+    let (translator, scopes) = (&mut *extension.translator, extension.scopes);
+    translator.scope = Scope::default();
+    for (_, scope) in members.iter().zip(scopes).filter(|it| it.0.id.is_none()) {
+        translator.scope.variables.extend(&scope.variables);
+    }
+    let mut compiler = Compiler {
+        translator,
+        scopes,
+        members,
+        span: property.span,
+        bound: Vec::new(),
+        atoms: Vec::new(),
+        questions: Vec::new(),
+    };
+    let whole = compiler.part(&property.formula)?;
+    Ok(Draft {
+        formula: compiler.ltl(whole)?,
+        atoms: compiler.atoms,
+        questions: compiler.questions,
+    })
+}
+
+impl Compiler<'_, '_> {
+    fn ltl(&mut self, part: Part) -> Translated<Ltl> {
+        Ok(match part {
+            Part::Run(formula) => formula,
+            Part::Now(Code::Const(truth)) => Ltl::Const(truth != 0),
+            Part::Now(code) => {
+                let known = self.atoms.iter().position(|atom| *atom == code);
+                self.atoms.extend(known.is_none().then_some(code));
+                self.check_size()?;
+                Ltl::Atom(known.unwrap_or(self.atoms.len() - 1))
+            }
+        })
+    }
+
+    fn check_size(&self) -> Translated<()> {
+        if self.atoms.len() + self.questions.len() > MOST_PARTS {
+            let limit = format!("{MOST_PARTS} formulas and modalities in one property");
+            return Err(Refusal::too_large(self.span, &limit));
+        }
+        Ok(())
+    }
+
+    fn part(&mut self, formula: &Formula) -> Translated<Part> {
+        self.translator.spend(4, self.span)?;
+        Ok(match formula {
+            Formula::Now(expr, readings) => Part::Now(self.moment(expr, readings)?),
+            Formula::Not(operand) => negated(self.part(operand)?),
+            Formula::Binary(op, sides) => self.connective(*op, sides)?,
+            Formula::Temporal(op, operands) => Part::Run(self.temporal(*op, operands)?),
+            Formula::Quantified(Quantifier::Forall, binders, body) => {
+                self.for_all(binders, body, true)?
+            }
+            Formula::Quantified(Quantifier::Exists, binders, body) => {
+                negated(self.for_all(binders, body, false)?)
+            }
+        })
+    }
+
+    fn connective(&mut self, op: BinaryOp, [left, right]: &[Formula; 2]) -> Translated<Part> {
+        let mut left = self.part(left)?;
+        if op == BinaryOp::Implies {
+            left = negated(left);
+        }
+        let decisive = Code::Const((op != BinaryOp::And).into());
+        if op != BinaryOp::Iff && matches!(&left, Part::Now(code) if *code == decisive) {
+            return Ok(left);
+        }
+        Ok(match (left, self.part(right)?) {
+            (Part::Now(a), Part::Now(b)) => Part::Now(match op {
+                BinaryOp::And => Code::all([a, b]),
+                BinaryOp::Iff => Code::binary(Op::Eq, a, b, self.span),
+                _ => Code::any([a, b]),
+            }),
+            (left, right) => {
+                let sides = [self.ltl(left)?, self.ltl(right)?];
+                Part::Run(match op {
+                    BinaryOp::And => Ltl::All(sides.into()),
+                    BinaryOp::Iff => Ltl::Iff(sides.into()),
+                    _ => Ltl::Any(sides.into()),
+                })
+            }
+        })
+    }
+
+    fn temporal(&mut self, op: TemporalOp, operands: &[Formula]) -> Translated<Ltl> {
+        let mut operand = |position: usize| {
+            let part = self.part(&operands[position])?;
+            self.ltl(part)
+        };
+        let first = operand(0)?;
+        Ok(match op {
+            TemporalOp::Always => first.always(),
+            TemporalOp::Eventually => first.eventually(),
+            TemporalOp::Until => first.until(operand(1)?),
+            TemporalOp::Release => first.release(operand(1)?),
+            TemporalOp::LeadsTo => {
+                Ltl::Any(vec![first.negated(), operand(1)?.eventually()]).always()
+            }
+        })
+    }
+
+    /// Whether the body has this truth value for all values of the binders.
+    fn for_all(&mut self, binders: &[BinderId], body: &Formula, truth: bool) -> Translated<Part> {
+        let Some((&binder, others)) = binders.split_first() else {
+            let body = self.part(body)?;
+            return Ok(if truth { body } else { negated(body) });
+        };
+        let (design, instance) = (self.translator.design, self.translator.instance);
+        let span = design[binder].name.span;
+        let shape = instance.shape_with(design, &design[binder].ty, &self.bound);
+        let shape = shape.map_err(|why| Refusal::no_value(design, &why))?;
+        let count = shape.count().unwrap_or(usize::MAX);
+        self.translator.spend(count, span)?;
+        let (mut now, mut later) = (Vec::new(), Vec::new());
+        for value in (0..count).map(|position| shape.nth(position)) {
+            let code = Code::Const(self.translator.words_of(&value, span)?[0]);
+            self.bind(binder, Binding::Scalar(code));
+            self.bound.push((binder, value));
+            match self.for_all(others, body, truth)? {
+                Part::Now(code) => now.push(code),
+                Part::Run(formula) => later.push(formula),
+            }
+            self.bound.pop();
+        }
+        let now = Part::Now(Code::every(now));
+        if later.is_empty() {
+            return Ok(now);
+        }
+        later.push(self.ltl(now)?);
+        Ok(Part::Run(Ltl::All(later)))
+    }
+
+    fn bind(&mut self, binder: BinderId, binding: Binding) {
+        self.translator.scope.binders.insert(binder, binding);
+    }
+
+    fn moment(&mut self, expr: &Expr, readings: &[Reading]) -> Translated {
+        let mut first = Vec::new();
+        for reading in readings {
+            let binding = match (self.member(reading), &reading.subject) {
+                (Err(id), _) => return Ok(Code::Undefined(At(id))),
+                (Ok(member), Subject::Value(value)) => {
+                    self.value(member, reading.binder, value, &mut first)?
+                }
+                (Ok(member), Subject::Goal(attitude, goals)) => {
+                    self.ask(member, About::Goal(*attitude, goals.clone()))?
+                }
+                (Ok(member), Subject::Action(actions, given)) => {
+                    let arguments = given.iter().map(|given| {
+                        let Some(given) = given else { return Ok(None) };
+                        let scalars = self.translator.scalars(given)?.into_iter();
+                        let scalars = scalars.map(|scalar| Code::then(first.clone(), scalar));
+                        let sort = self.translator.sort_of(&given.ty);
+                        Ok(Some((sort, scalars.collect())))
+                    });
+                    let arguments = arguments.collect::<Translated<_>>()?;
+                    self.ask(member, About::Action(actions.clone(), arguments))?
+                }
+            };
+            self.bind(reading.binder, binding);
+        }
+        Ok(Code::then(first, self.translator.scalar(expr)?))
+    }
+
+    /// Fails with the place of an id that no member has.
+    fn member(&self, reading: &Reading) -> Result<usize, Span> {
+        let (design, instance) = (self.translator.design, self.translator.instance);
+        let span = reading.member.as_ref().map_or(self.span, |id| id.span);
+        let id = reading.member.as_ref();
+        let id = id.map(|id| instance.value_with(design, id, &self.bound));
+        let id = id.transpose().map_err(|_| span)?;
+        let is_it = |member: &Member| member.agent == reading.agent && member.id == id;
+        self.members.iter().position(is_it).ok_or(span)
+    }
+
+    /// Adds to `first` what must be evaluated before the binding is read.
+    fn value(
+        &mut self,
+        member: usize,
+        binder: BinderId,
+        value: &Expr,
+        first: &mut Vec<Code>,
+    ) -> Translated<Binding> {
+        let (translator, own) = (&mut *self.translator, self.scopes[member].clone());
+        translator.scope.variables.extend(own.variables);
+        translator.scope.binders.extend(own.binders);
+        match (&value.ty, &value.kind) {
+            (Type::Array(_), &ExprKind::Var(var, time)) => Ok(Binding::Array(
+                translator.first_slot(var, time, value.span)?,
+            )),
+            (Type::Array(_), _) => {
+                let cells = translator.scalars(value)?;
+                translator.store(binder, cells, first, Code::assign)
+            }
+            _ => Ok(Binding::Scalar(translator.scalar(value)?)),
+        }
+    }
+
+    fn ask(&mut self, member: usize, about: About) -> Translated<Binding> {
+        let mut asked = self.questions.iter();
+        if let Some(known) = asked.find(|it| it.member == member && it.about == about) {
+            return Ok(Binding::Scalar(Code::Slot(known.slot)));
+        }
+        let slot = self.translator.allocate(Domain::BOOL, 1, self.span)?;
+        self.questions.push(Question {
+            slot,
+            member,
+            about,
+        });
+        self.check_size()?;
+        Ok(Binding::Scalar(Code::Slot(slot)))
+    }
+}
+
+fn negated(part: Part) -> Part {
+    match part {
+        Part::Now(code) => Part::Now(code.negated()),
+        Part::Run(formula) => Part::Run(formula.negated()),
+    }
+}

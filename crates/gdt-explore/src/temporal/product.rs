@@ -1,0 +1,275 @@
+//! Searching the product for a run that breaks a property.
+
+use gdt_automata::machine::{End, Fairness, Gap, Stepper};
+use rayon::prelude::*;
+
+use super::buchi::Buchi;
+use super::walker::{Problem, Walker, key, split};
+use crate::fair::{Graph, Hunt, Link, Region};
+use crate::store::{MOST_STATES, Store};
+use crate::{Limit, Move, Progress, StateId};
+
+/// Vertices that one thread expands at a time, and that all do between two additions.
+const RUN: usize = 256;
+const BATCH: usize = 64 * RUN;
+/// A vertex's parent, its mark and its share of the stacks in the search for components.
+const EXTRA_BYTES: usize = 16;
+
+/// A run from an initial state.
+pub(super) struct Path {
+    pub start: StateId,
+    pub moves: Vec<Move>,
+    /// What repeats after the moves, if anything does.
+    pub cycle: Option<Vec<Move>>,
+}
+
+pub(super) struct Outcome {
+    pub counterexample: Option<Path>,
+    pub vertices: usize,
+    pub bytes: usize,
+    pub limit: Option<Limit>,
+    pub gap: Option<Gap>,
+}
+
+struct Product<'a, 'm> {
+    walker: Walker<'a, 'm>,
+    vertices: Store,
+    /// A first vertex is its own parent.
+    parents: Vec<u32>,
+    /// The vertices below this have all their successors stored.
+    expanded: usize,
+    limit: Option<Limit>,
+    gap: Option<Gap>,
+}
+
+impl Problem<'_, '_> {
+    /// With `whole_run`, a run that breaks the property in finitely many steps is led on to a loop.
+    pub fn solve(self, whole_run: bool) -> Outcome {
+        let mut product = Product::new(self);
+        let mut found = product.start().or_else(|| product.grow(true));
+        let is_finite = found.is_some();
+        found = found.or_else(|| product.fair_cycle());
+        let mut outcome = Outcome {
+            vertices: product.vertices.len(),
+            bytes: Product::bytes_for(product.vertices.len()),
+            limit: product.limit,
+            gap: product.gap,
+            counterexample: found,
+        };
+        drop(product);
+        if let Some(path) = &mut outcome.counterexample
+            && is_finite
+            && whole_run
+        {
+            self.lead_on(path);
+        }
+        outcome
+    }
+
+    /// Adds a fair way to go on for ever, if there is one.
+    fn lead_on(self, path: &mut Path) {
+        let mut last = Some(path.start);
+        if let Some(&step) = path.moves.last() {
+            self.space.cursor().successors(step.from, |_, edge| {
+                last = if edge.id == step { edge.to } else { last };
+            });
+        }
+        let Some(last) = last else { return };
+        let mut product = Product::new(self);
+        product.add(key(last, Buchi::SETTLED), None);
+        product.grow(false);
+        if let Some(rest) = product.fair_cycle() {
+            path.moves.extend(rest.moves);
+            path.cycle = rest.cycle;
+        }
+    }
+}
+
+impl<'a, 'm> Product<'a, 'm> {
+    fn new(problem: Problem<'a, 'm>) -> Self {
+        Self {
+            walker: Walker::new(problem),
+            vertices: Store::new(1),
+            parents: Vec::new(),
+            expanded: 0,
+            limit: None,
+            gap: None,
+        }
+    }
+
+    fn bytes_for(count: usize) -> usize {
+        Store::bytes_for(1, count) + count * EXTRA_BYTES
+    }
+
+    fn key(&self, vertex: u32) -> u64 {
+        self.vertices.get(vertex)[0]
+    }
+
+    /// Gives the vertex if it is new.
+    fn add(&mut self, key: u64, parent: Option<u32>) -> Option<u32> {
+        let (count, Problem { space, options, .. }) = (self.vertices.len(), self.walker.problem);
+        if space.bytes() + Self::bytes_for(count + 1) > options.max_memory
+            || !self.vertices.extend(&[key], MOST_STATES)
+        {
+            self.limit = Some(Limit::Memory(options.max_memory));
+        }
+        (self.vertices.len() > count).then(|| {
+            self.parents.push(parent.unwrap_or(count as u32));
+            count as u32
+        })
+    }
+
+    /// Adds the first vertices, and gives an initial state that breaks the property by itself.
+    fn start(&mut self) -> Option<Path> {
+        let Problem { space, buchi, .. } = self.walker.problem;
+        space.initial_states().find_map(|start| {
+            let mut keys = Vec::new();
+            let first = key(start, buchi.start);
+            let read = self.walker.pauses(first, &mut |_, link| keys.push(link.to));
+            keys.iter().for_each(|&key| _ = self.add(key, None));
+            let is_broken = read.is_err_and(|end| self.is_undefined(end))
+                || keys.contains(&key(start, Buchi::SETTLED));
+            is_broken.then_some(Path {
+                start,
+                moves: Vec::new(),
+                cycle: None,
+            })
+        })
+    }
+
+    fn is_undefined(&mut self, end: End) -> bool {
+        if let End::Gap(gap) = end {
+            self.gap = Some(gap);
+        }
+        matches!(end, End::Fault(_))
+    }
+
+    /// Breadth first. With `hasty`, it stops at the first run that has broken the property for good.
+    fn grow(&mut self, hasty: bool) -> Option<Path> {
+        let problem = self.walker.problem;
+        while self.expanded < self.vertices.len() && self.limit.is_none() {
+            let batch = self.expanded..self.vertices.len().min(self.expanded + BATCH);
+            let runs = batch.clone().into_par_iter().step_by(RUN);
+            let runs = runs.map(|first| {
+                let vertices = first as u32..batch.end.min(first + RUN) as u32;
+                successors(problem, &self.vertices, vertices)
+            });
+            for run in runs.collect::<Vec<_>>() {
+                for (from, to) in run.unseen {
+                    if let Some(new) = self.add(to, Some(from))
+                        && hasty
+                        && split(to).1 == Buchi::SETTLED
+                    {
+                        return Some(self.path_to(new));
+                    }
+                }
+                if let Some((from, step, end)) = run.trouble
+                    && self.is_undefined(end)
+                    && hasty
+                {
+                    let mut path = self.path_to(from);
+                    path.moves.push(step);
+                    return Some(path);
+                }
+            }
+            self.expanded = batch.end;
+            self.after_batch();
+        }
+        None
+    }
+
+    fn after_batch(&mut self) {
+        let Problem { space, options, .. } = self.walker.problem;
+        if let Some(progress) = options.progress {
+            progress(Progress {
+                found: self.vertices.len(),
+                expanded: self.expanded,
+                bytes: space.bytes() + Self::bytes_for(self.vertices.len()),
+            });
+        }
+        self.limit = self.limit.or(options.is_late().then_some(Limit::Time));
+    }
+
+    fn path_to(&mut self, mut vertex: u32) -> Path {
+        let mut moves = Vec::new();
+        while self.parents[vertex as usize] != vertex {
+            let (parent, mut found) = (self.parents[vertex as usize], None);
+            let (from, to) = (self.key(parent), self.key(vertex));
+            self.walker.links(from, |_, link| {
+                found = found.or((link.to == to).then_some(link.edge));
+            });
+            let edge = found.expect("a vertex has the same edges each time");
+            moves.extend(edge.map(|edge| edge.id));
+            vertex = parent;
+        }
+        moves.reverse();
+        Path {
+            start: split(self.key(vertex)).0,
+            moves,
+            cycle: None,
+        }
+    }
+
+    /// The accepting fair cycle that is nearest to a first vertex.
+    fn fair_cycle(&mut self) -> Option<Path> {
+        let Problem { space, buchi, options, .. } = self.walker.problem;
+        let can_recur = |&vertex: &u32| buchi.states[split(self.key(vertex)).1 as usize].can_recur;
+        let region = Region {
+            vertices: (0..self.expanded as u32).filter(can_recur).collect(),
+            banned: Vec::new(),
+        };
+        // One that is never put off makes sure that the cycle has a link.
+        let untils = [&buchi.untils[..], &[u32::MAX]].concat();
+        let fairness = Fairness::new(space.machine);
+        let found = Hunt::new(&mut *self, &fairness, options, None, &untils).nearest(&region);
+        self.limit = self.limit.or(options.is_late().then_some(Limit::Time));
+        found.map(|(entry, cycle)| Path {
+            cycle: Some(cycle),
+            ..self.path_to(entry)
+        })
+    }
+}
+
+/// What a run of vertices leads to.
+#[derive(Default)]
+struct Finds {
+    /// A vertex, and a successor that is not stored.
+    unseen: Vec<(u32, u64)>,
+    trouble: Option<(u32, Move, End<'static>)>,
+}
+
+fn successors(problem: Problem, vertices: &Store, run: std::ops::Range<u32>) -> Finds {
+    let (mut walker, mut finds) = (Walker::new(problem), Finds::default());
+    let mut seen = rustc_hash::FxHashSet::default();
+    for from in run {
+        walker.links(vertices.get(from)[0], |_, link| {
+            if vertices.find(&[link.to]).is_none() && seen.insert(link.to) {
+                finds.unseen.push((from, link.to));
+            }
+        });
+        let trouble = walker.trouble.take().map(|(step, end)| (from, step, end));
+        finds.trouble = finds.trouble.or(trouble);
+    }
+    finds
+}
+
+impl<'m> Graph<'m> for &mut Product<'_, 'm> {
+    const CAN_REST: bool = false;
+
+    fn at(&mut self, vertex: u32) -> &mut Stepper<'m> {
+        let state = split(self.key(vertex)).0;
+        self.walker.cursor.at(state)
+    }
+
+    fn links(&mut self, vertex: u32, mut visit: impl FnMut(&mut Stepper<'m>, Link)) {
+        let (from, vertices) = (self.key(vertex), &self.vertices);
+        self.walker.links(from, |stepper, link| {
+            let link = Link {
+                to: vertices.find(&[link.to]),
+                edge: link.edge,
+                postponed: link.postponed,
+            };
+            visit(stepper, link);
+        });
+    }
+}
