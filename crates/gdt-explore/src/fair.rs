@@ -134,7 +134,9 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                 loops |= link.to == Some(from);
             }
             rests |= link.to == Some(from);
-            let target = link.to.and_then(|to| region.vertices.binary_search(&to).ok());
+            let target = link
+                .to
+                .and_then(|to| region.vertices.binary_search(&to).ok());
             targets.extend(target.map(|at| at as u32));
         });
         loops || (rests && !busy)
@@ -173,13 +175,20 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
     fn hops(&mut self, from: u32, region: &Region) -> Vec<Hop> {
         let (mut hops, fairness) = (Vec::new(), self.fairness);
         self.graph.links(from, |stepper, link| {
-            let Some(to) = link.to.filter(|to| region.vertices.binary_search(to).is_ok()) else {
+            let Some(to) = link
+                .to
+                .filter(|to| region.vertices.binary_search(to).is_ok())
+            else {
                 return;
             };
             let step = link.edge.map(|edge| edge.id);
             let mut marks = step.map(|_| fairness.of_step(stepper)).unwrap_or_default();
             for (mark, until) in (fairness.marks().len()..).zip(self.untils) {
-                if link.postponed.iter().any(|put_off| !put_off.contains(until)) {
+                if link
+                    .postponed
+                    .iter()
+                    .any(|put_off| !put_off.contains(until))
+                {
                     marks.insert(mark);
                 }
             }

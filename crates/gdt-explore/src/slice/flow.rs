@@ -64,7 +64,11 @@ impl Flow {
         };
         let mut sinks = Vec::new();
         for (position, member) in machine.members.iter().enumerate() {
-            let resumed = |rest: usize| machine.threads[position].rests[rest].resume.map(|(_, next)| next);
+            let resumed = |rest: usize| {
+                machine.threads[position].rests[rest]
+                    .resume
+                    .map(|(_, next)| next)
+            };
             let mut pending = Vec::from_iter(resumed(0));
             while let Some(op) = pending.pop() {
                 if flow.owners[op as usize].replace(position).is_some() {

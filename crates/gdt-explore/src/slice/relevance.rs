@@ -98,7 +98,9 @@ impl<'a> Analysis<'a> {
         for probe in &watch.probes {
             let tests = probe.on_events.iter().map(|(_, test)| test);
             let stations = probe.stations.iter();
-            let codes = stations.flat_map(|it| it.at_rest.iter().chain(&it.on_leaving)).chain(tests);
+            let codes = stations
+                .flat_map(|it| it.at_rest.iter().chain(&it.on_leaving))
+                .chain(tests);
             codes.for_each(|code| analysis.read(code));
             let events = probe.on_events.iter().map(|it| (probe.member, it.0));
             analysis.events.extend(events);
@@ -113,7 +115,8 @@ impl<'a> Analysis<'a> {
             (thread.rests[0].resume).is_some_and(|(_, first)| live[first as usize])
         };
         let active = Vec::from_iter(machine.threads.iter().map(is_active));
-        let whole = Vec::from_iter((0..machine.members.len()).map(|at| self.keeps_whole(at, active[at])));
+        let whole =
+            Vec::from_iter((0..machine.members.len()).map(|at| self.keeps_whole(at, active[at])));
         for op in 0..machine.ops.len() as OpId {
             let Some(member) = self.found.flow.owners[op as usize] else {
                 continue;
@@ -121,7 +124,10 @@ impl<'a> Analysis<'a> {
             if active[member] {
                 self.keep_if_refusable(member, op);
             }
-            if whole[member] || self.is_seen(member, op) || (live[op as usize] && self.may_hold_up(member, op)) {
+            if whole[member]
+                || self.is_seen(member, op)
+                || (live[op as usize] && self.may_hold_up(member, op))
+            {
                 self.keep(op);
             }
             if self.found.ops[op as usize] {
@@ -142,13 +148,22 @@ impl<'a> Analysis<'a> {
         let (machine, member) = (self.machine, &self.machine.members[position]);
         let mut locks = self.holders.iter().zip(&self.found.locks);
         let matters = is_active
-            || self.watch.probes.iter().any(|probe| probe.member == position)
+            || self
+                .watch
+                .probes
+                .iter()
+                .any(|probe| probe.member == position)
             || locks.any(|(holders, &matters)| matters && holders.contains(&position));
         if !(member.is_threaded() && matters) {
             return false;
         }
-        let controls = member.threads.iter().map(|&at| &machine.threads[at].control);
-        controls.chain(&member.registers).for_each(|&slot| self.need(slot));
+        let controls = member
+            .threads
+            .iter()
+            .map(|&at| &machine.threads[at].control);
+        controls
+            .chain(&member.registers)
+            .for_each(|&slot| self.need(slot));
         (member.behaviours.iter()).for_each(|behaviour| self.read(&behaviour.trigger));
         true
     }

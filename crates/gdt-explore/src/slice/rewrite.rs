@@ -58,27 +58,27 @@ fn trim_rest(relevance: &Relevance, rest: &mut Rest) {
     rest.locks.retain(|&lock| relevance.locks[lock]);
 }
 
-    fn trim(relevance: &Relevance, kind: &mut OpKind) {
-        let has = |slot: u32| relevance.slots[slot as usize];
-        match kind {
-            OpKind::Set(stores, _) | OpKind::SetLocal(stores, ..) => stores.retain(|it| has(it.0)),
-            OpKind::Perform(perform) => {
-                perform.pre = None;
-                perform.bind.retain(|store| has(store.0));
-                for outcome in &mut perform.outcomes {
-                    outcome.claims.clear();
-                    outcome.recipe.iter_mut().for_each(|recipe| {
-                        recipe.retain(|it| !matches!(it, Clause::Assign(to, _) if !has(to.base)));
-                    });
-                }
+fn trim(relevance: &Relevance, kind: &mut OpKind) {
+    let has = |slot: u32| relevance.slots[slot as usize];
+    match kind {
+        OpKind::Set(stores, _) | OpKind::SetLocal(stores, ..) => stores.retain(|it| has(it.0)),
+        OpKind::Perform(perform) => {
+            perform.pre = None;
+            perform.bind.retain(|store| has(store.0));
+            for outcome in &mut perform.outcomes {
+                outcome.claims.clear();
+                outcome.recipe.iter_mut().for_each(|recipe| {
+                    recipe.retain(|it| !matches!(it, Clause::Assign(to, _) if !has(to.base)));
+                });
             }
-            OpKind::Require(Code::Const(0), ..) => {}
-            OpKind::Require(.., next) | OpKind::Descend(.., next) => {
-                *kind = OpKind::Set(Vec::new(), *next);
-            }
-            _ => {}
         }
+        OpKind::Require(Code::Const(0), ..) => {}
+        OpKind::Require(.., next) | OpKind::Descend(.., next) => {
+            *kind = OpKind::Set(Vec::new(), *next);
+        }
+        _ => {}
     }
+}
 
 /// A dropped variable keeps one value, which takes no room in a state.
 fn drop_variables(machine: &mut Machine, relevance: &Relevance) {

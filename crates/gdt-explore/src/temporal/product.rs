@@ -212,7 +212,12 @@ impl<'a, 'm> Product<'a, 'm> {
 
     /// The accepting fair cycle that is nearest to a first vertex.
     fn fair_cycle(&mut self) -> Option<Path> {
-        let Problem { space, buchi, options, .. } = self.walker.problem;
+        let Problem {
+            space,
+            buchi,
+            options,
+            ..
+        } = self.walker.problem;
         let can_recur = |&vertex: &u32| buchi.states[split(self.key(vertex)).1 as usize].can_recur;
         let region = Region {
             vertices: (0..self.expanded as u32).filter(can_recur).collect(),

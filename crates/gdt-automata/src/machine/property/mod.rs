@@ -77,7 +77,10 @@ impl Watch<'_> {
         [instant, pause]: &mut [Letter; 2],
     ) -> Result<(), End<'static>> {
         for probe in &self.probes {
-            let holds = probe.stations.iter().any(|station| stepper.evaluate(&station.at_rest[station.rest(stepper)]) == Ok(1));
+            let holds = probe
+                .stations
+                .iter()
+                .any(|station| stepper.evaluate(&station.at_rest[station.rest(stepper)]) == Ok(1));
             stepper.words_mut()[probe.slot as usize] = holds.into();
         }
         self.read(stepper, pause)?;

@@ -121,7 +121,9 @@ fn follow_goal(probe: &mut Probe, machine: &Machine, attitude: Attitude, goals: 
         probe.on_events.extend(each);
     }
     let stations = member.threads.iter();
-    probe.stations = stations.map(|&thread| station(machine, thread, attitude, goals)).collect();
+    probe.stations = stations
+        .map(|&thread| station(machine, thread, attitude, goals))
+        .collect();
 }
 
 fn station(machine: &Machine, thread: usize, attitude: Attitude, goals: &[NodeId]) -> Station {

@@ -7,8 +7,8 @@ mod explore;
 mod guessing;
 mod interpreter;
 mod proofs;
-mod shown;
 mod properties;
+mod shown;
 mod traces;
 
 use std::ops::Range;

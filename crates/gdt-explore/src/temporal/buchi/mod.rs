@@ -307,7 +307,11 @@ impl Tableau {
         let transitions = states.iter().flat_map(|state| &state.transitions);
         let untils = Vec::from_iter(transitions.flat_map(|it| &it.postponed).copied());
         let untils = union(&untils, &[]);
-        Some(Buchi { states, start: 1, untils })
+        Some(Buchi {
+            states,
+            start: 1,
+            untils,
+        })
     }
 }
 
