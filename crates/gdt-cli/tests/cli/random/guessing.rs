@@ -10,7 +10,8 @@ fn shares(mix: &Mix) -> (f64, f64, String) {
     let (mut all, mut unaided, mut guessed, mut left) = (0.0, 0.0, 0.0, String::new());
     for sample in seeds(60).map(|seed| mix.original(seed).sample) {
         all += 1.0;
-        unaided += f64::from(u8::from(prove(&sample, &["--no-guess"]).is_proved));
+        let needs_no_guess = prove(&sample, &["--no-guess"]).is_proved;
+        unaided += f64::from(u8::from(needs_no_guess));
         match prove(&sample, &[]).is_proved {
             true => guessed += 1.0,
             false => left += &format!("\n{sample}"),
