@@ -91,8 +91,12 @@ pub enum Event {
     Started {
         behaviour: usize,
     },
-    Suspended,
-    Resumed,
+    Suspended {
+        goal: NodeId,
+    },
+    Resumed {
+        goal: NodeId,
+    },
     Aborted {
         task: NodeId,
     },

@@ -75,6 +75,7 @@ impl<'a> Step<'a> {
         }
         self.thread = self.top().owner(goal).0.clone();
         if self.holds_if_given(&marks.resume_when)? {
+            self.events.push(Event::Resumed { goal });
             self.resume();
         }
         Ok(())
@@ -209,14 +210,14 @@ impl<'a> Step<'a> {
     }
 
     fn suspend(&mut self) {
-        self.events.push(Event::Suspended);
+        let (goal, _) = self.marked_goal().expect("a suspendable goal");
+        self.events.push(Event::Suspended { goal });
         let tasks = self.stopped_tasks().into_iter().rev();
         let duties = tasks.filter_map(|(task, methods)| Some(Duty::Method(task, methods.suspend?)));
         (self.top().phase, self.top().duties) = (Phase::Suspended, duties.collect());
     }
 
     fn resume(&mut self) {
-        self.events.push(Event::Resumed);
         let duties = self
             .stopped_tasks()
             .into_iter()

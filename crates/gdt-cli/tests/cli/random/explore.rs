@@ -9,7 +9,7 @@ use super::{MIXES, ask, list, pairs, text};
 #[test]
 fn it_agrees_with_the_interpreter() {
     let (mut right, mut faulty) = (0, 0);
-    for sample in MIXES.into_iter().flat_map(|mix| pairs(mix, 30)) {
+    for sample in MIXES.into_iter().flat_map(|mix| pairs(mix, 24)) {
         let Some(instance) = Instance::at_defaults(&sample.design) else {
             continue;
         };

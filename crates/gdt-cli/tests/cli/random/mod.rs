@@ -13,12 +13,12 @@ mod traces;
 
 use std::ops::Range;
 
-use gdt_oracle::generate::{EVERYDAY, HANDSHAKE, Mix, SINGLE, Sample, TEAM};
+use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, SINGLE, Sample, TEAM};
 use serde_json::Value;
 
 use crate::support::Sandbox;
 
-const MIXES: [&Mix; 4] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE];
+const MIXES: [&Mix; 5] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))

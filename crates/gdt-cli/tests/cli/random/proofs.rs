@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use gdt_oracle::FaultKind::{self, *};
-use gdt_oracle::design::{Design, Helper, NodeKind};
+use gdt_oracle::design::{Agent, Design, Helper, NodeKind};
 use gdt_oracle::generate::{Mix, Sample, mutate};
 use gdt_oracle::interpreter::Search;
 
 use super::{MIXES, ask, list, pairs, seeds, text};
 use crate::support::repository;
 
-const KINDS: [FaultKind; 14] = [
+const KINDS: [FaultKind; 17] = [
     Precondition,
     Satisfaction,
     Ns,
@@ -26,6 +26,9 @@ const KINDS: [FaultKind; 14] = [
     Defined,
     Deadlock,
     Vacuity,
+    Unhandled,
+    Overflow,
+    Starvation,
 ];
 
 pub struct Proof {
@@ -82,7 +85,9 @@ fn prove_cheaply(number: usize, sample: &Sample) -> Proof {
 
 static BATCH: LazyLock<Vec<(Proof, Sample)>> = LazyLock::new(|| {
     let samples = MIXES.into_iter().flat_map(|mix| pairs(mix, 16)).enumerate();
-    samples.map(|(number, sample)| (prove_cheaply(number, &sample), sample)).collect()
+    samples
+        .map(|(number, sample)| (prove_cheaply(number, &sample), sample))
+        .collect()
 });
 
 #[test]
@@ -112,6 +117,16 @@ fn a_third_are_proved_and_none_with_a_fault() {
 fn constructs(design: &Design) -> BTreeSet<&'static str> {
     let of_nodes = design.nodes.iter().flat_map(|node| match &node.kind {
         NodeKind::Goal(goal) => vec![
+            if goal.interruption.suspendable {
+                "suspendable"
+            } else {
+                "goal"
+            },
+            if goal.interruption.methods.plans().count() > 0 {
+                "method"
+            } else {
+                "goal"
+            },
             if goal.lazy { "lazy goal" } else { "goal" },
             if goal.locals.is_empty() {
                 "goal"
@@ -145,12 +160,16 @@ fn constructs(design: &Design) -> BTreeSet<&'static str> {
         NodeKind::Task(..) => vec!["task"],
     });
     let team = ["no agent", "one agent", "two agents", "three agents"][design.agents.len()];
-    let family = design
-        .agents
-        .iter()
-        .any(|agent| agent.id.is_some())
-        .then_some("family");
-    of_nodes.chain([team]).chain(family).collect()
+    let has = |test: fn(&Agent) -> bool| design.agents.iter().any(test);
+    let others = [
+        has(|agent| agent.id.is_some()).then_some("family"),
+        has(|agent| agent.behaviours.len() > 1).then_some("several behaviours"),
+        (!design.mailboxes.is_empty()).then_some("message"),
+    ];
+    of_nodes
+        .chain([team])
+        .chain(others.into_iter().flatten())
+        .collect()
 }
 
 #[test]
@@ -160,7 +179,8 @@ fn every_construct_occurs_in_a_proved_design() {
         .flat_map(|(_, sample)| constructs(&sample.design))
         .collect();
     let wanted = "goal, lazy goal, local, seq_and, seq_or, and, or, seq_and sync, seq_or sync, await, unless, \
-        external goal, iter, do, use, plan parameter, check, case, for, pick, one agent, two agents, three agents, family";
+        external goal, iter, do, use, plan parameter, check, case, for, pick, one agent, two agents, three agents, family, \
+        par, suspendable, method, several behaviours, message";
     let missing: Vec<_> = wanted
         .split(", ")
         .filter(|name| !seen.contains(name))

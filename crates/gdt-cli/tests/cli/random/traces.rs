@@ -1,8 +1,10 @@
 //! Each trace of `gdt run`, which steps the automata, is a run of the interpreter.
 
+use std::collections::HashSet;
+
 use gdt_oracle::design::{ActionId, NodeId, NodeKind, Owner};
 use gdt_oracle::generate::Sample;
-use gdt_oracle::interpreter::{Event, Instance, Situation, Transition};
+use gdt_oracle::interpreter::{Actor, Event, Instance, Situation, Transition};
 use serde_json::Value;
 
 use super::{MIXES, ask, list, pairs, text};
@@ -107,14 +109,24 @@ impl<'a> Follower<'a> {
                 Vec::from_iter(arguments.iter().flatten())
             )),
             Event::GoalEnded { goal, achieved } => Some(format!("{} {achieved}", self.goal(*goal))),
-            _ => None,
+            Event::Started { .. } => Some("started".to_owned()),
+            Event::Suspended { .. } => Some("suspending".to_owned()),
+            Event::Resumed { .. } => Some("resuming".to_owned()),
+            Event::Aborted { .. } => Some("aborting".to_owned()),
+            Event::RootEnded { .. } => None,
         });
+        // Only an agent with threads says that its behaviour has started.
+        let is_threaded = step.to_string().contains(r#""event":"started""#);
+        let ours = ours.filter(|event| is_threaded || event != "started");
         let theirs =
             step.get("events")
                 .map_or(&[][..], list)
                 .iter()
                 .filter_map(|event| match text(&event["event"]) {
                     "chose" => Some(format!("chose {}", event["position"])),
+                    word @ ("started" | "suspending" | "resuming" | "aborting") => {
+                        Some(word.to_owned())
+                    }
                     "picked" => Some(format!("chose {}", cell(&event["value"]))),
                     "did" => {
                         let arguments = Vec::from_iter(list(&event["arguments"]).iter().map(cell));
@@ -129,18 +141,22 @@ impl<'a> Follower<'a> {
                     }
                     _ => None,
                 });
-        ours.eq(theirs)
+        ours.eq(theirs) && (transition.by == Some(Actor::Host)) == (step["kind"] == "host")
     }
 
-    /// Where the step leads, if the interpreter can take it with no fault.
-    fn follow(&self, from: Option<&Situation>, step: &Value) -> Option<Situation> {
-        self.candidates(from, step).iter().find_map(|transition| {
+    /// Where the step may lead, if the interpreter takes it with no fault.
+    fn follow(&self, from: Option<&Situation>, step: &Value) -> Vec<Situation> {
+        let leads_to = |transition: &Transition| {
             let to = transition
                 .reached()
                 .filter(|_| transition.faults.is_empty())?;
             (self.has_the_values(from, to, step) && self.has_the_events(transition, step))
                 .then(|| to.clone())
-        })
+        };
+        self.candidates(from, step)
+            .iter()
+            .filter_map(leads_to)
+            .collect()
     }
 }
 
@@ -156,23 +172,28 @@ fn follow_a_run(sample: &Sample, instance: &Instance, seed: u32) -> (usize, bool
     let fault = list(&report["faults"])
         .first()
         .map(|fault| text(&fault["kind"]));
-    let mut now = None;
+    // Steps of two threads may look alike, so a trace may lead to several situations.
+    let mut now = HashSet::from([None]);
     for (number, step) in trace.iter().enumerate() {
         let follower = follower.as_ref().expect("the trace has a start");
-        let Some(next) = follower.follow(now.as_ref(), step) else {
-            let met = follower
-                .candidates(now.as_ref(), step)
-                .into_iter()
-                .flat_map(|transition| transition.faults);
-            let is_the_fault = number + 1 == trace.len()
-                && met.into_iter().any(|met| Some(met.kind.name()) == fault);
+        let next = now
+            .iter()
+            .flat_map(|from| follower.follow(from.as_ref(), step));
+        let next = HashSet::from_iter(next.map(Some));
+        if next.is_empty() {
+            let tried = now
+                .iter()
+                .flat_map(|from| follower.candidates(from.as_ref(), step));
+            let mut met = tried.flat_map(|transition| transition.faults);
+            let is_the_fault =
+                number + 1 == trace.len() && met.any(|met| Some(met.kind.name()) == fault);
             assert!(
                 is_the_fault,
                 "with --seed {seed}, the interpreter has no step {number}: {step}\n{sample}"
             );
             return (number, true);
-        };
-        now = Some(next);
+        }
+        now = next;
     }
     let is_real = |kind| {
         sample
@@ -191,7 +212,7 @@ fn follow_a_run(sample: &Sample, instance: &Instance, seed: u32) -> (usize, bool
 #[test]
 fn the_interpreter_can_follow_each() {
     let (mut steps, mut faults) = (0, 0);
-    for sample in MIXES.into_iter().flat_map(|mix| pairs(mix, 25)) {
+    for sample in MIXES.into_iter().flat_map(|mix| pairs(mix, 20)) {
         let is_finite = !sample.findings.sampled && sample.findings.cut_short.is_none();
         let Some(instance) = Instance::at_defaults(&sample.design).filter(|_| is_finite) else {
             continue;

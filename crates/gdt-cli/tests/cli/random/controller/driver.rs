@@ -2,7 +2,7 @@
 //!
 //! This is not a module of the tests: they compile it, with the controllers and `design` added.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Debug;
 
 type Cells<'a> = &'a mut dyn Iterator<Item = i64>;
@@ -56,6 +56,8 @@ struct Referee {
     /// Each is the option taken, and then all those that were open.
     choices: VecDeque<Vec<i64>>,
     offered: Vec<Vec<i64>>,
+    /// The rank of the thread to step.
+    thread: usize,
 }
 
 impl Referee {
@@ -67,7 +69,30 @@ impl Referee {
     }
 }
 
-trait Member {
+/// The host's calls, such as `suspend G7`.
+trait Requests {
+    fn request(&mut self, _verb: &str, _goal: &str) {}
+}
+
+macro_rules! requests {
+    ($design:ident::$agent:ident) => {
+        impl Requests for $design::$agent::Controller {
+            fn request(&mut self, verb: &str, goal: &str) {
+                let mut goals = $design::$agent::Goal::ALL.into_iter();
+                let goal = goals.find(|known| format!("{known:?}") == goal).unwrap();
+                match verb {
+                    "suspend" => drop(self.suspend(goal)),
+                    "abort" => drop(self.abort(goal)),
+                    _ => drop(self.resume(goal)),
+                }
+            }
+        }
+    };
+}
+
+trait Member: Requests + Debug {
+    fn copy(&self) -> Box<dyn Member>;
+
     /// The answer as `{:?}` writes it, and the environment afterwards.
     fn step(&mut self, env: &[i64], referee: &mut Referee) -> (String, Vec<i64>);
 
@@ -95,7 +120,10 @@ macro_rules! design {
 
         impl $design::Arbiter for Referee {
             fn choose(&mut self, choice: &$design::Choice<'_>) -> usize {
-                self.rank(choice.options().collect())
+                match choice.kind() {
+                    $design::ChoiceKind::Thread => self.thread % choice.count(),
+                    _ => self.rank(choice.options().collect()),
+                }
             }
 
             fn lock(&mut self, request: $design::Request) -> bool {
@@ -111,6 +139,10 @@ macro_rules! design {
 macro_rules! agent {
     ($design:ident::$agent:ident, $($variant:ident $(($report:ident))?),*) => {
         impl Member for $design::$agent::Controller {
+            fn copy(&self) -> Box<dyn Member> {
+                Box::new(self.clone())
+            }
+
             fn step(&mut self, env: &[i64], referee: &mut Referee) -> (String, Vec<i64>) {
                 let mut env = Take::take(&mut env.iter().copied());
                 let answer = self.step_with(&mut env, referee);
@@ -170,9 +202,41 @@ fn finish_action(
     Err("no outcome that it allows gives these values".to_owned())
 }
 
-fn step(member: &mut Box<dyn Member>, fields: &[&str]) -> Checked {
-    let [before, held, choices, expected, ended, env, own, locks] = fields else {
-        panic!("a step has eight fields")
+/// The script does not name the thread that steps. So each is tried, and all that fit are kept.
+fn step_each(candidates: &mut Vec<Box<dyn Member>>, fields: &[&str]) -> Checked {
+    let (mut kept, mut difference) = (BTreeMap::new(), Ok(()));
+    for (candidate, thread) in candidates
+        .iter()
+        .flat_map(|one| (0..4).map(move |n| (one, n)))
+    {
+        let mut member = candidate.copy();
+        match step(&mut member, thread, fields) {
+            Ok(()) => drop(kept.insert(format!("{member:?}"), member)),
+            found => difference = found,
+        }
+    }
+    *candidates = kept.into_values().collect();
+    if candidates.is_empty() {
+        difference
+    } else {
+        Ok(())
+    }
+}
+
+fn step(member: &mut Box<dyn Member>, thread: usize, fields: &[&str]) -> Checked {
+    let [
+        before,
+        held,
+        request,
+        choices,
+        expected,
+        ended,
+        env,
+        own,
+        locks,
+    ] = fields
+    else {
+        panic!("a step has nine fields")
     };
     let choices = Vec::from_iter(choices.split_terminator(';').map(cells));
     let held = held.split_whitespace().map(str::to_owned).collect();
@@ -180,7 +244,11 @@ fn step(member: &mut Box<dyn Member>, fields: &[&str]) -> Checked {
         held,
         choices: choices.clone().into(),
         offered: Vec::new(),
+        thread,
     };
+    if let Some((verb, goal)) = request.split_once(' ') {
+        member.request(verb, goal);
+    }
     let (answer, later) = member.step(&cells(before), &mut referee);
     let is_expected = expected
         .split(" or ")
@@ -216,11 +284,11 @@ fn main() {
             ["run"] => members.clear(),
             ["member", design, agent, id, initial] => {
                 let (id, initial) = (id.parse().unwrap(), cells(initial));
-                members.push(member(design, agent, id, &mut initial.into_iter()));
+                members.push(vec![member(design, agent, id, &mut initial.into_iter())]);
             }
             ["step", design, member, fields @ ..] => {
                 if let Err(difference) =
-                    step(&mut members[member.parse::<usize>().unwrap()], fields)
+                    step_each(&mut members[member.parse::<usize>().unwrap()], fields)
                 {
                     println!("{design}: {difference}\nat {line}");
                     std::process::exit(1);

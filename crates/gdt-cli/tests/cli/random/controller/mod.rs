@@ -82,6 +82,10 @@ fn glue(module: &str, code: &str, sample: &Sample) -> (String, String) {
             outcomes.concat().trim_end_matches(',')
         )
         .unwrap();
+        glue += &match code.contains("pub enum Goal") {
+            true => format!("requests!({path});\n"),
+            false => format!("impl Requests for {path}::Controller {{}}\n"),
+        };
         let id = if agent.id.is_some() { ", id" } else { "" };
         let initial = if code.contains("pub struct Initial") {
             ", Take::take(cells)"
@@ -154,7 +158,7 @@ fn compare(samples: &[Sample]) -> usize {
 #[test]
 fn they_take_the_interpreters_steps() {
     let samples =
-        Vec::from_iter(seeds(10).flat_map(|seed| MIXES.map(|mix| mix.original(seed).sample)));
+        Vec::from_iter(seeds(7).flat_map(|seed| MIXES.map(|mix| mix.original(seed).sample)));
     let steps: usize = samples.chunks(40).map(compare).sum();
     println!("{steps} steps of {} designs", samples.len());
     assert!(

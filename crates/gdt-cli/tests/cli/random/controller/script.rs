@@ -1,8 +1,8 @@
 //! A random run of the interpreter, in the lines that the driver reads.
 
 use fastrand::Rng;
-use gdt_oracle::design::{Owner, VarId, Variable};
-use gdt_oracle::interpreter::{End, Event, Instance, Situation, Transition};
+use gdt_oracle::design::{NodeId, NodeKind, Owner, VarId, Variable};
+use gdt_oracle::interpreter::{Actor, End, Event, Instance, Situation, Transition};
 
 struct Script<'a> {
     module: &'a str,
@@ -35,12 +35,7 @@ pub fn random_run(module: &str, instance: &Instance, seed: u64) -> String {
             now = moved.reached().unwrap().clone();
         }
         let member = rng.usize(..instance.members.len());
-        let (taken, blocked): (Vec<_>, Vec<_>) = instance
-            .steps(&now, member)
-            .unwrap()
-            .into_iter()
-            .partition(|step| step.reached().is_some());
-        if let Some(step) = rng.choice(if taken.is_empty() { blocked } else { taken }) {
+        if let Some(step) = pick(instance.steps(&now, member).unwrap(), &now, &mut rng) {
             lines.extend(script.step(&now, member, &step));
             now = step.reached().cloned().unwrap_or(now);
         }
@@ -48,15 +43,31 @@ pub fn random_run(module: &str, instance: &Instance, seed: u64) -> String {
     lines.join("\n") + "\n"
 }
 
+/// A controller prefers a step that does something to one that waits or is refused, so this does.
+fn pick(mut steps: Vec<Transition>, now: &Situation, rng: &mut Rng) -> Option<Transition> {
+    let host_is_quiet = rng.u8(..4) > 0;
+    steps.retain(|step| !(host_is_quiet && step.by == Some(Actor::Host)));
+    rng.shuffle(&mut steps);
+    steps.into_iter().min_by_key(|step| match step.reached() {
+        Some(next) if next != now => 0,
+        None => 1,
+        Some(_) => 2,
+    })
+}
+
 impl Script<'_> {
     fn step(&self, before: &Situation, member: usize, step: &Transition) -> Vec<String> {
         let End::Reached(after) = &step.end else {
-            return vec![self.line(before, member, "|Refused|", before)];
+            return vec![self.line(before, member, "||Refused|", before)];
         };
         let (mut choices, mut answer, mut ending) =
             (String::new(), "Continue or Wait|".to_owned(), None);
+        let (mut request, is_hosts) = (String::new(), step.by == Some(Actor::Host));
         for event in &step.events {
             match event {
+                Event::Suspended { goal } if is_hosts => request = self.request("suspend", *goal),
+                Event::Aborted { task } if is_hosts => request = self.request("abort", *task),
+                Event::Resumed { goal } => request = self.request("resume", *goal),
                 Event::Chose { taken, open, .. } if open.len() > 1 => {
                     choices += &format!("{taken} {open:?};")
                 }
@@ -85,9 +96,21 @@ impl Script<'_> {
         if let Some(ending) = ending.filter(|_| answer.starts_with("Continue")) {
             answer = format!("Continue or {ending}|");
         }
-        let mut lines = vec![self.line(before, member, &format!("{choices}|{answer}"), after)];
-        lines.extend(ending.map(|ending| self.line(after, member, &format!("|{ending}|"), after)));
+        let mut lines = vec![self.line(
+            before,
+            member,
+            &format!("{request}|{choices}|{answer}"),
+            after,
+        )];
+        lines.extend(ending.map(|ending| self.line(after, member, &format!("||{ending}|"), after)));
         lines
+    }
+
+    fn request(&self, verb: &str, goal: NodeId) -> String {
+        match &self.instance.design[goal].kind {
+            NodeKind::Goal(goal) => format!("{verb} {}", goal.name.text.to_uppercase()),
+            _ => unreachable!("the host names a goal"),
+        }
     }
 
     fn line(&self, before: &Situation, member: usize, middle: &str, after: &Situation) -> String {
