@@ -1,6 +1,7 @@
 //! Questions that are no obligations: which goals never fail, and what is never reached.
 
 use gdt_core::design::{Helper, NodeId, NodeKind};
+use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Overlap, State, Unit, Walk};
 use gdt_core::logic::Term;
 use gdt_core::source::Span;
@@ -136,7 +137,8 @@ impl Obligations<'_> {
             .filter(|visit| visit.scope.tree == own_text && !reached.contains(&visit.node))
         {
             let parent = visit.parent.map(|parent| visits[parent].node);
-            let in_sequence = parent.is_some_and(
+            if matches!(design[visit.node].kind, NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled) { continue; }
+ let in_sequence = parent.is_some_and(
                 |parent| matches!(&design[parent].kind, NodeKind::Group(group) if group.ordered),
             );
             // One warning serves for the rest of a sequence.

@@ -62,8 +62,7 @@ impl<'s> Walk<'s> {
             }
         }
         let (any, head) = self.enter_rounds(
-            suspended,
-            &self.frame_above(above),
+            self.place(suspended, scope), &self.frame_above(above),
             *span,
             scope,
             scope,

@@ -12,8 +12,11 @@ pub struct Place {
     pub unit: Unit,
     /// The `use` nodes that lead to it.
     pub uses: Vec<NodeId>,
-    /// An `iter` or a `for`. `None` is a triggered behaviour, which is a loop too.
-    pub node: Option<NodeId>,
+    /// An `iter` or a `for`; a goal, for the runs of what suspends it; or `None`, for the runs of
+    /// an agent's behaviours.
+ pub node: Option<NodeId>,
+ /// The rounds are instead the interruptions during one pause of that node.
+ pub of_interruptions: bool,
 }
 
 #[derive(Clone, Debug, Default)]

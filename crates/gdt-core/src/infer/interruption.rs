@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::frame::union;
 use super::goal::Pursuit;
 use super::record::{Need, Part};
-use super::{Event, Exits, Scope, Slot, State, Values, Walk};
+use super::{Event, Exits, Place, Scope, Slot, State, Values, Walk};
 use crate::design::{Goal, Methods, NodeId, NodeKind};
 use crate::logic::Term;
 
@@ -173,12 +173,12 @@ impl<'s> Walk<'s> {
             &[],
             Event::Interrupted,
         );
-        self.is_urged(&mut any);
-        let resumed = self.interrupt(&any);
         let Some((outside, _)) = self.ambient.threads.continuing else {
-            let since = self.plain_pause(&resumed, scope);
+            let since = self.some_interruptions(&undisturbed, scope);
             return (any, self.merge(vec![undisturbed, since]));
         };
+        self.is_urged(&mut any);
+        self.interrupt(&any);
         // It may have moved on since the suspension that ends in an abort began.
         for position in 0..outside {
             if matches!(&self.ambient.threads.open[position].kind, OpenKind::Task(methods) if methods.in_condition.is_some())
@@ -187,6 +187,19 @@ impl<'s> Walk<'s> {
             }
         }
         (any.clone(), any)
+    }
+
+    /// One or more, as the rounds of a loop.
+    fn some_interruptions(&mut self, state: &State, scope: &Scope) -> State {
+        let node = self.records.visits[self.open_visit.expect("a marked goal has a visit")].node;
+        let (scope, span) = (&Arc::new(scope.clone()), self.design[node].span);
+        let place = Place { of_interruptions: true, ..self.place(Some(node), scope) };
+        let (any, mut head) = self.enter_rounds(place, &[], span, scope, scope, state.clone());
+        self.is_urged(&mut head);
+        let resumed = self.interrupt(&head);
+        let mut since = self.plain_pause(&resumed, scope);
+        self.leave_rounds(&any, scope, scope, &head, &mut since);
+        since
     }
 
     /// Whether a more urgent behaviour is ready to suspend the marked goal.

@@ -18,7 +18,7 @@ struct Move {
 impl Guesser<'_, '_> {
     pub(super) fn find_variants(&self, guesses: &mut Guesses) {
         let lacks_variant = |place: &Place| {
-            place.node.is_some_and(|node| matches!(&self.survey.design[node].kind, NodeKind::Iter(iter) if matches!(iter.variant, Variant::Missing)))
+            !place.of_interruptions && place.node.is_some_and(|node| matches!(&self.survey.design[node].kind, NodeKind::Iter(iter) if matches!(iter.variant, Variant::Missing)))
         };
         let (survey, hints) = (self.survey_with(guesses, false), guesses.hints.clone());
         for unit in self.subject.units() {

@@ -1,7 +1,7 @@
 //! Candidates for one loop: invariants, and the measures of a variant.
 
 use gdt_core::design::{
-    BinaryOp, BinderId, Condition, Design, Expr, ExprKind, NodeKind, Owner, Quantifier, Type, VarId,
+    BinaryOp, BinderId, Condition, Design, Expr, ExprKind, NodeKind, Owner, Quantifier, Time, Type, VarId,
 };
 use gdt_core::infer::{Round, Walk};
 use gdt_core::print;
@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::pieces::{Piece, Pieces};
 use super::{Breadth, both_ways, clauses};
 use crate::guess::formulas::{
-    abs, binder, compute, for_all, int, old, one_if, primed, relate, variable,
+    abs, at, binder, compute, for_all, int, old, one_if, primed, relate, variable,
 };
 
 const MOST_VARIABLES: usize = 24;
@@ -120,7 +120,7 @@ pub(super) fn invariants(
     let head = Head::new(walk, round, pieces);
     let (design, moving) = (walk.design, head.conditions(true));
     let counters = head.integers(&head.variables[..head.changing]);
-    let index = round.place.node.and_then(|node| match &design[node].kind {
+    let index = round.place.node.filter(|_| !round.place.of_interruptions).and_then(|node| match &design[node].kind {
         NodeKind::For(each) => Some((binder(design, each.index), &each.low)),
         _ => None,
     });
@@ -150,7 +150,7 @@ pub(super) fn invariants(
             .iter()
             .flat_map(|condition| done_so_far(design, condition, &cursors)),
     );
-    if breadth == Breadth::Clauses {
+    if breadth == Breadth::Clauses && !round.place.of_interruptions {
         let mut first = moving.clone();
         first.extend(
             index
@@ -166,7 +166,15 @@ pub(super) fn invariants(
     let changing = head.variables[..head.changing]
         .iter()
         .map(|&var| variable(design, var));
-    relations.extend(changing.map(|name| relate(&now(&name), BinaryOp::Eq, &name)));
+    let unchanged: Vec<Expr> = changing.map(|name| relate(&now(&name), BinaryOp::Eq, &name)).collect();
+    relations.extend(unchanged.iter().cloned());
+    let behaviours = walk.actor().agent.iter().flat_map(|&agent| &design[agent].behaviours).collect::<Vec<_>>();
+    for trigger in behaviours.iter().flat_map(|behaviour| &behaviour.trigger).filter(|_| behaviours.len() > 1) {
+        // What one behaviour alone changes is untouched until it first runs.
+        if let Some(ready) = at(design, trigger, Time::Primed, &|var| var).filter(|_| !round.place.of_interruptions) {
+            relations.extend(unchanged.iter().map(|same| relate(&ready, BinaryOp::Implies, same)));
+        }
+    }
     let mut quantities = counters.clone();
     quantities.extend(
         pieces
