@@ -1,7 +1,7 @@
 //! Arguments that several commands take.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ValueEnum, ValueHint};
@@ -25,11 +25,8 @@ pub struct DesignArgs {
 impl DesignArgs {
     /// Reads and checks the design, shows its warnings and fixes its parameters.
     pub fn load(&self, out: &mut Output) -> Result<Design, Error> {
-        let mut design = if self.file.as_os_str() == "-" {
-            internal::from_bytes("<stdin>", &standard_input()?)?
-        } else {
-            Design::from_path(&self.file)?
-        };
+        let (name, bytes) = read_input(&self.file)?;
+        let mut design = internal::from_bytes(&name, &bytes)?;
         let sources = &internal::checked(&design).sources;
         out.diagnostics(sources, internal::warnings(&design));
         design.set(self.set.iter().map(|(name, value)| (&**name, &**value)))?;
@@ -37,11 +34,23 @@ impl DesignArgs {
     }
 }
 
-fn standard_input() -> Result<Vec<u8>, Error> {
-    internal::read_source(std::io::stdin()).map_err(|cause| {
-        let message = format!("cannot read standard input: {cause}");
-        internal::error(ErrorKind::Io, message)
-    })
+/// A file's name for messages, and its bytes.
+pub fn read_input(file: &Path) -> Result<(String, Vec<u8>), Error> {
+    let (name, read) = if file.as_os_str() == "-" {
+        ("<stdin>".into(), internal::read_source(std::io::stdin()))
+    } else {
+        (
+            file.to_string_lossy().into_owned(),
+            std::fs::File::open(file).and_then(internal::read_source),
+        )
+    };
+    match read {
+        Ok(bytes) => Ok((name, bytes)),
+        Err(cause) => Err(internal::error(
+            ErrorKind::Io,
+            format!("cannot read `{name}`: {cause}"),
+        )),
+    }
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

@@ -4,6 +4,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod args;
+mod batch;
 mod commands;
 mod diagnostics;
 mod output;

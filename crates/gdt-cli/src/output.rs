@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::path::Path;
 
 use clap::ValueEnum;
 use clap::builder::styling::{AnsiColor, Style};
@@ -23,6 +24,8 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// Text, and each diagnostic as an annotation for GitHub Actions
+    Github,
 }
 
 /// Where a command's results and diagnostics go. Writing never fails: once the reader has gone the
@@ -36,6 +39,8 @@ pub struct Output {
     wrote_json: bool,
     /// Those shown so far, for the JSON object.
     diagnostics: Vec<Value>,
+    /// With several files, the object of each so far.
+    parts: Vec<Value>,
 }
 
 impl Output {
@@ -49,6 +54,7 @@ impl Output {
             failure: None,
             wrote_json: false,
             diagnostics: Vec::new(),
+            parts: Vec::new(),
         }
     }
 
@@ -76,7 +82,16 @@ impl Output {
             object: &'a T,
             diagnostics: Vec<Value>,
         }
-        if self.is_json() && !std::mem::replace(&mut self.wrote_json, true) {
+        let is_json = self.is_json();
+        if let Some(Value::Object(part)) = self.parts.last_mut().filter(|_| is_json) {
+            let diagnostics = std::mem::take(&mut self.diagnostics);
+            if let Ok(Value::Object(fields)) = serde_json::to_value(Report {
+                object,
+                diagnostics,
+            }) {
+                part.extend(fields);
+            }
+        } else if is_json && !std::mem::replace(&mut self.wrote_json, true) {
             let diagnostics = std::mem::take(&mut self.diagnostics);
             let report = Report {
                 object,
@@ -87,6 +102,34 @@ impl Output {
                 writeln!(stdout)
             });
         }
+    }
+
+    /// What follows is about this file, one of several.
+    pub fn begin_part(&mut self, file: &Path, needs_heading: bool) {
+        let name = file.to_string_lossy();
+        if needs_heading {
+            self.line(format_args!("== {}", diagnostics::printable(&name)));
+        }
+        self.parts.push(json!({ "file": name }));
+    }
+
+    pub fn end_parts(&mut self, worst: Exit) {
+        let files = std::mem::take(&mut self.parts);
+        let verdict = match worst {
+            Exit::Done => files
+                .first()
+                .and_then(|file| file["verdict"].as_str())
+                .unwrap_or("ok"),
+            Exit::Fault => "failed",
+            Exit::Undecided => "unknown",
+            Exit::CouldNotStart | Exit::Internal => "error",
+        };
+        self.json(&json!({ "verdict": verdict, "files": files }));
+    }
+
+    /// Whether the reader of standard output has gone.
+    pub fn is_closed(&self) -> bool {
+        self.failure.is_some()
     }
 
     /// The text in this style, if standard output takes colour.
@@ -107,6 +150,11 @@ impl Output {
         }
         let colours = wants_colour(&io::stderr());
         self.write_stderr(&diagnostics::render(sources, diagnostics, colours));
+        if self.format == Format::Github {
+            diagnostics
+                .iter()
+                .for_each(|d| self.line(diagnostics::annotation(sources, d)));
+        }
         if self.is_json() {
             let objects = diagnostics.iter().map(|d| diagnostics::to_json(sources, d));
             self.diagnostics.extend(objects);
@@ -114,22 +162,29 @@ impl Output {
     }
 
     pub fn error(&mut self, error: &Error) {
+        self.explain(error);
+        self.json_error(&error.to_string());
+    }
+
+    /// Shows an error on standard error, and leaves the JSON object to the caller.
+    pub fn explain(&mut self, error: &Error) {
         match error_diagnostics(error) {
-            (_, []) => self.fail(&error.to_string()),
-            (sources, diagnostics) => {
-                self.diagnostics(sources, diagnostics);
-                self.json_error(&error.to_string());
-            }
+            (_, []) => self.complain(&error.to_string()),
+            (sources, diagnostics) => self.diagnostics(sources, diagnostics),
         }
     }
 
     /// Says why there is no result.
     pub fn fail(&mut self, message: &str) {
+        self.complain(message);
+        self.json_error(message);
+    }
+
+    fn complain(&mut self, message: &str) {
         let colours = wants_colour(&io::stderr());
         let style = if colours { BAD } else { Style::new() };
         let shown = diagnostics::printable(message);
         self.note(format_args!("{style}error{style:#}: {shown}"));
-        self.json_error(message);
     }
 
     pub fn json_error(&mut self, message: &str) {

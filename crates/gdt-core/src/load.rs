@@ -98,6 +98,12 @@ pub fn load(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
     })
 }
 
+/// The text with `\n` for every line break, and whether some bytes were no text.
+pub fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    (unify_breaks(&text), is_damaged)
+}
+
 fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
     let mut reader = Reader {
         imports,
@@ -194,9 +200,9 @@ impl Reader<'_> {
         let refusal = if self.bytes > limits::SOURCE_BYTES.most {
             limits::SOURCE_BYTES.exceeded(Span::default())
         } else {
-            let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+            let (text, _) = decode(bytes);
             if !text.contains('\0') {
-                return Some(self.sources.add(name.to_owned(), unify_breaks(&text)));
+                return Some(self.sources.add(name.to_owned(), text));
             }
             Diagnostic::error(codes::ENCODING, format!("`{name}` holds NUL bytes"))
                 .label(Span::default(), "this file is not read")

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gdt_core::diagnostic::Diagnostic;
 
@@ -69,6 +69,20 @@ pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
             loaded.diagnostics,
         )),
     }
+}
+
+/// A design's file, and the files that it imports as far as they can be read.
+pub fn files_of(path: &Path) -> Vec<PathBuf> {
+    let sources = match Design::from_path(path) {
+        Ok(design) => design.checked.sources,
+        Err(error) => crate::error::error_diagnostics(&error).0.clone(),
+    };
+    let imported = sources
+        .files()
+        .iter()
+        .skip(1)
+        .map(|file| PathBuf::from(&file.name));
+    [path.to_owned()].into_iter().chain(imported).collect()
 }
 
 pub fn checked(design: &Design) -> &gdt_core::design::Design {

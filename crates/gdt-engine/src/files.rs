@@ -25,18 +25,34 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Er
     replace(path, content.as_ref()).map_err(|cause| Error::io("write", path, &cause))
 }
 
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|file| !file.is_file()) {
-        return fs::write(path, content);
-    }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+/// Like [`write_atomically`], but only if there is no such file.
+pub fn write_new(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
+    let create = || {
+        let target = std::path::absolute(path)?;
+        stage(&target, content.as_ref())?.persist_noclobber(target)?;
+        Ok(())
+    };
+    create().map_err(|cause| Error::io("create", path, &cause))
+}
+
+/// A temporary file with this content, beside the target.
+fn stage(target: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
     let mut staged = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)?;
     staged.write_all(content)?;
+    Ok(staged)
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|file| !file.is_file()) {
+        return fs::write(path, content);
+    }
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let staged = stage(&target, content)?;
     if let Some(existing) = existing {
         staged.as_file().set_permissions(existing.permissions())?;
     }

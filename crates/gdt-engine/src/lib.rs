@@ -22,6 +22,7 @@ mod error;
 mod explore;
 mod export;
 mod files;
+mod format;
 mod guess;
 mod prove;
 mod run;
@@ -38,9 +39,10 @@ pub use prove::{Proof, ProveOptions, Verdict};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::build::generate;
-    pub use crate::design::{checked, from_bytes, read_source, warnings};
+    pub use crate::design::{checked, files_of, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
-    pub use crate::files::{write_atomically, write_result};
+    pub use crate::files::{write_atomically, write_new, write_result};
+    pub use crate::format::format;
     pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
     pub use crate::threads::{thread_pool, with_large_stack};
     pub use gdt_automata as automata;

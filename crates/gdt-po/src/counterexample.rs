@@ -101,10 +101,13 @@ impl<'s> Obligations<'s> {
             .binders
             .iter()
             .map(|&(id, term)| (&design[id].name, &design[id].ty, term));
-        let givens = params
+        let mut givens: Vec<(String, String)> = params
             .chain(binders)
             .map(|(name, ty, term)| (name.text.clone(), reader.show(term, ty)))
             .collect();
+
+        let mut said = rustc_hash::FxHashSet::default();
+        givens.retain(|given| said.insert(given.clone()));
 
         let mut false_parts: Vec<FalsePart> = Vec::new();
         for part in &failing {

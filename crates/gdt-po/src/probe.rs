@@ -137,8 +137,11 @@ impl Obligations<'_> {
             .filter(|visit| visit.scope.tree == own_text && !reached.contains(&visit.node))
         {
             let parent = visit.parent.map(|parent| visits[parent].node);
-            if matches!(design[visit.node].kind, NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled) { continue; }
- let in_sequence = parent.is_some_and(
+            if matches!(design[visit.node].kind, NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled)
+            {
+                continue;
+            }
+            let in_sequence = parent.is_some_and(
                 |parent| matches!(&design[parent].kind, NodeKind::Group(group) if group.ordered),
             );
             // One warning serves for the rest of a sequence.

@@ -10,7 +10,14 @@ use crate::obligation::{Obligation, Topic};
 /// The kind of fault that it rules out, and a word that tells it from others of that kind.
 pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
     let design = survey.design;
-    let action = |id: ActionId| design[id].name.text.split_whitespace().collect::<String>();
+    let action = |id: ActionId| {
+        design[id]
+            .name
+            .text
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join("-")
+    };
     let need = match topic {
         Topic::Need(need) => *need,
         Topic::Team { kind, subject, .. } => return (*kind, subject.clone()),

@@ -5,16 +5,21 @@ use serde_json::json;
 
 use crate::Exit;
 use crate::args::DesignArgs;
+use crate::batch::BatchArgs;
 use crate::output::{GOOD, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    design: DesignArgs,
+    designs: BatchArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
-    let design = args.design.load(out)?;
+    args.designs.run(out, &check)
+}
+
+fn check(design: &DesignArgs, out: &mut Output) -> super::Result {
+    let design = design.load(out)?;
     let name = &internal::checked(&design).sources.files()[0].name;
     let warnings = match internal::warnings(&design).len() {
         0 => String::new(),

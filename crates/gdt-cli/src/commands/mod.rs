@@ -6,6 +6,8 @@ mod completions;
 mod explain;
 mod explore;
 mod export;
+mod fmt;
+mod new;
 mod prove;
 mod run;
 mod setup;
@@ -33,6 +35,10 @@ pub enum Command {
     Show(show::Args),
     /// Write a design's obligations, or what is inferred of it, for other tools
     Export(export::Args),
+    /// Put designs in the one style
+    Fmt(fmt::Args),
+    /// Start a small design that is proved
+    New(new::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -51,6 +57,8 @@ impl Command {
             Command::Prove(args) => prove::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Export(args) => export::run(args, out),
+            Command::Fmt(args) => fmt::run(args, out),
+            Command::New(args) => new::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

@@ -5,13 +5,14 @@ use gdt_engine::{Design, ErrorKind};
 use serde_json::json;
 
 use crate::args::{DesignArgs, SolverArgs};
+use crate::batch::BatchArgs;
 use crate::output::Output;
 use crate::{Exit, proof};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    design: DesignArgs,
+    designs: BatchArgs,
     /// Print the obligations whose ids start so, as entailments, in place of the verdict
     #[arg(long, value_name = "ID")]
     explain: Option<String>,
@@ -23,7 +24,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
-    let (design, request) = (args.design.load(out)?, args.solver.request());
+    args.designs
+        .run(out, &|design, out| prove(args, design, out))
+}
+
+fn prove(args: &Args, design: &DesignArgs, out: &mut Output) -> super::Result {
+    let (design, request) = (design.load(out)?, args.solver.request());
     if let Some(prefix) = &args.explain {
         return explain(&design, &request, prefix, out);
     }

@@ -6,6 +6,7 @@ mod cases;
 mod docs;
 mod explore;
 mod export;
+mod habits;
 mod prove;
 mod properties;
 mod random;

@@ -62,7 +62,8 @@ impl<'s> Walk<'s> {
             }
         }
         let (any, head) = self.enter_rounds(
-            self.place(suspended, scope), &self.frame_above(above),
+            self.place(suspended, scope),
+            &self.frame_above(above),
             *span,
             scope,
             scope,

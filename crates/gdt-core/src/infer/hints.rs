@@ -14,9 +14,9 @@ pub struct Place {
     pub uses: Vec<NodeId>,
     /// An `iter` or a `for`; a goal, for the runs of what suspends it; or `None`, for the runs of
     /// an agent's behaviours.
- pub node: Option<NodeId>,
- /// The rounds are instead the interruptions during one pause of that node.
- pub of_interruptions: bool,
+    pub node: Option<NodeId>,
+    /// The rounds are instead the interruptions during one pause of that node.
+    pub of_interruptions: bool,
 }
 
 #[derive(Clone, Debug, Default)]

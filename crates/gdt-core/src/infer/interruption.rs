@@ -193,7 +193,10 @@ impl<'s> Walk<'s> {
     fn some_interruptions(&mut self, state: &State, scope: &Scope) -> State {
         let node = self.records.visits[self.open_visit.expect("a marked goal has a visit")].node;
         let (scope, span) = (&Arc::new(scope.clone()), self.design[node].span);
-        let place = Place { of_interruptions: true, ..self.place(Some(node), scope) };
+        let place = Place {
+            of_interruptions: true,
+            ..self.place(Some(node), scope)
+        };
         let (any, mut head) = self.enter_rounds(place, &[], span, scope, scope, state.clone());
         self.is_urged(&mut head);
         let resumed = self.interrupt(&head);

@@ -38,7 +38,8 @@ impl Walk<'_> {
         }
 
         let (any, mut head) = self.enter_rounds(
-            self.place(Some(node), scope), &self.frame(iter.body, scope),
+            self.place(Some(node), scope),
+            &self.frame(iter.body, scope),
             span,
             scope,
             scope,
@@ -243,28 +244,34 @@ impl Walk<'_> {
 
     pub(super) fn place(&self, node: Option<NodeId>, scope: &Scope) -> Place {
         let uses = scope.site.uses.iter().map(|&(_, node)| node).collect();
-        Place { unit: self.unit, uses, node, of_interruptions: false }
+        Place {
+            unit: self.unit,
+            uses,
+            node,
+            of_interruptions: false,
+        }
     }
 
     /// Goes from a loop's head to that head after any number of rounds. The scopes are those of the
     /// two heads.
     pub(super) fn enter_rounds(
-        &mut self, place: Place, written: &[Slot],
+        &mut self,
+        place: Place,
+        written: &[Slot],
         span: Span,
         first: &Scope,
         later: &Scope,
         mut entry: State,
     ) -> (AnyRound, State) {
-        let event = match place.node { _ if place.of_interruptions => Event::Interrupted, Some(node) => Event::Rounds(node), None => Event::AnyStart };
- let changing = self.with_interference(written);
+        let event = match place.node {
+            _ if place.of_interruptions => Event::Interrupted,
+            Some(node) => Event::Rounds(node),
+            None => Event::AnyStart,
+        };
+        let changing = self.with_interference(written);
         let began = entry.values.clone();
         self.require_guesses(&place, true, span, first, &began, &mut entry);
-        let mut head = self.forget(
-            &entry,
-            &changing,
-            written,
-            event,
-        );
+        let mut head = self.forget(&entry, &changing, written, event);
         head.held_at_pause.1 = self.ambient.locks.len();
         let guesses = self.guesses(&place, span, later, &began, &head.values);
         let guessed = self.all_guessed(&place, &guesses);
@@ -386,7 +393,8 @@ impl Walk<'_> {
         let (first, scope) = (counting.scope(index), counting.scope(later));
         let span = self.design[node].span;
         let (any, mut head) = self.enter_rounds(
-            self.place(Some(node), &first), &self.frame(each.body, &first),
+            self.place(Some(node), &first),
+            &self.frame(each.body, &first),
             span,
             &first,
             &scope,

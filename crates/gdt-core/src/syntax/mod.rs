@@ -4,7 +4,9 @@
 //! new keyword cannot break a design that has a name spelled the same.
 
 pub mod ast;
+mod format;
 pub mod lexer;
 mod parser;
 
+pub use format::format;
 pub use parser::{Parsed, parse};

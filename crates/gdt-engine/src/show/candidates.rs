@@ -180,6 +180,7 @@ impl<'a> Goal<'a> {
 
     fn borrow_guesses(&mut self, scope: &Scope, node: Option<NodeId>) {
         let place = Place {
+            of_interruptions: false,
             unit: self.walk.unit,
             uses: scope.site.uses.iter().map(|&(_, node)| node).collect(),
             node,

@@ -1,7 +1,8 @@
 //! Candidates for one loop: invariants, and the measures of a variant.
 
 use gdt_core::design::{
-    BinaryOp, BinderId, Condition, Design, Expr, ExprKind, NodeKind, Owner, Quantifier, Time, Type, VarId,
+    BinaryOp, BinderId, Condition, Design, Expr, ExprKind, NodeKind, Owner, Quantifier, Time, Type,
+    VarId,
 };
 use gdt_core::infer::{Round, Walk};
 use gdt_core::print;
@@ -120,10 +121,14 @@ pub(super) fn invariants(
     let head = Head::new(walk, round, pieces);
     let (design, moving) = (walk.design, head.conditions(true));
     let counters = head.integers(&head.variables[..head.changing]);
-    let index = round.place.node.filter(|_| !round.place.of_interruptions).and_then(|node| match &design[node].kind {
-        NodeKind::For(each) => Some((binder(design, each.index), &each.low)),
-        _ => None,
-    });
+    let index = round
+        .place
+        .node
+        .filter(|_| !round.place.of_interruptions)
+        .and_then(|node| match &design[node].kind {
+            NodeKind::For(each) => Some((binder(design, each.index), &each.low)),
+            _ => None,
+        });
 
     let mut plain = both_ways(&moving);
     for (left, right) in head.comparisons() {
@@ -166,13 +171,30 @@ pub(super) fn invariants(
     let changing = head.variables[..head.changing]
         .iter()
         .map(|&var| variable(design, var));
-    let unchanged: Vec<Expr> = changing.map(|name| relate(&now(&name), BinaryOp::Eq, &name)).collect();
+    let unchanged: Vec<Expr> = changing
+        .map(|name| relate(&now(&name), BinaryOp::Eq, &name))
+        .collect();
     relations.extend(unchanged.iter().cloned());
-    let behaviours = walk.actor().agent.iter().flat_map(|&agent| &design[agent].behaviours).collect::<Vec<_>>();
-    for trigger in behaviours.iter().flat_map(|behaviour| &behaviour.trigger).filter(|_| behaviours.len() > 1) {
+    let behaviours = walk
+        .actor()
+        .agent
+        .iter()
+        .flat_map(|&agent| &design[agent].behaviours)
+        .collect::<Vec<_>>();
+    for trigger in behaviours
+        .iter()
+        .flat_map(|behaviour| &behaviour.trigger)
+        .filter(|_| behaviours.len() > 1)
+    {
         // What one behaviour alone changes is untouched until it first runs.
-        if let Some(ready) = at(design, trigger, Time::Primed, &|var| var).filter(|_| !round.place.of_interruptions) {
-            relations.extend(unchanged.iter().map(|same| relate(&ready, BinaryOp::Implies, same)));
+        if let Some(ready) =
+            at(design, trigger, Time::Primed, &|var| var).filter(|_| !round.place.of_interruptions)
+        {
+            relations.extend(
+                unchanged
+                    .iter()
+                    .map(|same| relate(&ready, BinaryOp::Implies, same)),
+            );
         }
     }
     let mut quantities = counters.clone();
