@@ -25,6 +25,8 @@ const RUN: usize = 128;
 const BATCH: usize = 256;
 /// How many words of successors a batch should make.
 const BATCH_WORDS: u64 = 1 << 22;
+/// A search of more states than this reserves room for all that it may store.
+const SMALL_SEARCH: usize = 1 << 14;
 /// Steps that are still taken, in search of faults, once the store is full.
 const LEAST_OVERTIME: u64 = 1 << 16;
 
@@ -82,6 +84,9 @@ impl<'m> Space<'m> {
             if options.wanted.is_some() && !self.sightings.is_empty() {
                 self.limit = Some(Limit::Request);
                 break;
+            }
+            if self.store.len() > SMALL_SEARCH {
+                self.store.reserve(capacity.0);
             }
             let states = self.expanded..self.store.len().min(self.expanded + allowance);
             let (count, before) = (states.len() as u64, self.transitions);

@@ -20,6 +20,10 @@ pub(crate) struct Store {
     table: Vec<u32>,
 }
 
+fn table_size(count: usize) -> usize {
+    (count * 4).div_ceil(3).next_power_of_two().max(FIRST_TABLE)
+}
+
 #[inline]
 fn hash(state: &[u64]) -> u64 {
     let fold = |a: u64, b: u64| {
@@ -49,14 +53,24 @@ impl Store {
         }
     }
 
+    /// Takes address space for this many states, so that growing neither copies nor leaves old
+    /// blocks with the allocator. Pages cost nothing until they are used, and a refusal no more.
+    pub fn reserve(&mut self, most: usize) {
+        let _ = self
+            .states
+            .try_reserve_exact((most * self.width).saturating_sub(self.states.len()));
+        let _ = self
+            .table
+            .try_reserve_exact(table_size(most).saturating_sub(self.table.len()));
+    }
+
     pub fn len(&self) -> usize {
         self.count
     }
 
     /// What it takes to hold this many states.
     pub fn bytes_for(width: usize, count: usize) -> usize {
-        let table = (count * 4).div_ceil(3).next_power_of_two().max(FIRST_TABLE);
-        count * width * size_of::<u64>() + table * size_of::<u32>()
+        count * width * size_of::<u64>() + table_size(count) * size_of::<u32>()
     }
 
     #[inline]
@@ -147,8 +161,7 @@ impl Store {
     }
 
     fn rebuild(&mut self, size: usize) {
-        self.table = Vec::new();
-        // Writing the zeros maps each page once; reading them first would map it twice.
+        self.table.clear();
         self.table.resize(size, 0);
         let mut entry = 0;
         for group in self.states.chunks(FETCHED * self.width) {
