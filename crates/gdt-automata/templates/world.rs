@@ -14,6 +14,8 @@ pub type Team = Vec<Box<dyn Agent>>;
 
 /// How often to draw values before giving up on a formula.
 const DRAWS: usize = 200_000;
+/// How many chances the world has to trigger an agent, once all are idle.
+const PATIENCE: u32 = 60;
 
 /// Any of the design's controllers.
 pub trait Agent: Send {
@@ -82,6 +84,8 @@ pub struct World {
     /// Each agent as its last step left it.
     agents: Vec<(Box<dyn Agent>, Status)>,
     steps_left: u64,
+    /// The chances that the world has had since an agent last did anything.
+    quiet: u32,
     /// In how many of a hundred steps the host interrupts a goal.
     interruptions: u64,
 }
@@ -112,6 +116,7 @@ impl World {
             referee,
             agents: agents.collect(),
             steps_left: number(2, 10_000)?,
+            quiet: 0,
             interruptions: number(3, 0)?,
         };
         world.show("At the start");
@@ -149,16 +154,20 @@ impl World {
         if before.0 != self.env || before.1 != self.referee.locked {
             self.wake();
         }
+        if status == Status::Busy {
+            self.quiet = 0;
+        }
         self.agents[position] = (agent.snapshot(), status);
         Ok(())
     }
 
     /// Now and then, changes the environment's `var`s that nobody has locked.
     pub fn drift(&mut self) {
-        let Referee { random, locked } = &mut self.referee;
-        if !design::WORLD_MOVES || self.steps_left == 0 {
+        if !design::WORLD_MOVES || self.is_over() {
             return;
         }
+        self.quiet += u32::from(self.is_done());
+        let Referee { random, locked } = &mut self.referee;
         self.steps_left -= 1;
         let mut later = self.env.clone();
         design::disturb(&mut later, *locked, random.with_new_bias());
@@ -197,7 +206,7 @@ impl World {
     pub fn is_over(&self) -> bool {
         let any = |status| self.agents.iter().any(|agent| agent.1 == status);
         let at_rest = match design::WORLD_MOVES {
-            true => self.is_done() && any(Status::Finished),
+            true => self.is_done() && (any(Status::Finished) || self.quiet > PATIENCE),
             false => !any(Status::Busy),
         };
         at_rest || self.steps_left == 0

@@ -349,7 +349,7 @@ impl<'a> Page<'a> {
             [Stmt::Line(value)] if !value.ends_with(';') => {
                 if self.fits(&format!("{last_line} => {value},")) {
                     self.unsure |= has_long_group(value);
-                    return self.stmt("", pattern, &format!(" => {value},"));
+                    return self.pattern(pattern, &format!(" => {value},"));
                 }
                 self.unsure |= !last_line.is_ascii() || !value.is_ascii();
             }
@@ -363,8 +363,16 @@ impl<'a> Page<'a> {
             }
             _ => {}
         }
-        self.stmt("", pattern, " => {");
+        self.pattern(pattern, " => {");
         self.block(body, "}");
+    }
+
+    /// Unlike a call's arguments, a tuple pattern may fill its line.
+    fn pattern(&mut self, pattern: &Stmt, after: &str) {
+        match pattern {
+            Stmt::Line(text) => self.put(&format!("{text}{after}")),
+            _ => self.stmt("", pattern, after),
+        }
     }
 
     fn structure(&mut self, before: &str, path: &str, fields: &[(String, String)], after: &str) {

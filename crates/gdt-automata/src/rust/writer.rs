@@ -189,7 +189,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn declare(&mut self, hint: &str, mutable: bool, ty: &str, value: Stmt) -> Code {
-        let name = self.names.snake(hint);
+        // The variables of a mailbox have long, dotted names.
+        let last_part = hint.rsplit('.').next().filter(|_| hint.len() > 20);
+        let name = self.names.snake(last_part.unwrap_or(hint));
         // Left to itself, Rust would take a literal for an `i32`.
         let is_plain = matches!(&value, Stmt::Line(text) if !text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '['));
         let typed = !is_plain && (ty.contains("i64") || ty == "f64");

@@ -26,7 +26,7 @@ pub struct Outcomes<'a> {
 impl Outcomes<'_> {
     fn name(&self, verb: &str, action: &Action, ending: &Ending) -> String {
         let name = match action.is_assignment {
-            true => format!("{verb} assignment"),
+            true => format!("{verb} {}", super::states::action_word(action)),
             false => format!("{verb} {} {}", action.name.text, ending.noun()),
         };
         self.store.methods.borrow_mut().snake(&name)

@@ -132,8 +132,7 @@ impl<'a> States<'a> {
         let design = self.model.design;
         match &design[node].kind {
             NodeKind::Goal(goal) => &goal.name.text,
-            NodeKind::Do(action, _) if design[*action].is_assignment => "assignment",
-            NodeKind::Do(action, _) => &design[*action].name.text,
+            NodeKind::Do(action, _) => action_word(&design[*action]),
             NodeKind::Use(tree, _) => &design[*tree].name.text,
             NodeKind::Group(group) if group.ordered => self.head(group.children[0]),
             NodeKind::Group(_) => "choice",
@@ -207,4 +206,15 @@ fn surroundings<'a>(design: &'a Design, automaton: &Automaton) -> FxHashMap<Node
         }
     }
     within
+}
+
+/// What to call an action. The name of an assignment or an assertion is its whole text.
+pub fn action_word(action: &Action) -> &str {
+    let name = &action.name.text;
+    let is_mail =
+        action.sends.is_some() || name.starts_with("take ") || name.starts_with("unhandled ");
+    match action.is_assignment && (!is_mail || name.contains(":=")) {
+        true => "assignment",
+        false => name,
+    }
 }
