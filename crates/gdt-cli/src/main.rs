@@ -11,6 +11,7 @@ mod output;
 mod proof;
 mod properties;
 mod traces;
+mod witnesses;
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -29,6 +29,7 @@ mod run;
 mod setting;
 mod show;
 mod threads;
+mod witness;
 
 pub use build::{BuildOptions, Built};
 pub use design::Design;
@@ -57,6 +58,10 @@ pub mod internal {
 
     pub mod export {
         pub use crate::export::{Script, smt2};
+    }
+
+    pub mod witness {
+        pub use crate::witness::{Witness, find};
     }
 
     pub mod show {

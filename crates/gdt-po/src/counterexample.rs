@@ -1,7 +1,7 @@
 //! A model of a failed sequent, in the designer's terms.
 
-use gdt_core::design::{Design, NodeId, NodeKind, Owner, Type};
-use gdt_core::infer::{About, Event, Instant, InstantId, Member, Part, Slot, Values, Walk};
+use gdt_core::design::{Design, NodeId, NodeKind, Owner, ParamId, Type};
+use gdt_core::infer::{About, Event, InstantId, Member, Part, Slot, Values, Walk};
 use gdt_core::logic::{Hazard, Lowering, Sort, Term, Terms};
 use gdt_core::print;
 use gdt_core::source::Span;
@@ -9,7 +9,7 @@ use gdt_core::value::Value;
 use serde::Serialize;
 
 use crate::naming::goal_name;
-use crate::{Obligations, Sequent};
+use crate::{Obligations, Sequent, Weakness, weakness};
 
 const MOST_INSTANTS: usize = 7;
 const MOST_ROWS: usize = 16;
@@ -50,6 +50,11 @@ pub struct Counterexample {
     pub rows: Vec<Row>,
     /// There are instants before the first.
     pub is_cut: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weak_condition: Option<Weakness>,
+    /// The values of those among `givens`, but for large arrays.
+    #[serde(skip)]
+    pub parameters: Vec<(ParamId, Value)>,
 }
 
 impl<'s> Obligations<'s> {
@@ -94,6 +99,15 @@ impl<'s> Obligations<'s> {
             .map(|(&id, &term)| (id, term))
             .collect();
         params.sort_unstable();
+        let read = |&(id, term): &(ParamId, Term)| {
+            Some((
+                id,
+                reader
+                    .lowering
+                    .read(term, &design[id].ty, MOST_CELLS, eval)?,
+            ))
+        };
+        let parameters = params.iter().filter_map(read).collect();
         let params = params
             .into_iter()
             .map(|(id, term)| (&design[id].name, &design[id].ty, term));
@@ -124,7 +138,13 @@ impl<'s> Obligations<'s> {
         }
         false_parts.truncate(MOST_FALSE_PARTS);
         let (instants, rows, is_cut) = reader.table(sequent, &failing);
+        let (path, model) = (
+            reader.path(sequent.state.instant),
+            (&reader.lowering.terms, eval),
+        );
         Counterexample {
+            weak_condition: weakness::find(walk, sequent, &path, &failing, model),
+            parameters,
             false_parts,
             givens,
             instants,
@@ -174,24 +194,8 @@ impl<'a> Reader<'a, '_> {
 
     /// The instants that the model goes through, latest first.
     fn path(&self, last: InstantId) -> Vec<(Event, &'a Values)> {
-        let (mut path, mut next) = (Vec::new(), Some(last));
-        while let Some(id) = next {
-            next = match self.walk.history.instant(id) {
-                Instant::After {
-                    previous,
-                    event,
-                    values,
-                } => {
-                    path.push((*event, values));
-                    *previous
-                }
-                Instant::Either { test, yes, no } => {
-                    let taken = (self.eval)(&self.lowering.terms, *test) == Some(Value::Bool(true));
-                    Some(if taken { *yes } else { *no })
-                }
-            };
-        }
-        path
+        let is_true = |test| (self.eval)(&self.lowering.terms, test) == Some(Value::Bool(true));
+        self.walk.history.path(last, &is_true)
     }
 
     fn table(&mut self, sequent: &Sequent, failing: &[Part]) -> (Vec<String>, Vec<Row>, bool) {

@@ -14,6 +14,7 @@ mod probe;
 mod slice;
 mod starvation;
 mod waits;
+mod weakness;
 mod wording;
 
 use gdt_core::design::AgentId;
@@ -25,6 +26,7 @@ pub use entailment::Vocabulary;
 pub use naming::unit_name;
 pub use obligation::{Obligation, Obligations, Sequent};
 pub use probe::Findings;
+pub use weakness::Weakness;
 
 /// Says `true` only if the facts cannot all hold.
 pub type Refute<'a> = &'a (dyn Fn(&Terms, &[Term]) -> bool + Sync);

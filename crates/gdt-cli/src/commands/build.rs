@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::args::{DesignArgs, SolverArgs};
 use crate::output::{GOOD, Output};
+use crate::witnesses::{self, SearchArgs};
 use crate::{Exit, proof};
 
 #[derive(clap::Args)]
@@ -31,6 +32,8 @@ pub struct Args {
     module: bool,
     #[command(flatten)]
     solver: SolverArgs,
+    #[command(flatten)]
+    search: SearchArgs,
 }
 
 impl Args {
@@ -56,12 +59,14 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let design = args.design.load(out)?;
     let generated = internal::generate(&design, &args.options())?;
     if !args.unproved {
-        let report = proof::prove(&design, &args.solver.request())?;
+        let request = args.solver.request();
+        let report = proof::prove(&design, &request)?;
         proof::show_diagnostics(&design, &report, out);
+        let runs = args.search.search(&design, &request, &report, out)?;
         proof::show_verdict(&report, out);
         if report.verdict != Verdict::Proved {
             out.note("nothing was written; `--unproved` builds without a proof");
-            out.json(&report);
+            witnesses::write_json(&report, &runs, out);
             return Ok(proof::exit(report.verdict));
         }
     }

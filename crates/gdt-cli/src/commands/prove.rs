@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::args::{DesignArgs, SolverArgs};
 use crate::batch::BatchArgs;
 use crate::output::Output;
+use crate::witnesses::{self, SearchArgs};
 use crate::{Exit, proof};
 
 #[derive(clap::Args)]
@@ -21,6 +22,8 @@ pub struct Args {
     list: bool,
     #[command(flatten)]
     solver: SolverArgs,
+    #[command(flatten)]
+    search: SearchArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
@@ -41,8 +44,9 @@ fn prove(args: &Args, design: &DesignArgs, out: &mut Output) -> super::Result {
     if !internal::checked(&design).properties.is_empty() {
         out.line("properties are not proved: `gdt explore` checks them");
     }
+    let runs = args.search.search(&design, &request, &report, out)?;
     proof::show_verdict(&report, out);
-    out.json(&report);
+    witnesses::write_json(&report, &runs, out);
     Ok(proof::exit(report.verdict))
 }
 

@@ -32,17 +32,18 @@ impl Pasted {
             let mut here = inferred.nodes().filter(|it| it.line == line);
             let shown = here.find_map(|it| it.goal.as_ref().filter(|it| it.name == goal.name.text));
             let (shown, plan) = (shown.unwrap(), design[goal.plan].span.start as usize);
-            let first_local = goal.locals.first().map(|(var, _)| design[*var].name.span);
-            let locals = first_local.map(|name| text[..name.start as usize].rfind("var").unwrap());
             if goal.gpf.is_none() {
-                edits.push((locals.unwrap_or(plan), format!("gpf {} ", shown.gpf)));
+                let rest = &text[goal.sc.expr.span.end as usize..];
+                let after_sc = text.len() - rest.trim_start_matches([')', '\'', ' ']).len();
+                edits.push((after_sc, format!(" gpf {} ", shown.gpf)));
             }
             let (name, context) = (&shown.name, &shown.context);
             let test = format!("ghost var at_{name}: 0..0 = if {context} then 0 else 1; ");
             edits.push((plan, test));
         }
-        edits.sort_by_key(|(at, text)| (*at, text[..3].to_owned()));
-        edits.dedup_by_key(|(at, text)| (*at, text[..3].to_owned()));
+        // A tree that is declared again has its goals twice.
+        edits.sort_by_key(|(at, text)| (*at, text.starts_with("ghost")));
+        edits.dedup_by_key(|(at, text)| (*at, text.starts_with("ghost")));
         let (mut pasted, mut added, mut copied) = (String::new(), Vec::new(), 0);
         for (at, addition) in edits {
             pasted += &text[std::mem::replace(&mut copied, at)..at];
@@ -90,6 +91,10 @@ fn what_is_shown_of_each_case_can_be_pasted_and_is_true() {
         .map(|it| files_under(repository(it), "gdt"));
     for file in designs.concat() {
         let text = std::fs::read_to_string(&file).unwrap();
+        // The interpreter reads one file only.
+        if text.contains("\nimport ") {
+            continue;
+        }
         let pasted = Pasted::new(&text, &gdt_oracle::load(&text).unwrap(), &inferred(&text));
         assert_eq!(pasted.refutations(), [], "{}", pasted.text);
     }

@@ -68,7 +68,7 @@ struct Fact {
     depth: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct InstantId(u32);
 
 /// What led to an instant.
@@ -186,6 +186,25 @@ impl History {
 
     pub fn instant(&self, id: InstantId) -> &Instant {
         &self.instants[id.0 as usize]
+    }
+
+    /// The instants that lead to `last` when the merges' tests have these values, latest first.
+    pub fn path(&self, last: InstantId, is_true: &dyn Fn(Term) -> bool) -> Vec<(Event, &Values)> {
+        let (mut path, mut next) = (Vec::new(), Some(last));
+        while let Some(id) = next {
+            next = match self.instant(id) {
+                Instant::After {
+                    previous,
+                    event,
+                    values,
+                } => {
+                    path.push((*event, values));
+                    *previous
+                }
+                Instant::Either { test, yes, no } => Some(if is_true(*test) { *yes } else { *no }),
+            };
+        }
+        path
     }
 
     pub fn assume(&mut self, state: &mut State, fact: Term) {

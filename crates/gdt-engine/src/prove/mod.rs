@@ -15,7 +15,7 @@ pub use self::discharge::Progress;
 pub(crate) use self::discharge::{Discharged, Discharger};
 pub use self::listing::{entailments, scripts};
 use self::report::Report;
-pub(crate) use self::stages::{Settled, Subject, settle};
+pub(crate) use self::stages::{Settled, Subject, learn_lemmas, settle};
 use crate::{Design, Error};
 
 /// How [`Design::prove`] works. The default is what `gdt prove` does.

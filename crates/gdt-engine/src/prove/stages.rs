@@ -106,7 +106,7 @@ pub(crate) fn settle<T: Send>(
     })
 }
 
-fn learn_lemmas(survey: &mut Survey, discharger: Discharger) -> Vec<Expr> {
+pub(crate) fn learn_lemmas(survey: &mut Survey, discharger: Discharger) -> Vec<Expr> {
     let claims: Vec<_> = survey
         .claim_ids()
         .filter(|&id| survey.claim(id).relates_steps())

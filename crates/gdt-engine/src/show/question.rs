@@ -86,12 +86,12 @@ impl<'a, 's> Asker<'a, 's> {
     }
 
     pub fn describe(&mut self, goal: &Goal) -> Known {
-        self.lowering.inexpressible = self.all.walk.lowering.inexpressible;
+        self.lowering.inexpressible = None;
         let mut anywhere = Anywhere::new(&mut self.lowering, goal);
         let context = self.formula(goal, Moment::Start, &anywhere);
         anywhere.assume(&mut self.lowering, &context);
         let gpf = self.formula(goal, Moment::Failure, &anywhere);
-        if self.lowering.inexpressible.is_some() {
+        if self.all.walk.doubt().is_some() || self.lowering.inexpressible.is_some() {
             let (context, gpf) = Default::default();
             return Known { context, gpf };
         }
