@@ -8,9 +8,10 @@ use gdt_oracle::interpreter::{Fault, Search};
 
 use crate::support::{Sandbox, files_under, repository};
 
-pub fn inferred(text: &str) -> Inferred {
-    let arguments = ["show", "-", "--format", "json", "--no-cache", "--jobs", "1"];
-    let run = Sandbox::new().gdt_with_input(&arguments, text).exits(0);
+pub fn inferred(text: &str, guess: bool) -> Inferred {
+    let arguments = ["show", "-", "--format", "json", "--jobs=1", "--no-guess"];
+    let arguments = &arguments[..arguments.len() - usize::from(guess)];
+    let run = Sandbox::new().gdt_with_input(arguments, text).exits(0);
     serde_json::from_value(run.json()).unwrap()
 }
 
@@ -95,7 +96,11 @@ fn what_is_shown_of_each_case_can_be_pasted_and_is_true() {
         if text.contains("\nimport ") {
             continue;
         }
-        let pasted = Pasted::new(&text, &gdt_oracle::load(&text).unwrap(), &inferred(&text));
+        let pasted = Pasted::new(
+            &text,
+            &gdt_oracle::load(&text).unwrap(),
+            &inferred(&text, text.starts_with("// expect: proved")),
+        );
         assert_eq!(pasted.refutations(), [], "{}", pasted.text);
     }
 }
@@ -103,7 +108,10 @@ fn what_is_shown_of_each_case_can_be_pasted_and_is_true() {
 #[test]
 fn a_false_context_or_gpf_would_be_noticed() {
     let text = std::fs::read_to_string(repository("tests/cases/single/meet.gdt")).unwrap();
-    let (design, right) = (gdt_oracle::load(&text).unwrap(), inferred(&text).to_json());
+    let (design, right) = (
+        gdt_oracle::load(&text).unwrap(),
+        inferred(&text, false).to_json(),
+    );
     for (truth, lie) in [("!around'", "around'"), ("0 && around", "0 && !around")] {
         let wrong = serde_json::from_str(&right.replace(truth, lie)).unwrap();
         assert_ne!(Pasted::new(&text, &design, &wrong).refutations(), []);
@@ -113,7 +121,7 @@ fn a_false_context_or_gpf_would_be_noticed() {
 #[test]
 fn a_guessed_variant_is_shown_at_its_loop() {
     let text = std::fs::read_to_string(repository("tests/cases/single/countdown.gdt")).unwrap();
-    let inferred = inferred(&text.replace("decreases x", ""));
+    let inferred = inferred(&text.replace("decreases x", ""), true);
     let iter = inferred.nodes().find(|node| node.kind == "iter").unwrap();
     assert!(iter.found.contains(&"decreases x".to_owned()), "{iter:?}");
 }

@@ -16,6 +16,7 @@ use super::wording::{denied, instants, is_compound, size, truth, with_old};
 use crate::guess::formulas::at;
 
 const MOST_WAYS: usize = 6;
+const SMALL_PARAMETER: i64 = 8;
 const MOST_CONJUNCTS: usize = 16;
 /// A longer disjunction is left out.
 const MOST_TESTS_IN_CONTEXT: usize = 4;
@@ -72,12 +73,15 @@ pub(super) struct Asker<'a, 's> {
     pub lowering: Lowering<'s>,
     solver: &'a Solver,
     until: Clock,
+    /// That the parameters are small.
+    small: Term,
 }
 
 impl<'a, 's> Asker<'a, 's> {
     pub fn new(all: &'a Obligations<'s>, solver: &'a Solver, until: Clock) -> Self {
-        let lowering = all.walk.lowering.clone();
+        let mut lowering = all.walk.lowering.clone();
         Self {
+            small: all.has_small_parameters(&mut lowering, SMALL_PARAMETER),
             all,
             lowering,
             solver,
@@ -316,13 +320,19 @@ impl<'a, 's> Asker<'a, 's> {
     }
 
     fn model(&self, facts: &[Term]) -> Found {
-        if facts.contains(&Term::FALSE) {
-            Found::Unsat
-        } else if Clock::now() > self.until {
-            Found::Unknown(String::new())
-        } else {
+        let ask = |facts: &[Term]| {
             self.solver
                 .model(&self.lowering.terms, facts, Effort::Quick)
+        };
+        if facts.contains(&Term::FALSE) {
+            return Found::Unsat;
+        } else if Clock::now() > self.until {
+            return Found::Unknown(String::new());
+        }
+        // A quantifier is evaluated instance by instance, so a small model is much the cheaper.
+        match (self.small != Term::TRUE).then(|| ask(&[facts, &[self.small]].concat())) {
+            Some(found @ Found::Model(_)) => found,
+            _ => ask(facts),
         }
     }
 

@@ -9,7 +9,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::time::Instant;
 
 use gdt_automata::machine::formula::{Slot, Word};
-use gdt_automata::machine::{Chooser, End, Event, Fault, Machine, Script, Stepper};
+use gdt_automata::machine::{Actor, Chooser, End, Event, Fault, Machine, Script, Stepper};
 use gdt_automata::run::{RecordedFault, Run, Step, Trace, replay};
 use gdt_core::design::{AgentId, NodeId, VarId};
 use gdt_core::value::Value;
@@ -114,21 +114,30 @@ impl<'a> Follower<'a> {
         let random = || Chooser::Random(fastrand::Rng::with_seed(at as u64));
         for mover in (0..self.machine.members.len()).map(Some).chain([None]) {
             let ways = self.attempt(stepper, at, mover, random());
-            let mut choices = match mover {
-                None => vec![Vec::new()],
-                Some(_) => ways.iter().flat_map(|way| self.variations(way)).collect(),
-            };
-            choices.sort_unstable();
-            choices.dedup();
-            for (choices, values) in choices
-                .iter()
-                .flat_map(|it| aims.iter().map(move |aim| (it, aim)))
-            {
-                for succeeded in [true, false]
+            let mut plans = Vec::from_iter(mover.is_none().then(|| (None, Vec::new())));
+            for (actor, events) in &ways {
+                for plan in self
+                    .variations(events)
                     .into_iter()
-                    .take(1 + usize::from(mover.is_some()))
+                    .map(|choices| (*actor, choices))
+                {
+                    if !plans.contains(&plan) {
+                        plans.push(plan);
+                    }
+                }
+            }
+            let endings = if mover.is_some() {
+                &[true, false][..]
+            } else {
+                &[true]
+            };
+            for (actor, choices) in &plans {
+                for (values, &succeeded) in aims
+                    .iter()
+                    .flat_map(|aim| endings.iter().map(move |it| (aim, it)))
                 {
                     let script = Script {
+                        actor: *actor,
                         choices: choices.clone(),
                         succeeded: Some(succeeded),
                         values: values.clone(),
@@ -139,19 +148,19 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Takes the ways that the chooser takes, and gives the events of each.
+    /// Takes the ways that the chooser takes, and gives the actor and the events of each.
     fn attempt(
         &mut self,
         stepper: &mut Stepper<'a>,
         at: usize,
         mover: Option<usize>,
         chooser: Chooser,
-    ) -> Vec<Vec<Event>> {
+    ) -> Vec<(Option<Actor>, Vec<Event>)> {
         stepper.words_mut().copy_from_slice(&self.reached[at].words);
         stepper.chooser = chooser;
         let mut ways = Vec::new();
         let visit = &mut |stepper: &mut Stepper, end: End| {
-            ways.push(stepper.events().to_vec());
+            ways.push((stepper.actor(), stepper.events().to_vec()));
             self.arrive(stepper, end, Some(at));
             Continue(())
         };

@@ -10,6 +10,7 @@ mod proofs;
 mod properties;
 mod shown;
 mod traces;
+mod witnesses;
 
 use std::ops::Range;
 

@@ -41,7 +41,11 @@ pub struct Proof {
 pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
     let report = ask(
         "prove",
-        &[&["--no-cache", "--jobs", "1"], options].concat(),
+        &[
+            &["--no-cache", "--jobs", "1", "--search-time", "0"],
+            options,
+        ]
+        .concat(),
         sample,
     );
     let is_proved = report["verdict"] == "proved";

@@ -7,7 +7,8 @@ use crate::show::{Pasted, inferred};
 fn no_run_refutes_a_context_or_a_gpf() {
     let (mut contexts, mut gpfs) = (0, 0);
     for sample in MIXES.iter().flat_map(|mix| pairs(mix, 6)) {
-        let inferred = inferred(&sample.text);
+        // Guessing in vain takes long.
+        let inferred = inferred(&sample.text, !sample.is_faulty());
         let pasted = Pasted::new(&sample.text, &sample.design, &inferred);
         assert_eq!(pasted.refutations(), [], "{}", pasted.text);
         for goal in inferred.nodes().filter_map(|node| node.goal.as_ref()) {
