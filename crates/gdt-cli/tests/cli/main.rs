@@ -9,7 +9,6 @@ mod export;
 mod habits;
 mod properties;
 mod prove;
-mod prove;
 mod random;
 mod run;
 mod setup;
