@@ -18,7 +18,7 @@ LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
 .PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
-	bench-explore
+	bench-count bench-explore
 .NOTPARALLEL:
 
 setup:
@@ -50,7 +50,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-walk bench-explore
+bench: bench-prove bench-walk bench-explore bench-count
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -62,6 +62,9 @@ bench-prove: bench-setup
 
 bench-explore: bench-setup
 	python3 benches/explore.py $(TARGET)/release/gdt
+
+bench-count: bench-setup
+	python3 benches/count.py $(TARGET)/release/gdt
 
 bench-walk: bench-setup
 	python3 benches/walk.py $(TARGET)/release/gdt

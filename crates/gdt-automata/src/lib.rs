@@ -2,6 +2,7 @@
 
 pub mod instance;
 pub mod rust;
+pub mod scenario;
 
 pub mod automaton;
 pub mod effects;

@@ -6,6 +6,7 @@
 mod args;
 mod batch;
 mod commands;
+mod coverage;
 mod diagnostics;
 mod output;
 mod proof;

@@ -130,6 +130,8 @@ codes! {
         "At these parameter values a default or a type's bound divides by zero, leaves an array, or is too large to evaluate.";
     TOO_LARGE_TO_RUN = "E0704", "the design is too large to run",
         "A run holds every cell of every array and a copy of each agent's plans. Choose smaller parameter values with `--set`. A proof has no such limit.";
+    NOT_COUNTABLE = "E0720", "the feasible behaviours cannot be counted",
+        "`gdt count --feasible` follows one run of an agent's root, which needs an agent with one `behaviour`. The count by shape takes any design.";
     RUNS_LEFT_OUT = "W0701", "some runs were left out",
         "A variable, an outcome or a `pick` has too many values to list, a number has too many digits, or a formula could not be decided. Faults that were found are real, but their absence shows nothing. Give the variables small ranges.";
     SEARCH_LIMIT = "W0702", "the search met a limit",

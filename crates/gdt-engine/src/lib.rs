@@ -17,6 +17,7 @@
 //! ```
 
 mod build;
+mod count;
 mod design;
 mod error;
 mod explore;
@@ -40,6 +41,7 @@ pub use prove::{Proof, ProveOptions, Verdict};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::build::generate;
+    pub use crate::build::suite::Coverage;
     pub use crate::design::{checked, files_of, from_bytes, read_source, warnings};
     pub use crate::error::{error, error_diagnostics};
     pub use crate::files::{write_atomically, write_new, write_result};
@@ -50,6 +52,13 @@ pub mod internal {
     pub use gdt_core as core;
     pub use gdt_po as po;
     pub use gdt_smt as smt;
+
+    pub mod count {
+        pub use crate::count::{Feasible, by_shape, default_memory, feasible, uniform};
+        pub use gdt_explore::count::{
+            Count, Counts, Deed, Listed, Request, Row, RowKind, Uniform, Ways,
+        };
+    }
 
     pub mod explore {
         pub use crate::explore::{Exploration, Scope, default_memory, explore, find_run};

@@ -8,6 +8,8 @@
 //! [`explore`] adds the search for fair cycles, and gives a [`Report`].
 
 mod components;
+pub mod count;
+pub mod cover;
 mod cycles;
 mod expand;
 mod fair;

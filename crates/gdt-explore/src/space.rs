@@ -64,6 +64,11 @@ impl<'m> Space<'m> {
         self.limit.is_none() && self.gaps.is_empty()
     }
 
+    /// Whether a state or a step has met a fault. Cycles are not looked at.
+    pub fn has_faults(&self) -> bool {
+        !self.sightings.is_empty()
+    }
+
     pub fn bytes(&self) -> usize {
         Store::bytes_for(self.layout.width, self.store.len())
     }

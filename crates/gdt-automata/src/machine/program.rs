@@ -1,6 +1,6 @@
 //! What a machine runs.
 
-use gdt_core::design::{ActionId, BinderId, ClaimKind, NodeId};
+use gdt_core::design::{ActionId, BinderId, ClaimKind, NodeId, VarId};
 use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 
@@ -60,6 +60,8 @@ pub struct Behaviour {
 /// A pause in one chain of tree uses, or the end of a thread.
 #[derive(Clone, Debug, Default)]
 pub struct Rest {
+    /// Its pause, or its stop, in the automaton. `None` is being dead.
+    pub point: Option<automaton::PointId>,
     /// Why it rests, and where its next step begins. `None` once it has finished.
     pub resume: Option<(Pause, OpId)>,
     /// The goals, loops and wait of its own that it is in, innermost first.
@@ -128,6 +130,8 @@ pub struct Perform {
     pub bind: Vec<(Slot, Code)>,
     /// Each argument's type and scalars, which are constants or slots of `bind`.
     pub arguments: Vec<(Shape, Vec<Code>)>,
+    /// The variable that each parameter of a running tree stands for.
+    pub passed: Vec<(VarId, usize)>,
     pub pre: Option<(Code, Span)>,
     pub pre_fault: FaultKind,
     /// Who performs it.
@@ -145,6 +149,8 @@ pub struct Outcome {
     pub keeps_types: bool,
     /// What may change. A place that is undefined names nothing.
     pub targets: Vec<Place>,
+    /// The places of each cell that the design's outcome names, in its order.
+    pub cells: Vec<Vec<Place>>,
     /// The formula as tests and assignments, if it has at most one solution in so plain a way.
     pub recipe: Option<Vec<Clause>>,
     /// What it could break, but for the claims of trees that other threads are in.
@@ -217,6 +223,8 @@ pub enum Event {
     Started(OpId),
     /// The action succeeded or failed.
     Performed(bool),
+    /// Only in a machine that was marked to find tests: the transition of this number was taken.
+    Passed(u32),
     /// A scheduler gave the step to this actor. The last such event counts.
     Turn(Actor),
     Scheduled(Note),

@@ -241,7 +241,7 @@ impl Stepper<'_> {
             }
             Event::Started(op) => self.action(op)?,
             Event::Scheduled(note) => machine.scheduling(self.mover()?, note),
-            Event::Performed(_) | Event::Turn(_) => return None,
+            Event::Performed(_) | Event::Turn(_) | Event::Passed(_) => return None,
         })
     }
 

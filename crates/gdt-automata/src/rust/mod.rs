@@ -12,6 +12,7 @@ mod model;
 mod names;
 mod package;
 mod shared;
+mod suite;
 mod text;
 mod writer;
 
@@ -30,6 +31,8 @@ pub struct Options {
     /// Whether the design was proved, which the documentation says.
     pub proved: bool,
     pub form: Form,
+    /// Tests to add, unless the form is a module.
+    pub scenarios: Option<Vec<crate::scenario::Scenario>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +57,10 @@ pub fn generate(design: &Design, options: &Options) -> Result<Vec<File>, Vec<Dia
     let design = with_sizes_fixed(design).map_err(|why| vec![why])?;
     let instance = Instance::fixed_only(&design).map_err(|why| vec![why])?;
     let model = Model::new(&design, instance);
-    let files = package::files(&model, options);
+    let mut files = package::files(&model, options);
+    if let Some(scenarios) = &options.scenarios {
+        suite::add(&model, options, scenarios, &mut files);
+    }
     let refusals = model.refusals();
     if refusals.is_empty() {
         Ok(files)

@@ -30,6 +30,15 @@ pub struct Args {
     /// Write no package but one file, NAME.rs, to `include!` in a module
     #[arg(long, conflicts_with = "workspace_member")]
     module: bool,
+    /// Add tests that together take every transition that a run can
+    #[arg(long, conflicts_with = "module")]
+    tests: bool,
+    /// With --tests: at most N actions fail in each scenario
+    #[arg(long, value_name = "N", requires = "tests")]
+    max_failures: Option<usize>,
+    /// With --tests: search this many states for scenarios [default: 200000]
+    #[arg(long, value_name = "N", requires = "tests")]
+    max_states: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     solver: SolverArgs,
     #[command(flatten)]
@@ -57,7 +66,7 @@ impl Args {
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let design = args.design.load(out)?;
-    let generated = internal::generate(&design, &args.options())?;
+    let mut generated = internal::generate(&design, &args.options())?;
     if !args.unproved {
         let request = args.solver.request();
         let report = proof::prove(&design, &request)?;
@@ -70,12 +79,19 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
             return Ok(proof::exit(report.verdict));
         }
     }
+    let max_states = args.max_states.map(usize::from);
+    let coverage =
+        (args.tests).then(|| generated.add_tests(&design, args.max_failures, max_states));
+    let coverage = coverage.transpose()?;
     let built = generated.write(&args.output)?;
-    show(args, &built, out);
+    if let Some(coverage) = &coverage {
+        crate::coverage::print(out, coverage);
+    }
+    show(args, &built, coverage, out);
     Ok(Exit::Done)
 }
 
-fn show(args: &Args, built: &Built, out: &mut Output) {
+fn show(args: &Args, built: &Built, coverage: Option<internal::Coverage>, out: &mut Output) {
     for path in built.abandoned() {
         let path = path.display();
         out.note(format_args!(
@@ -96,7 +112,10 @@ fn show(args: &Args, built: &Built, out: &mut Output) {
     let files: Vec<_> = built.files().map(|path| path.to_string_lossy()).collect();
     let removed: Vec<_> = built.removed().map(|path| path.to_string_lossy()).collect();
     let verdict = if args.unproved { "unproved" } else { "proved" };
-    out.json(
-        &json!({ "verdict": verdict, "name": built.name(), "files": files, "removed": removed }),
-    );
+    let mut object =
+        json!({ "verdict": verdict, "name": built.name(), "files": files, "removed": removed });
+    if let Some(coverage) = coverage {
+        object["tests"] = json!(coverage);
+    }
+    out.json(&object);
 }

@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod completions;
+mod count;
 mod explain;
 mod explore;
 mod export;
@@ -39,6 +40,8 @@ pub enum Command {
     Fmt(fmt::Args),
     /// Start a small design that is proved
     New(new::Args),
+    /// Count the behaviours of a design or of a uniform tree, and their chance of failure
+    Count(count::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -59,6 +62,7 @@ impl Command {
             Command::Export(args) => export::run(args, out),
             Command::Fmt(args) => fmt::run(args, out),
             Command::New(args) => new::run(args, out),
+            Command::Count(args) => count::run(args, out),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

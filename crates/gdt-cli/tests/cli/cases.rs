@@ -58,3 +58,12 @@ fn each_case_gets_its_verdict() {
 fn each_example_gets_its_verdict() {
     prove_all("examples");
 }
+
+#[test]
+fn each_example_runs_without_a_fault() {
+    let sandbox = Sandbox::new();
+    for design in files_under(repository("examples"), "gdt") {
+        let run = sandbox.gdt(&["run", design.to_str().unwrap(), "--steps=200"]);
+        run.exits(0).says("no fault");
+    }
+}

@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod cases;
+mod count;
 mod docs;
 mod explore;
 mod export;
@@ -14,6 +15,7 @@ mod run;
 mod setup;
 mod show;
 mod solvers;
+mod suite;
 mod support;
 mod threads;
 mod usage;

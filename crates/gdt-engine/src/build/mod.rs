@@ -1,6 +1,7 @@
 //! Generating controllers.
 
 mod folder;
+pub mod suite;
 
 use std::path::{Path, PathBuf};
 
@@ -144,6 +145,7 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
         name,
         proved: options.proving.is_some(),
         form: options.form,
+        scenarios: None,
     };
     match with_large_stack(|| rust::generate(checked, &options)) {
         Ok(files) => Ok(Generated { options, files }),
@@ -152,6 +154,27 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
 }
 
 impl Generated {
+    /// Adds scenarios that cover the controllers' transitions. The form must not be a module.
+    pub fn add_tests(
+        &mut self,
+        design: &Design,
+        max_failures: Option<usize>,
+        max_states: Option<usize>,
+    ) -> Result<suite::Coverage, Error> {
+        let checked = &design.checked;
+        let request = gdt_explore::cover::Request {
+            max_failures,
+            max_states: max_states.unwrap_or(suite::DEFAULT_STATES),
+        };
+        with_large_stack(|| {
+            let (scenarios, coverage) = suite::find(checked, &request)?;
+            self.options.scenarios = Some(scenarios);
+            let refuse = |why| Error::diagnosed(ErrorKind::Design, &checked.sources, why);
+            self.files = rust::generate(checked, &self.options).map_err(refuse)?;
+            Ok(coverage)
+        })
+    }
+
     pub fn write(self, folder: &Path) -> Result<Built, Error> {
         // Several modules may share a folder, but two packages cannot.
         let record = match self.options.form {

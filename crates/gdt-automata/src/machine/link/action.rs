@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gdt_core::design::{self, ActionId, ClaimKind, Expr};
+use gdt_core::design::{self, ActionId, ClaimKind, Expr, Owner};
 
 use super::Linker;
 use crate::machine::formula::{Binding, Code, Domain, Op, Place, Slot, Translated, View};
@@ -42,7 +42,15 @@ impl Linker<'_, '_> {
         let outcomes = action.outcomes().zip(exits);
         let outcomes = outcomes.map(|(outcome, &next)| self.outcome(outcome, next));
         let outcomes = outcomes.collect::<Translated<_>>()?;
+        let passed = self.translator.scope.variables.iter();
+        let passed = passed.filter(|(var, _)| {
+            matches!(
+                design[**var].owner,
+                Owner::OwnParameter(_) | Owner::EnvParameter(_)
+            )
+        });
         Ok(Perform {
+            passed: passed.map(|(&var, &at)| (var, at)).collect(),
             action: id,
             needs: self.in_environment(action.writes(), action.name.span)?,
             bind,
@@ -58,7 +66,7 @@ impl Linker<'_, '_> {
         let (translator, span) = (&mut *self.translator, outcome.formula.span);
         (translator.view, translator.untyped_candidates) = (View::Change, !outcome.keeps_types);
         let formula = translator.scalar(&outcome.formula)?;
-        let (mut targets, mut written) = (Vec::new(), Vec::new());
+        let (mut targets, mut written, mut named) = (Vec::new(), Vec::new(), Vec::new());
         for change in &outcome.changes {
             let variable = translator.variable(change.var, span)?;
             written.push(variable);
@@ -70,6 +78,7 @@ impl Linker<'_, '_> {
             };
             for cell in cells {
                 let mut places = translator.cell_places(change.var, cell, span)?;
+                named.push(places.clone());
                 places.retain(|place| !targets.contains(place));
                 targets.extend(places);
             }
@@ -88,6 +97,7 @@ impl Linker<'_, '_> {
             span,
             keeps_types: outcome.keeps_types,
             targets,
+            cells: named,
             recipe,
             claims,
             next,

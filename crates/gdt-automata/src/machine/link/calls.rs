@@ -136,6 +136,7 @@ impl Linker<'_, '_> {
         keeps.dedup();
         let claims = self.calls[site.call].claims.clone();
         Rest {
+            point: Some(site.point),
             resume,
             within,
             keeps,

@@ -427,7 +427,7 @@ impl<'a> Actions<'a> {
             "env: &Environment",
             "host: &mut impl Actions",
         ];
-        Function::new("fn perform", &parameters, "Outcome", body).inline()
+        Function::new("pub(super) fn perform", &parameters, "Outcome", body).inline()
     }
 }
 
