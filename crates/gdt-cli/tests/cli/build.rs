@@ -14,7 +14,7 @@ fn build(sandbox: &Sandbox, design: &str, flags: &[&str]) -> Run {
     sandbox.gdt(&[&["build", "design.gdt", "-o", "out"], flags].concat())
 }
 
-fn cargo(sandbox: &Sandbox, arguments: &str) -> Run {
+pub fn cargo(sandbox: &Sandbox, arguments: &str) -> Run {
     let mut cargo = sandbox.program(env!("CARGO"));
     cargo
         .args(arguments.split(' '))

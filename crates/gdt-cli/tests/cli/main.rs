@@ -7,6 +7,7 @@ mod count;
 mod docs;
 mod explore;
 mod export;
+mod field;
 mod habits;
 mod properties;
 mod prove;

@@ -30,7 +30,8 @@ pub fn files_under(folder: impl AsRef<Path>, ending: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
-        if path.is_dir() && !path.ends_with("target") {
+        // Designs that `gdt check` refuses are no input for any other command.
+        if path.is_dir() && !path.ends_with("target") && !path.ends_with("refused") {
             found.extend(files_under(&path, ending));
         } else if path.extension().is_some_and(|other| other == ending) {
             found.push(path);
