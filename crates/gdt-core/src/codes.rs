@@ -93,7 +93,7 @@ codes! {
     CLAIM = "E0501", "a claim is not allowed here",
         "Only an agent has `rely`, and its `stable` claims mention only its own variables. A tree has `invariant` and `stable` claims.";
     VARIABLE_KIND = "E0502", "another kind of variable is needed",
-        "`sees` and `sync` take environment variables. `changes` and `:=` take variables. A tree's `var` parameter takes one of the agent's own, and an `env` parameter any variable.";
+        "`sees` and `sync` take environment variables. `changes` and `:=` take variables. A tree's `var` parameter takes one of the agent's own, and an `env` parameter any variable. A mailbox, and the flag of a behaviour that runs once, can only be read.";
     ALIAS = "E0503", "two names for one variable",
         "A tree is proved on the footing that its variables are distinct. So a use may not pass a variable twice, nor one that the tree, or a tree that it uses, also names.";
     GHOST = "E0504", "a ghost variable would affect the controller",
@@ -109,7 +109,7 @@ codes! {
     UNDECLARED_TRAFFIC = "E1003", "`sends` or `receives` does not match what the agent does",
         "An agent's `sends` lists exactly the messages that it sends, through its trees too. Its `receives` lists those that it handles, and nothing else may be sent to it.";
     MESSAGE = "E1004", "a message, an event or a mailbox is misused",
-        "A message is sent to an agent, or to one member of a family. An event is raised inside the agent that declares it. A `where` mentions the fields, constants, parameters and `shared` variables. A capacity is a constant from 1 up. Only `send`, `raise` and handlers change a mailbox.";
+        "A message is sent to an agent, or to one member of a family. An event is raised inside the agent that declares it. A `where` mentions the fields, constants, parameters and `shared` variables. A capacity is a constant from 1 up.";
     BEHAVIOUR = "E1005", "a behaviour's clauses do not fit together",
         "A behaviour has `trigger` or `on`, not both. A priority is a constant, and all the handlers of one message have the same. If an agent has several behaviours, each that is not a handler has a name.";
     PLACEMENT = "E1006", "this cannot stand here",

@@ -163,7 +163,7 @@ impl<'a> Checker<'a> {
     ) -> Option<Shape<Expr>> {
         let value = self.value(written, None)?;
         if variables_of(&value).len() == value.leaves().len() {
-            self.reject_queue(variables_of(&value)[0], written.span)?;
+            self.reject_generated(variables_of(&value)[0], written.span)?;
             return Some(value);
         }
         self.fail(
@@ -244,7 +244,7 @@ impl<'a> Checker<'a> {
                 let (expanded, mut frame) = (self.expanded(&formula), Frame::default());
                 frame.add(&self.design, &expanded);
                 for change in &frame.changes {
-                    self.reject_queue(change.var, formula.span);
+                    self.reject_generated(change.var, formula.span);
                 }
                 frame.changes
             }

@@ -60,9 +60,11 @@ impl<'a> Checker<'a> {
             self.declare(item, Some(agent));
         }
         let first_variable = self.design.variables.len() as u32;
+        self.resolve_variables(entries..self.entries.len());
+        self.declare_flags(agent);
         self.resolve_all(entries..self.entries.len());
         let variables = first_variable..self.design.variables.len() as u32;
-        let mut variables: Vec<_> = variables.map(VarId).collect();
+        let variables = variables.map(VarId).collect();
         let claims = written
             .items
             .iter()
@@ -70,7 +72,7 @@ impl<'a> Checker<'a> {
         let claims = claims.collect();
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
-        let behaviours = self.behaviours(agent, &mut variables);
+        let behaviours = self.behaviours(agent);
         self.body.uses.extend(own_trees);
         let sees = self.sees(written);
         let mut body = std::mem::take(&mut self.body);

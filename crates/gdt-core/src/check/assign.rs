@@ -150,7 +150,7 @@ impl<'a> Checker<'a> {
         let values = self.filling(value, &types_of(&places))?;
         let pairs = places.leaves().into_iter().zip(values.leaves());
         self.each(pairs, |checker, (place, value)| {
-            checker.reject_queue(root(place)?, target.span)?;
+            checker.reject_generated(root(place)?, target.span)?;
             for part in [place, value] {
                 checker.require_instant(part, "an assignment")?;
                 if !checker.design[root(place)?].ghost {

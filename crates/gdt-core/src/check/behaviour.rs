@@ -84,15 +84,35 @@ fn sources<'a>(written: &[Written<'a>]) -> Vec<Source<'a>> {
     sources
 }
 
+fn flag_name(behaviour: &str) -> String {
+    format!("{behaviour}.ran")
+}
+
 impl<'a> Checker<'a> {
-    /// Adds the flags that it needs to `variables`.
-    pub(super) fn behaviours(
-        &mut self,
-        agent: AgentId,
-        variables: &mut Vec<VarId>,
-    ) -> Vec<Behaviour> {
+    fn written_behaviours(&self, agent: AgentId) -> Vec<Written<'a>> {
         let items = &self.agents[agent.index()].written.items;
-        let written: Vec<_> = items.iter().filter_map(Written::of).collect();
+        items.iter().filter_map(Written::of).collect()
+    }
+
+    /// They come before the agent's formulas, which may read them.
+    pub(super) fn declare_flags(&mut self, agent: AgentId) {
+        let sources = sources(&self.written_behaviours(agent));
+        for source in sources.iter().filter(|_| sources.len() > 1) {
+            if let Source::Plain(Written {
+                behaviour,
+                trigger: None,
+                ..
+            }) = source
+                && let Some(name) = &behaviour.name
+            {
+                let (text, span) = (flag_name(&name.text), behaviour.keyword);
+                self.generated_variable(text, Type::Bool, Owner::Agent(agent), span);
+            }
+        }
+    }
+
+    pub(super) fn behaviours(&mut self, agent: AgentId) -> Vec<Behaviour> {
+        let written = self.written_behaviours(agent);
         self.reject_repeated_names(written.iter().filter_map(|w| w.behaviour.name.as_ref()));
         self.threads = 0;
         let (sources, mut behaviours) = (sources(&written), Vec::new());
@@ -103,7 +123,7 @@ impl<'a> Checker<'a> {
                     let behaviour = self.plain_behaviour(written, around);
                     match sources.len() {
                         1 => behaviour,
-                        _ => behaviour.and_then(|b| self.among_several(b, agent, variables)),
+                        _ => behaviour.and_then(|b| self.among_several(b, agent)),
                     }
                 }
                 Source::Handlers(handlers) => {
@@ -155,12 +175,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn among_several(
-        &mut self,
-        behaviour: Behaviour,
-        agent: AgentId,
-        variables: &mut Vec<VarId>,
-    ) -> Option<Behaviour> {
+    fn among_several(&mut self, behaviour: Behaviour, agent: AgentId) -> Option<Behaviour> {
         let span = behaviour.span;
         let Some(name) = &behaviour.name else {
             return self.fail(
@@ -172,9 +187,8 @@ impl<'a> Checker<'a> {
         if behaviour.trigger.is_some() {
             return Some(behaviour);
         }
-        let text = format!("{}.ran", name.text);
-        let flag = self.generated_variable(text.clone(), Type::Bool, Owner::Agent(agent), span);
-        variables.push(flag);
+        let text = flag_name(&name.text);
+        let flag = self.generated_names[&(Owner::Agent(agent), text.clone())];
         let ran = Expr::new(ExprKind::Var(flag, Time::Plain), Type::Bool, span);
         let pairs = [(ran.clone(), build::truth(true, span))];
         let action = self.add_action(internal_action(format!("{text} := true"), &pairs, span));

@@ -37,6 +37,11 @@ impl<'a> Checker<'a> {
     }
 
     fn value_of_kind(&mut self, written: &'a ast::Expr, hint: Option<&Type>) -> Option<Value> {
+        if let Written::Field(..) = *written.kind
+            && let Some(value) = self.generated_value(written)
+        {
+            return Some(Shape::One(value));
+        }
         let span = written.span;
         let one = match &*written.kind {
             Written::Paren(inner) => return self.value(inner, hint),

@@ -12,6 +12,7 @@ mod constant;
 mod declare;
 mod expr;
 mod formula;
+mod generated;
 mod goal;
 mod helper;
 mod interruption;
@@ -33,7 +34,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codes;
-use crate::design::{ActionId, AgentId, Design, Expr, NodeId, TreeId, VarId};
+use crate::design::{ActionId, AgentId, Design, Expr, NodeId, Owner, TreeId, VarId};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
 use crate::source::{FileId, Span};
@@ -101,6 +102,7 @@ struct Checker<'a> {
     post: message::Post<'a>,
     /// The variables that sugar declares. Their names give way to the designer's.
     generated: FxHashSet<VarId>,
+    generated_names: FxHashMap<(Owner, String), VarId>,
     /// How many threads the agent being checked has so far.
     threads: usize,
     property: Option<property::InProperty>,

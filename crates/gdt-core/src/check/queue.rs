@@ -5,17 +5,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::assign::internal_action;
 use super::rewrite::Rewrite;
 use super::{Checker, build};
-use crate::codes;
 use crate::design::*;
-use crate::diagnostic::Diagnostic;
 use crate::fault::FaultKind;
 use crate::source::Span;
-use crate::value::Real;
 
 pub struct Queue {
     pub mailbox: MailboxId,
@@ -135,89 +130,6 @@ impl Checker<'_> {
             count,
             fields,
         }
-    }
-
-    /// It starts with its type's blank value.
-    pub(super) fn generated_variable(
-        &mut self,
-        text: String,
-        ty: Type,
-        owner: Owner,
-        span: Span,
-    ) -> VarId {
-        let (initial, doc) = (Some(self.blank(&ty, span)), None);
-        let var = VarId(self.design.variables.len() as u32);
-        self.design.variables.push(Variable {
-            name: Name { text, span, doc },
-            ty,
-            initial,
-            owner,
-            ghost: false,
-        });
-        self.generated.insert(var);
-        var
-    }
-
-    fn blank(&mut self, ty: &Type, span: Span) -> Expr {
-        match ty {
-            Type::Bool => build::truth(false, span),
-            Type::Int { low, .. } => low.clone().unwrap_or(build::integer(0, span)),
-            Type::Real => Expr::new(ExprKind::Real(Real::ZERO), Type::Real, span),
-            Type::Enum(id) => Expr::new(ExprKind::Enum(*id, 0), ty.clone(), span),
-            Type::Array(array) => {
-                self.table(array, span, |checker, _| checker.blank(&array.cell, span))
-            }
-        }
-    }
-
-    /// Adds `_` to a generated name until no other variable has it, in a formula or in a trace.
-    pub(super) fn keep_generated_names_apart(&mut self) {
-        if self.generated.is_empty() {
-            return;
-        }
-        let mut taken = FxHashSet::default();
-        for var in self
-            .design
-            .var_ids()
-            .filter(|var| !self.generated.contains(var))
-        {
-            let Variable { name, owner, .. } = &self.design[var];
-            taken.insert(name.text.clone());
-            if let Owner::Goal(goal) = owner
-                && let NodeKind::Goal(goal) = &self.design[*goal].kind
-            {
-                taken.insert(format!("{}.{}", goal.name.text, name.text));
-            }
-        }
-        let mut given = FxHashSet::default();
-        for var in self
-            .design
-            .var_ids()
-            .filter(|var| self.generated.contains(var))
-        {
-            let Variable { name, owner, .. } = &mut self.design[var];
-            let within_agent = |text: &str| {
-                text.split_once('.')
-                    .is_some_and(|(_, rest)| taken.contains(rest))
-            };
-            while taken.contains(&name.text)
-                || (owner.is_environment() && within_agent(&name.text))
-                || !given.insert((*owner, name.text.clone()))
-            {
-                name.text.push('_');
-            }
-        }
-    }
-
-    pub(super) fn reject_queue(&mut self, var: VarId, place: Span) -> Option<()> {
-        if !self.generated.contains(&var) {
-            return Some(());
-        }
-        self.fail(
-            Diagnostic::error(codes::MESSAGE, "`pending` can only be read")
-                .label(place, "this would change a mailbox")
-                .help("add a message with `send` or `raise`; its handler takes it out"),
-        )
     }
 
     fn mention_queue(&mut self, queue: &Queue, span: Span) {

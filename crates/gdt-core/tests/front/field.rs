@@ -183,6 +183,24 @@ fn generated_names_give_way() {
 }
 
 #[test]
+fn what_a_report_prints_of_generated_variables_can_be_written() {
+    let claims = ["A.e.count' <= A.e.count", "!main.ran ==> A.e.at.x[0] == 0"];
+    let design = design(&format!(
+        "record Pose {{ x: 0..1 }}
+         agent A {{
+           event e(at: Pose); mailbox 2;
+           rely {}; invariant {};
+           behaviour main {{ raise e(Pose {{ x: 1 }}); }}
+           behaviour {{ on e; skip; }}
+         }}",
+        claims[0], claims[1]
+    ));
+    let read = design.agents[0].claims.iter();
+    let read = read.map(|claim| print::expr(&design, &claim.condition.expr));
+    assert_eq!(Vec::from_iter(read), claims);
+}
+
+#[test]
 fn an_agent_sees_the_queues_that_it_uses() {
     let loaded = load_text(
         "environment { shared known: bool; }
@@ -292,9 +310,9 @@ fn misused_messages() {
         E1004 | param N: nat; A{ mailbox N; B{ skip; } }
         E1004 | A{ mailbox 0; B{ skip; } }
         E0002 | A{ mailbox 1000; B{ skip; } }
-        E1004 | A{ event e; B{ x, pending(e) := 0, 0; } }
-        E1004 | A{ event e; action a { post pending(e)' == 0; } B{ do a; } }
-        E1004 | tree t(env n: 0..1) { n := 0; } A{ event e; B{ use t(pending(e)); } }
+        E0502 | A{ event e; B{ x, pending(e) := 0, 0; } }
+        E0502 | A{ event e; action a { post pending(e)' == 0; } B{ do a; } }
+        E0502 | tree t(env n: 0..1) { n := 0; } A{ event e; B{ use t(pending(e)); } }
         E1004 | B{ check pending(1) == 0; }
         E0303 | environment { var v: int = pending(A.e); } A{ event e; B{ skip; } }
         E0302 | A{ event e(v: int); B{ raise e; } }
@@ -312,6 +330,7 @@ fn misfitting_behaviours() {
         E1005 | A{ behaviour a { skip; } B{ skip; } }
         E0202 | A{ behaviour a { skip; } behaviour a { skip; } }
         E1005 | B{ priority x; skip; }
+        E0502 | A{ behaviour a { b.ran := false; } behaviour b { skip; } }
         E0107 | B{ priority 1; priority 2; skip; }
         E1005 | A{ event e; B{ on e; trigger p; skip; } }
         E1005 | A{ event e; B{ on e when p; priority 1; skip; } B{ on e when !p; skip; } }

@@ -38,21 +38,34 @@ impl Parser<'_> {
         let name = self.name("the goal's name")?;
         let head = self.since(start);
         self.expect(Kind::Colon, "`:` and the goal's condition")?;
-        let (sc, gpf) = (self.head_formula()?, self.after("gpf", Self::head_formula)?);
-        let mut locals = Vec::new();
-        while self.local(&mut locals)? || self.goal_clause(&mut interruption)? {}
+        let (sc, mut gpf, mut locals) = (self.head_formula()?, None, Vec::new());
+        while self.gpf(&mut gpf)?
+            || self.local(&mut locals)?
+            || self.goal_clause(&mut interruption)?
+        {}
         let goal = Goal {
             name,
             doc,
             lazy: lazy.is_some(),
             ns: ns.is_some(),
             sc,
-            gpf,
+            gpf: gpf.map(|(_, gpf)| gpf),
             locals,
             interruption,
             plan: self.plan_of_goal()?,
         };
         Some((NodeKind::Goal(goal), head))
+    }
+
+    /// Says whether a `gpf` came next.
+    fn gpf(&mut self, gpf: &mut Option<(Span, Expr)>) -> Option<bool> {
+        let keyword = self.span();
+        let formula = self.after("gpf", Self::head_formula)?;
+        Some(
+            formula
+                .map(|formula| self.once("gpf", gpf, (keyword, formula)))
+                .is_some(),
+        )
     }
 
     /// Says whether a variable came next.

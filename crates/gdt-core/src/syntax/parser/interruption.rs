@@ -79,7 +79,12 @@ impl Parser<'_> {
         Some(true)
     }
 
-    fn once<T>(&mut self, keywords: &str, slot: &mut Option<(Span, T)>, clause: (Span, T)) {
+    pub(super) fn once<T>(
+        &mut self,
+        keywords: &str,
+        slot: &mut Option<(Span, T)>,
+        clause: (Span, T),
+    ) {
         match slot {
             Some((first, _)) => self.repeated(keywords, *first, clause.0),
             None => *slot = Some(clause),
