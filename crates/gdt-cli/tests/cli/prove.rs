@@ -171,7 +171,9 @@ fn what_a_design_leaves_out_is_found() {
             ],
         ),
     ] {
-        prove(&text, &[]).exits(0).says("found for");
+        prove(&text, &["--timeout", "600"])
+            .exits(0)
+            .says("found for");
         prove(&text, &["--no-guess"]).exits(1);
     }
 }

@@ -19,10 +19,8 @@ impl Values {
     pub const UNSET: Term = Term::FALSE;
 
     pub fn new(slots: usize) -> Self {
-        Self(Arc::new(vec![
-            Arc::new([Self::UNSET; CHUNK]);
-            slots.div_ceil(CHUNK)
-        ]))
+        let unset = Arc::new([Self::UNSET; CHUNK]);
+        Self(Arc::new(vec![unset; slots.div_ceil(CHUNK)]))
     }
 
     pub fn get(&self, slot: Slot) -> Term {

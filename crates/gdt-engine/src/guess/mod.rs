@@ -12,7 +12,7 @@ mod variants;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gdt_core::design::{AgentId, Claim, ClaimKind, NodeKind};
 use gdt_core::infer::{Cause, ClaimOwner, Hints, Need, Survey, Unit, Walk};
@@ -26,6 +26,7 @@ use crate::prove::{Discharged, Discharger, Subject};
 /// Following loops exactly may make a walk this many nodes long.
 const MOST_VISITS: usize = 1500;
 const MOST_EXACT_ROUNDS: usize = 8;
+const PRUNING_TIME: Duration = Duration::from_secs(5);
 
 /// Hints, and the claims that were guessed for agents.
 #[derive(Clone)]
@@ -56,13 +57,15 @@ impl<'a, 'd> Guesser<'a, 'd> {
             claims: Vec::new(),
         };
         let rounds = exact_rounds(first);
-        let mut ladder = vec![
+        let ladder = [
             (Breadth::Nothing, 0),
             (Breadth::Facts, 0),
+            (Breadth::Handshakes, 0),
+            (Breadth::Facts, rounds.min(2)),
             (Breadth::Clauses, 0),
+            (Breadth::Facts, rounds),
+            (Breadth::Clauses, rounds.min(1)),
         ];
-        ladder.extend([rounds.min(2), rounds].map(|rounds| (Breadth::Facts, rounds)));
-        ladder.push((Breadth::Clauses, rounds.min(1)));
         let mut tried = Vec::new();
         let mut best: Option<(usize, Guesses)> = None;
         for step in ladder {
@@ -97,7 +100,9 @@ impl<'a, 'd> Guesser<'a, 'd> {
             }
         }
         let (open, all) = best?;
-        let needed = self
+        // A proof in hand is worth some more time to make readable.
+        let until = self.until.max(Instant::now() + PRUNING_TIME);
+        let needed = Guesser { until, ..*self }
             .prune(&all)
             .filter(|needed| self.open_obligations(needed).0 <= open);
         let guesses = needed.unwrap_or(all);

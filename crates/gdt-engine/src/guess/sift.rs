@@ -81,34 +81,44 @@ impl Guesser<'_, '_> {
         for (state, mut open) in by_context.into_values() {
             let mut facts = walk.history.facts(&state);
             facts.retain(|&fact| fact != Term::TRUE);
+            let mut has_failed = false;
             loop {
                 open.retain(|(guess, _)| !refuted.contains(guess));
                 let failing = if open.is_empty() || self.is_late() {
                     Vec::new()
                 } else {
-                    self.failing(&mut walk, &facts, &open)
+                    self.failing(&mut walk, &facts, &open, has_failed)
                 };
                 if failing.is_empty() {
                     break;
                 }
+                has_failed = true;
                 refuted.extend(failing);
             }
         }
         refuted
     }
 
-    /// Some that are not shown to follow from the facts, or none if all are.
-    fn failing(&self, walk: &mut Walk, facts: &[Term], open: &[(Guess, Term)]) -> Vec<Guess> {
+    /// Some that are not shown to follow from the facts, or none if all are. Unless that `is_likely`,
+    /// the question that can be cached comes first.
+    fn failing(
+        &self,
+        walk: &mut Walk,
+        facts: &[Term],
+        open: &[(Guess, Term)],
+        is_likely: bool,
+    ) -> Vec<Guess> {
         let all = walk.terms().and(open.iter().map(|&(_, holds)| holds));
         let query = [facts, &[walk.terms().not(all)]].concat();
         let (solver, terms) = (self.discharger.solver, &walk.lowering.terms);
-        let answer = solver.check(terms, &query, Effort::Quick).answer;
-        if answer == Answer::Unsat {
+        let found = match (!is_likely).then(|| solver.check(terms, &query, Effort::Quick).answer) {
+            Some(Answer::Unsat) => Found::Unsat,
+            Some(Answer::Unknown(reason)) => Found::Unknown(reason),
+            Some(Answer::Sat) | None => solver.model(terms, &query, Effort::Quick),
+        };
+        if matches!(found, Found::Unsat) {
             return Vec::new();
-        }
-        if answer == Answer::Sat
-            && let Found::Model(model) = solver.model(terms, &query, Effort::Quick)
-        {
+        } else if let Found::Model(model) = found {
             let is_false =
                 |(_, holds): &&(Guess, Term)| model.eval(terms, *holds) == Some(Value::Bool(false));
             let failing: Vec<Guess> = open
@@ -125,7 +135,7 @@ impl Guesser<'_, '_> {
         }
         let halves = open.chunks(open.len().div_ceil(2));
         halves
-            .flat_map(|half| self.failing(walk, facts, half))
+            .flat_map(|half| self.failing(walk, facts, half, false))
             .collect()
     }
 }

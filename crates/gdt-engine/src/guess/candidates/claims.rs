@@ -112,16 +112,37 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
     both_ways(&conditions)
         .into_iter()
         .for_each(|fact| proposals.add(keeper, ClaimKind::Invariant, fact, false));
-    for (&agent, pieces) in agents.iter().zip(pieces) {
-        relies(&mut proposals, agent, pieces, &shared, &conditions, breadth);
+    for ((&agent, pieces), walk) in agents.iter().zip(pieces).zip(walks) {
+        let exposed: Vec<VarId> = shared
+            .iter()
+            .copied()
+            .filter(|&var| is_exposed(walk, var) && pieces.variables.contains(&var))
+            .collect();
+        let concerns = |condition: &&Expr| {
+            condition
+                .variables(design)
+                .iter()
+                .any(|var| pieces.variables.contains(var))
+        };
+        let conditions: Vec<Expr> = conditions.iter().filter(concerns).cloned().collect();
+        relies(
+            &mut proposals,
+            agent,
+            pieces,
+            &exposed,
+            &conditions,
+            breadth,
+        );
     }
-    if breadth == Breadth::Clauses {
-        for clause in clauses(&conditions, &[])
+    if breadth >= Breadth::Handshakes {
+        for clause in clauses(design, &conditions, &[])
             .into_iter()
             .filter(|clause| speaks_of_one_instance(design, clause))
         {
             proposals.add(keeper, ClaimKind::Invariant, clause, false);
         }
+    }
+    if breadth == Breadth::Clauses {
         for (&agent, pieces) in agents.iter().zip(pieces) {
             let own = pieces
                 .variables
@@ -227,12 +248,14 @@ fn relies(
     }
     if breadth == Breadth::Clauses {
         let few = &conditions[..conditions.len().min(MOST_CLAUSE_ATOMS / 2)];
-        for clause in clauses(few, &[])
+        for clause in clauses(design, few, &[])
             .into_iter()
             .filter(|clause| speaks_of_one_instance(design, clause))
         {
             proposals.add(agent, ClaimKind::Rely, clause, false);
         }
+    }
+    if breadth >= Breadth::Handshakes {
         let is_own = |phase: &&Expr| {
             free_binders(design, phase)
                 .iter()

@@ -163,7 +163,7 @@ pub(super) fn invariants(
                 .filter(|(_, low)| low.variables(design).is_empty())
                 .map(|(index, low)| relate(index, BinaryOp::Eq, low)),
         );
-        plain.extend(clauses(&first, &head.conditions(false)));
+        plain.extend(clauses(design, &first, &head.conditions(false)));
     }
 
     let now = |expr: &Expr| primed(design, expr);

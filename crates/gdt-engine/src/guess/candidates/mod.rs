@@ -4,7 +4,7 @@ mod claims;
 mod loops;
 mod pieces;
 
-use gdt_core::design::{BinaryOp, Expr};
+use gdt_core::design::{BinaryOp, Design, Expr, Type};
 use gdt_core::infer::Walk;
 
 pub(super) use self::loops::measures;
@@ -18,12 +18,14 @@ const MOST_CLAUSE_ATOMS: usize = 26;
 /// With more loops, or more agents, than this, sifting would take too long.
 const MOST_PLACES: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Breadth {
     Nothing,
     /// Single conditions, and how variables move.
     Facts,
-    /// Also "this or that".
+    /// Also how the shared variables go together, and who leaves which alone when.
+    Handshakes,
+    /// Also "this or that" of any variables.
     Clauses,
 }
 
@@ -51,6 +53,9 @@ impl Guesser<'_, '_> {
         if matches!(self.subject, Subject::Team(team) if team.len() <= MOST_PLACES) {
             guesses.claims = claims::claims(&walks, &pieces, breadth);
         }
+        if breadth == Breadth::Handshakes {
+            return !guesses.claims.is_empty();
+        }
         !guesses.claims.is_empty() || !guesses.hints.invariants.is_empty() || hints.exact_rounds > 0
     }
 }
@@ -63,7 +68,7 @@ fn both_ways(atoms: &[Expr]) -> Vec<Expr> {
 }
 
 /// Each "this or that" with one of `first`, true or false, and a later one or one of `second`.
-fn clauses(first: &[Expr], second: &[Expr]) -> Vec<Expr> {
+fn clauses(design: &Design, first: &[Expr], second: &[Expr]) -> Vec<Expr> {
     let atoms: Vec<Expr> = first
         .iter()
         .chain(second)
@@ -72,9 +77,21 @@ fn clauses(first: &[Expr], second: &[Expr]) -> Vec<Expr> {
         .collect();
     let mut all = Vec::new();
     for position in 0..first.len().min(atoms.len()) {
+        // Two conditions on one variable mostly say what one of them does, or nothing.
+        let variables = atoms[position].variables(design);
+        let is_other = |atom: &&Expr| {
+            variables.len() != 1
+                || atom.variables(design) != variables
+                || matches!(design[variables[0]].ty, Type::Array(_))
+        };
+        let later: Vec<Expr> = atoms[position + 1..]
+            .iter()
+            .filter(is_other)
+            .cloned()
+            .collect();
         for left in both_ways(&atoms[position..=position]) {
             all.extend(
-                both_ways(&atoms[position + 1..])
+                both_ways(&later)
                     .iter()
                     .map(|right| relate(&left, BinaryOp::Or, right)),
             );
