@@ -55,6 +55,11 @@
         let step = self.step_with(env, host)?;
         if let Step::Perform(action) = step {
             let outcome = self.perform(action, env, host);
+            //[monitor
+            self.measure(env, outcome, |own, later| {
+                Actions::measure_effects(host, own, later);
+            });
+            //]
             self.report_with(env, outcome, host)?;
         }
         Ok(step)
@@ -75,6 +80,9 @@
         env: &mut Environment,
         arbiter: &mut impl Arbiter,
     ) -> Result<Step<Action>, Fault> {
+        //[monitor
+        let before = self.begin_step(env, arbiter)?;
+        //]
         //[!locks
         let answer = self.go_on(env, arbiter);
         //]
@@ -87,6 +95,12 @@
         while matches!(answer, Ok(Step::Refused)) && search.advance() {
             answer = self.attempt(env, &mut search);
         }
+        //]
+        //[monitor
+        let answer = self.watch_step(&before, answer, env, arbiter);
+        //]
+        //[monitored assignments
+        self.memory.assigning.take_if(|_| answer.is_err());
         //]
         //[assignments
         match self.memory.assigning.take() {
@@ -101,6 +115,27 @@
         }
         //]
         answer.inspect_err(|_| self.halt())
+    }
+
+    /// Tells the monitor what the action has really done, just before its outcome is reported.
+    ///
+    /// `measure` is given the values that the outcome would leave, and overwrites those that the
+    /// host can measure. Without the `monitor` feature it is not called.
+    #[inline]
+    pub fn measure<F>(&mut self, env: &Environment, outcome: Outcome, measure: F)
+    where
+        F: FnOnce(&mut Variables, &mut Environment),
+    {
+        //[!monitor
+        let _ = (env, outcome, measure);
+        //]
+        //[monitor
+        let (mut after, mut later) = (self.clone(), env.clone());
+        if after.take_effects(&mut later, outcome).is_ok() {
+            measure(&mut after.own, &mut later);
+            self.watch.measured = Some((after.own, later));
+        }
+        //]
     }
 
     /// [`Self::report_with`] for an agent that is [`Alone`].
@@ -120,7 +155,12 @@
         outcome: Outcome,
         arbiter: &mut impl Arbiter,
     ) -> Result<(), Fault> {
+        //[!monitor
         let answer = self.conclude(env, outcome, arbiter);
+        //]
+        //[monitor
+        let answer = self.watch_outcome(env, outcome, arbiter);
+        //]
         //[locks
         self.memory.ledger.release(arbiter);
         //]
@@ -132,7 +172,12 @@
     /// Like the other `allows` methods, it passes over what a controller cannot evaluate.
     pub fn allows(&self, env: &Environment, outcome: Outcome) -> bool {
         let (mut after, mut later) = (self.clone(), env.clone());
+        //[!monitor
         let answer = after.conclude(&mut later, outcome, &mut Alone);
+        //]
+        //[monitor
+        let answer = after.take_effects(&mut later, outcome);
+        //]
         match answer.map_err(|fault| fault.kind()) {
             Err(FaultKind::Range | FaultKind::Protocol | FaultKind::Halted) => false,
             _ => self.outcome_holds(env, outcome, &after, &later) == Ok(true),

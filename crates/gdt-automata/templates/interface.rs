@@ -4,6 +4,8 @@ use core::fmt;
 use core::ops::{BitOr, Sub};
 
 use super::design::{Environment, FILES, LOCKS};
+pub use super::saving::RestoreError;
+pub use super::watching::{Breach, BreachKind};
 
 /// A controller's answer to one call of `step`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +57,18 @@ pub trait Arbiter {
 
     /// Takes back variables that [`Arbiter::lock`] granted, as a step ends.
     fn unlock(&mut self, _variables: Locks) {}
+
+    /// With the `monitor` feature: whether the controller goes on although a claim is false.
+    ///
+    /// If not, it halts with [`FaultKind::Breach`].
+    fn tolerates(&mut self, _breach: &Breach<'_>) -> bool {
+        false
+    }
+
+    /// With the `monitor` feature: where the controller logs its steps, for `gdt run --replay`.
+    fn log(&mut self) -> Option<&mut dyn fmt::Write> {
+        None
+    }
 }
 
 /// The arbiter that takes each suggested option and grants every request.
@@ -165,7 +179,7 @@ impl Request {
 
 /// A set of the environment's variables. Each has a constant here.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Locks([u64; WORDS]);
+pub struct Locks(pub(super) [u64; WORDS]);
 
 const WORDS: usize = LOCKS.len() / 64 + 1;
 
@@ -251,6 +265,8 @@ pub enum FaultKind {
     MailboxFull,
     /// No handler's guard holds for a message.
     Unhandled,
+    /// A monitor has found a claim to be false, and [`Arbiter::tolerates`] said to stop.
+    Breach,
 }
 
 impl Fault {
@@ -287,6 +303,7 @@ impl fmt::Display for Fault {
             FaultKind::Protocol => "the host's call or answer does not fit the controller's state",
             FaultKind::Halted => "the controller has halted at an earlier fault",
             FaultKind::MailboxFull => "the mailbox is full",
+            FaultKind::Breach => "a claim of the design does not hold",
             FaultKind::Unhandled => "no handler takes this message",
         };
         write!(f, "{}:{}: {cause}", self.file(), self.line())

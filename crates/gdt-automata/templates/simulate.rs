@@ -1,8 +1,9 @@
 //! Runs the controllers in turn, with random outcomes and world moves that the design allows.
 //!
-//! `cargo run --example simulate -- [SEED] [STEPS] [PERCENT]`
+//! `cargo run --example simulate -- [SEED] [STEPS] [PERCENT] [LOG]`
 //!
 //! In `PERCENT` of the steps, the host suspends, resumes or aborts a goal that is marked for it.
+//! With `--features monitor` each claim is checked, and the steps are written to the file `LOG`.
 
 mod world;
 

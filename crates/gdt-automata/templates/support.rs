@@ -342,6 +342,10 @@ impl<A: Arbiter> Arbiter for Search<'_, A> {
     fn unlock(&mut self, variables: Locks) {
         self.arbiter.unlock(variables);
     }
+
+    fn tolerates(&mut self, breach: &super::watching::Breach<'_>) -> bool {
+        self.arbiter.tolerates(breach)
+    }
 }
 
 /// An agent's locks, and what its present step needs.
@@ -349,7 +353,7 @@ impl<A: Arbiter> Arbiter for Search<'_, A> {
 pub struct Ledger {
     /// The variables of the `sync` plans that are running.
     pub held: Locks,
-    granted: Locks,
+    pub(super) granted: Locks,
     to_lock: Locks,
     to_write: Locks,
 }

@@ -1,8 +1,9 @@
 //! Runs each controller on a thread of its own, over one environment behind a mutex.
 //!
-//! `cargo run --example team -- [SEED] [STEPS] [PERCENT]`
+//! `cargo run --example team -- [SEED] [STEPS] [PERCENT] [LOG]`
 //!
 //! In `PERCENT` of the steps, the host suspends, resumes or aborts a goal that is marked for it.
+//! With `--features monitor` each claim is checked, and the steps are written to the file `LOG`.
 
 mod world;
 

@@ -4,8 +4,12 @@ mod design;
 mod random;
 
 use std::error::Error;
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
 use std::process::ExitCode;
 
+use design::controllers::Breach;
 use design::controllers::{Arbiter, Choice, Ending, Environment, Locks, Parameters, Request, Step};
 use random::Random;
 
@@ -43,6 +47,15 @@ pub trait Agent: Send {
 pub struct Referee {
     random: Random,
     locked: Locks,
+    log: Option<Log>,
+}
+
+struct Log(File);
+
+impl fmt::Write for Log {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
+    }
 }
 
 impl Arbiter for Referee {
@@ -60,6 +73,15 @@ impl Arbiter for Referee {
 
     fn unlock(&mut self, variables: Locks) {
         self.locked = self.locked - variables;
+    }
+
+    fn tolerates(&mut self, breach: &Breach<'_>) -> bool {
+        eprintln!("breach: {breach}");
+        false
+    }
+
+    fn log(&mut self) -> Option<&mut dyn fmt::Write> {
+        Some(self.log.as_mut()?)
     }
 }
 
@@ -97,9 +119,15 @@ impl World {
             Some(text) => text.parse().map_err(|_| "each argument is a number"),
             None => Ok(default),
         };
+        let log = match std::env::args().nth(4) {
+            Some(path) if cfg!(feature = "monitor") => Some(Log(File::create(path)?)),
+            Some(_) => return Err("a log needs `--features monitor`".into()),
+            None => None,
+        };
         let mut referee = Referee {
             random: Random::new(number(1, 1)?),
             locked: Locks::NONE,
+            log,
         };
         let start = referee.find(|random| {
             let params = design::parameters(random);
@@ -167,7 +195,7 @@ impl World {
             return;
         }
         self.quiet += u32::from(self.is_done());
-        let Referee { random, locked } = &mut self.referee;
+        let Referee { random, locked, .. } = &mut self.referee;
         self.steps_left -= 1;
         let mut later = self.env.clone();
         design::disturb(&mut later, *locked, random.with_new_bias());

@@ -132,6 +132,8 @@ codes! {
         "A run holds every cell of every array and a copy of each agent's plans. Choose smaller parameter values with `--set`. A proof has no such limit.";
     NOT_COUNTABLE = "E0720", "the feasible behaviours cannot be counted",
         "`gdt count --feasible` follows one run of an agent's root, which needs an agent with one `behaviour`. The count by shape takes any design.";
+    LOG_DEPARTS = "E0710", "a controller's log departs from the design",
+        "No run of the design does all that the log says. Either the host, or the world, has broken a promise that the proof counts on, or the controller was built from another design. The steps before that line agree with the design.";
     RUNS_LEFT_OUT = "W0701", "some runs were left out",
         "A variable, an outcome or a `pick` has too many values to list, a number has too many digits, or a formula could not be decided. Faults that were found are real, but their absence shows nothing. Give the variables small ranges.";
     SEARCH_LIMIT = "W0702", "the search met a limit",

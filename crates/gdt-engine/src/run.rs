@@ -5,7 +5,7 @@ use std::path::Path;
 use gdt_automata::instance::{Instance, show_value};
 use gdt_automata::machine::property::Watch;
 use gdt_automata::machine::{Machine, Refusal};
-use gdt_automata::run::{self, Judged, Run, Trace};
+use gdt_automata::run::{self, Followed, Log, Run, Trace};
 use gdt_core::design::{ParamId, Property};
 use gdt_core::diagnostic::{Diagnostic, Severity};
 use gdt_core::value::Value;
@@ -24,17 +24,29 @@ pub fn simulate(design: &Design, seed: u64, steps: usize) -> Result<Attempt<Run>
     })
 }
 
-/// Takes the run in this file again, at the parameter values that it was recorded with. A
-/// counterexample to a property is judged again too.
-pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Judged>, Error> {
+enum Record {
+    Trace(Trace),
+    Log(Log),
+}
+
+/// Takes the run in this trace or controller's log again, at the parameter values that it was
+/// recorded with. A counterexample to a property is judged again too.
+pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> {
     let refuse = |why: String| {
         let message = format!("cannot replay `{}`: {why}", path.display());
         Error::new(ErrorKind::Usage, message)
     };
     let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
-    let trace = Trace::from_json(&bytes).map_err(refuse)?;
     let model = checked(design);
-    let values = trace.parameter_values(model).map_err(refuse)?;
+    let record = match Log::is_one(&bytes) {
+        true => Record::Log(Log::parse(&bytes).map_err(refuse)?),
+        false => Record::Trace(Trace::from_json(&bytes).map_err(refuse)?),
+    };
+    let values = match &record {
+        Record::Trace(trace) => trace.parameter_values(model),
+        Record::Log(log) => log.parameter_values(model),
+    };
+    let values = values.map_err(refuse)?;
     for (id, value) in &values {
         if model[*id]
             .fixed
@@ -47,12 +59,18 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Judged>, Error> {
             )));
         }
     }
+    let trace = match record {
+        Record::Trace(trace) => trace,
+        Record::Log(log) => {
+            return with_machine(design, &values, |machine| Ok(run::follow(machine, &log)));
+        }
+    };
     let property = trace.property.as_ref().map(|name| property(design, name));
     let property = property.transpose().map_err(refuse)?;
     with_watches(design, &values, property.as_slice(), |machine, watches| {
         let judged = match watches {
-            [watch] => run::judge(machine, watch, &trace),
-            _ => run::replay(machine, &trace).map(|run| Judged { run, breach: None }),
+            [watch] => run::judge(machine, watch, &trace).map(Followed::from),
+            _ => run::replay(machine, &trace).map(Followed::from),
         };
         judged.map_err(|mismatch| refuse(mismatch.to_string()))
     })

@@ -8,12 +8,14 @@
 //! in order, and keep the results that meet the constraints.
 
 mod alike;
+mod preorder;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 use gdt_core::design::*;
+pub use preorder::spans_a_pause;
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {

@@ -34,6 +34,9 @@ pub struct Script {
     pub succeeded: Option<bool>,
     /// Variables' slots and their new values.
     pub values: Vec<(Slot, Word)>,
+    /// For a controller's log, which names no choice and no actor, so that each is taken: the slots
+    /// that it does not show, in order. They get any values that fit.
+    pub hidden: Option<Vec<Slot>>,
 }
 
 impl<'m> Stepper<'m> {
@@ -43,6 +46,7 @@ impl<'m> Stepper<'m> {
         match &mut self.chooser {
             Chooser::All | Chooser::Probe => {}
             Chooser::Random(random) => random.shuffle(options),
+            Chooser::Script(script) if script.hidden.is_some() => {}
             Chooser::Script(_) => {
                 let wanted = self.scripted_choice();
                 options.retain(|option| Some(*option) == wanted);
@@ -117,6 +121,7 @@ impl<'m> Stepper<'m> {
                 open.retain(|way| is_thread(way.0) || random.u8(..8) == 0);
                 random.shuffle(&mut open);
             }
+            Chooser::Script(script) if script.hidden.is_some() => {}
             Chooser::Script(script) => {
                 open.retain(|way| [script.actor, scheduler].contains(&Some(way.0)))
             }
@@ -204,7 +209,7 @@ impl<'m> Stepper<'m> {
             Chooser::Random(random) if !few => {
                 self.frame.sample(&pick.condition, &[unknown], random)
             }
-            Chooser::Script(_) => {
+            Chooser::Script(Script { hidden: None, .. }) => {
                 let fits = |&value: &Word| self.machine.numbers.contains(unknown.domain, value);
                 self.frame.words[slot] = wanted.unwrap_or_default();
                 if wanted.filter(fits).is_none() || self.frame.checked(&pick.condition) != Ok(1) {

@@ -335,6 +335,26 @@ impl super::Script {
             frame.words[slot as usize] = value;
             frame.numbers.contains(domain, value)
         });
-        typed && frame.checked(formula) == Ok(1)
+        typed && frame.checked(formula) == Ok(1) || self.completes(frame, formula, unknowns)
+    }
+
+    /// Solves for what a log hides and, if that is not enough, for the reals, which it has rounded.
+    fn completes(&self, frame: &mut Frame, formula: &Code, unknowns: &[Unknown]) -> bool {
+        let Some(hidden) = &self.hidden else {
+            return false;
+        };
+        [false, true].into_iter().any(|reals_too| {
+            let is_free = |u: &Unknown| {
+                hidden.binary_search(&u.slot).is_ok()
+                    || reals_too && u.domain.sort == super::formula::Sort::Real
+            };
+            let (free, given): (Vec<_>, Vec<_>) = unknowns.iter().copied().partition(is_free);
+            let fits = |u: &Unknown| {
+                frame
+                    .numbers
+                    .contains(u.domain, frame.words[u.slot as usize])
+            };
+            !free.is_empty() && given.iter().all(fits) && frame.find(formula, &free) == Found::Yes
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod explain;
 mod judge;
+mod log;
 mod record;
 mod replay;
 mod simulate;
@@ -11,6 +12,7 @@ use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 
 pub use judge::{Judged, judge};
+pub use log::{Followed, Log, follow, logged_name};
 pub use replay::{Mismatch, replay};
 pub use simulate::simulate;
 pub use trace::*;

@@ -28,7 +28,7 @@ impl Machine<'_> {
         name
     }
 
-    pub(super) fn slot_value(&self, slot: Slot, word: Word) -> Json {
+    pub(crate) fn slot_value(&self, slot: Slot, word: Word) -> Json {
         to_json(
             self.design,
             &self.value(self.variable_at(slot).shape.scalar(), &[word]),

@@ -33,6 +33,8 @@ pub struct Options {
     pub form: Form,
     /// Tests to add, unless the form is a module.
     pub scenarios: Option<Vec<crate::scenario::Scenario>>,
+    /// Whether a module has the monitors, or a package has them by default.
+    pub monitor: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use gdt_core::source::Span;
 use gdt_core::value::{Int, Value};
 use rustc_hash::FxHashMap;
 
+use super::agent::design_fingerprint;
 use super::names::Namer;
 use super::text::{prose, quote};
 use crate::instance::{Instance, Shape};
@@ -16,13 +17,13 @@ use crate::instance::{Instance, Shape};
 /// A controller keeps its arrays in place, so on its host's stack.
 const MOST_CELLS: usize = 1 << 20;
 
-const TYPES: &str = "Action Actions Agent Alone Answer Arbiter Box Choice ChoiceKind Clone \
+const TYPES: &str = "Action Actions Agent Alone Answer Arbiter Box Breach BreachKind ClaimTest CLAIMS FINGERPRINTS RestoreError Choice ChoiceKind Clone \
     Controller Copy Debug Default Draw Ending Environment Eq Err Failed Fault FaultKind FILES Fn \
     Hash Host Initial Iterator Ledger Locks LOCKS Memory None Number Numbers Ok Option Outcome \
     Parameters PartialEq Random Referee Request Result Search Send Sized Some State Step String \
     Team Trouble Variables Vec";
 /// Also what Cargo, or Windows, would not take for a module's file.
-const MODULES: &str = "alloc bin bool core design f64 i64 interface lib main std str support u32 \
+const MODULES: &str = "alloc bin bool core design f64 i64 interface lib main monitored saving watching std str support u32 \
     usize aux con nul prn com1 com2 com3 com4 com5 com6 com7 com8 com9 lpt1 lpt2 lpt3 lpt4 lpt5 \
     lpt6 lpt7 lpt8 lpt9 clippy rustfmt";
 const LOCALS: &str = "abs action add after agent arbiter baz cell choose choose_thread div env fault finished fit foo host later \
@@ -48,6 +49,8 @@ pub struct Model<'a> {
     pub environment: Vec<VarId>,
     pub fields: FxHashMap<VarId, String>,
     pub locks: FxHashMap<VarId, String>,
+    /// See [`design_fingerprint`].
+    pub fingerprint: String,
     refusals: RefCell<Vec<Diagnostic>>,
 }
 
@@ -111,6 +114,7 @@ impl<'a> Model<'a> {
             locks: field_names(design, &environment, Namer::without("NONE"), Namer::shouty),
             environment,
             fields,
+            fingerprint: design_fingerprint(design),
             refusals: RefCell::default(),
         }
     }

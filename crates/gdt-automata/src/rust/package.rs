@@ -9,6 +9,8 @@ use super::{File, Form, Options, agent, examples, shared};
 
 const INTERFACE: &str = include_str!("../../templates/interface.rs");
 const SUPPORT: &str = include_str!("../../templates/support.rs");
+const SAVING: &str = include_str!("../../templates/saving.rs");
+const WATCHING: &str = include_str!("../../templates/watching.rs");
 const SIMULATE: &str = include_str!("../../templates/simulate.rs");
 const TEAM: &str = include_str!("../../templates/team.rs");
 const WORLD: &str = include_str!("../../templates/world.rs");
@@ -68,6 +70,8 @@ pub fn files(model: &Model, options: &Options) -> Vec<File> {
             select(INTERFACE, &[("environment", !model.environment.is_empty())]),
         ),
         fixed("#[doc(hidden)]\npub mod", "support", SUPPORT.into()),
+        fixed("#[doc(hidden)]\npub mod", "saving", SAVING.into()),
+        fixed("#[doc(hidden)]\npub mod", "watching", WATCHING.into()),
     ];
     let mut agents = Vec::new();
     for (id, name) in design.agent_ids().zip(&model.modules) {
@@ -83,11 +87,32 @@ pub fn files(model: &Model, options: &Options) -> Vec<File> {
         } else {
             format!("#[path = \"{file}.rs\"]\n")
         };
-        modules.push(Module {
-            head: format!("{path}pub mod {name}"),
-            file,
-            text: module.text.clone(),
-        });
+        let (head, monitored) = (format!("{path}pub mod {name}"), format!("monitored/{file}"));
+        if options.form == Form::Module {
+            let text = if options.monitor {
+                &module.monitored
+            } else {
+                &module.text
+            };
+            modules.push(Module {
+                head,
+                file,
+                text: text.clone(),
+            });
+        } else {
+            modules.push(Module {
+                head: format!("#[cfg(not(feature = \"monitor\"))]\n{head}"),
+                file,
+                text: module.text.clone(),
+            });
+            modules.push(Module {
+                head: format!(
+                    "#[cfg(feature = \"monitor\")]\n#[path = \"{monitored}.rs\"]\npub mod {name}"
+                ),
+                file: monitored,
+                text: module.monitored.clone(),
+            });
+        }
         agents.push(module);
     }
     let source = quote(file_name(&design.sources.files()[0].name));
@@ -146,8 +171,14 @@ fn manifest(options: &Options) -> String {
         }
         Form::WorkspaceMember | Form::Module => "",
     };
+    let default = if options.monitor {
+        "default = [\"monitor\"]\n"
+    } else {
+        ""
+    };
     format!(
-        "[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2021\"\nrust-version = \"1.83\"\n{workspace}",
+        "[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2021\"\nrust-version = \"1.83\"\n\n\
+        [features]\n{default}# Checks the design's claims at run time, and can log each step.\nmonitor = []\n{workspace}",
         options.name
     )
 }

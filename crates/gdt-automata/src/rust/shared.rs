@@ -21,9 +21,15 @@ pub fn module(model: &Model) -> String {
     items.extend(constants(model));
     items.extend([parameters(model), environment(model)]);
     items.extend(tables(model));
+    let enums = model.design.enum_ids();
+    items.extend(enums.flat_map(|id| super::agent::enum_support(model, id)));
     let body = items.join("\n");
     let head = "//! What the design declares outside its agents.\n\nuse super::interface::*;\n";
-    format!("{head}{}\n{body}", support_import(&body))
+    let for_enums = match model.enums.is_empty() {
+        true => "",
+        false => "use super::{saving, watching};\n",
+    };
+    format!("{head}{}{for_enums}\n{body}", support_import(&body))
 }
 
 /// The import of the support module, if the code calls on it.

@@ -39,6 +39,9 @@ pub struct Args {
     /// With --tests: search this many states for scenarios [default: 200000]
     #[arg(long, value_name = "N", requires = "tests")]
     max_states: Option<std::num::NonZeroUsize>,
+    /// Turn the run-time monitors on; a package has them behind its `monitor` feature anyway
+    #[arg(long)]
+    monitor: bool,
     #[command(flatten)]
     solver: SolverArgs,
     #[command(flatten)]
@@ -56,6 +59,9 @@ impl Args {
         }
         if self.module {
             options = options.module();
+        }
+        if self.monitor {
+            options = options.monitor();
         }
         if self.unproved {
             options = options.unproved();

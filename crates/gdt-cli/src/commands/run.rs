@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use gdt_engine::internal::automata::run::{Ending, Judged, Run};
+use gdt_engine::internal::automata::run::{Ending, Followed, Run};
 use gdt_engine::internal::core::diagnostic::Diagnostic;
 use gdt_engine::internal::core::source::Sources;
 use gdt_engine::internal::{self, run};
@@ -29,7 +29,7 @@ pub struct Args {
     /// Write the run to a file, for `--replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     save_trace: Option<PathBuf>,
-    /// Take a saved run again, and check each of its steps
+    /// Take a saved run or a controller's log again, and check each of its steps
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["seed", "steps"])]
     replay: Option<PathBuf>,
 }
@@ -39,11 +39,16 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let sources = &internal::checked(&design).sources;
     let attempt = match &args.replay {
         Some(path) => run::replay(&design, path)?,
-        None => run::simulate(&design, args.seed, args.steps as usize)?
-            .map(|run| Judged { run, breach: None }),
+        None => run::simulate(&design, args.seed, args.steps as usize)?.map(Followed::from),
     };
-    let Judged { run, breach } = match attempt {
-        Ok(judged) => judged,
+    let Followed {
+        run,
+        line,
+        departure,
+        breach,
+        is_cut_short,
+    } = match attempt {
+        Ok(followed) => followed,
         Err(why) => return Ok(too_large(out, sources, *why)),
     };
     if let Some(path) = &args.save_trace {
@@ -52,7 +57,11 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     traces::print(out, &run.trace);
     out.diagnostics(sources, run.diagnostic.as_slice());
     out.diagnostics(sources, breach.as_slice());
-    Ok(conclude(out, &run))
+    out.diagnostics(sources, departure.as_slice());
+    if is_cut_short {
+        out.note("the log's last line is cut short, and was left out");
+    }
+    Ok(conclude(out, &run, line, departure.is_some()))
 }
 
 pub fn too_large(out: &mut Output, sources: &Sources, why: Diagnostic) -> Exit {
@@ -65,7 +74,8 @@ pub fn too_large(out: &mut Output, sources: &Sources, why: Diagnostic) -> Exit {
     Exit::Undecided
 }
 
-fn conclude(out: &mut Output, run: &Run) -> Exit {
+/// `log_line` is where a controller's log was given up, and `departs` says that the design cannot follow it there.
+fn conclude(out: &mut Output, run: &Run, log_line: Option<usize>, departs: bool) -> Exit {
     let steps = traces::counted(run.trace.steps.len().saturating_sub(1), "step");
     let after = format!(
         "after {steps}{}",
@@ -77,6 +87,11 @@ fn conclude(out: &mut Output, run: &Run) -> Exit {
             let sentence = format!("property `{}` is broken", broken.unwrap_or_default());
             (Exit::Fault, "property", sentence)
         }
+        _ if departs => (
+            Exit::Fault,
+            "departed",
+            "the log departs from the design".into(),
+        ),
         Ending::Finished => (Exit::Done, "finished", "every agent has finished".into()),
         Ending::Quiet => (Exit::Done, "quiet", "nothing more can happen".into()),
         Ending::Stopped => (Exit::Done, "stopped", "stopped".into()),
@@ -89,9 +104,10 @@ fn conclude(out: &mut Output, run: &Run) -> Exit {
         _ => ("unknown", DOUBTFUL, "unknown"),
     };
     let word = out.paint(style, word);
-    out.line(format_args!("{word}: {sentence} {after}"));
+    let place = log_line.map_or(String::new(), |line| format!(", on line {line} of the log"));
+    out.line(format_args!("{word}: {sentence} {after}{place}"));
     if out.is_json() {
-        out.json(&json!({
+        let mut object = json!({
             "verdict": verdict,
             "ending": ending,
             "property": broken,
@@ -99,7 +115,11 @@ fn conclude(out: &mut Output, run: &Run) -> Exit {
             "parameters": run.trace.parameters,
             "faults": Vec::from_iter(traces::fault_json(run)),
             "trace": run.trace.steps,
-        }));
+        });
+        if let Some(line) = log_line {
+            object["log_line"] = line.into();
+        }
+        out.json(&object);
     }
     exit
 }

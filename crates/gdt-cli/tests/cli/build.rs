@@ -70,6 +70,7 @@ fn every_design_gives_a_clean_package_and_the_examples_run() {
     }
     cargo(&sandbox, "fmt --check");
     cargo(&sandbox, "clippy --lib -- -D warnings");
+    cargo(&sandbox, "clippy --lib --all-features -- -D warnings");
     cargo(
         &sandbox,
         "clippy --examples -p awkward_names -p every_construct -p post_office -p mars -p reach -- -D warnings",
@@ -336,7 +337,11 @@ fn a_second_build_removes_stale_files_and_touches_no_others() {
         .json();
     assert_eq!(
         json["removed"],
-        serde_json::json!(["out/examples/team.rs", "out/src/b.rs"])
+        serde_json::json!([
+            "out/examples/team.rs",
+            "out/src/b.rs",
+            "out/src/monitored/b.rs"
+        ])
     );
     let files = contents(&sandbox.path("out"));
     assert!(!files.contains_key("src/b.rs") && files.contains_key("tests/mine.rs"));

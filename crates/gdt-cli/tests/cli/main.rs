@@ -9,6 +9,7 @@ mod explore;
 mod export;
 mod field;
 mod habits;
+mod monitors;
 mod properties;
 mod prove;
 mod random;

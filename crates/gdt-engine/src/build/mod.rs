@@ -15,6 +15,7 @@ use crate::{Design, Error, ErrorKind, ProveOptions, Verdict};
 pub struct BuildOptions {
     name: Option<String>,
     form: Form,
+    monitor: bool,
     /// `None` skips the proof.
     proving: Option<ProveOptions>,
 }
@@ -24,6 +25,7 @@ impl Default for BuildOptions {
         BuildOptions {
             name: None,
             form: Form::Package,
+            monitor: false,
             proving: Some(ProveOptions::default()),
         }
     }
@@ -48,6 +50,14 @@ impl BuildOptions {
     #[must_use]
     pub fn module(mut self) -> Self {
         self.form = Form::Module;
+        self
+    }
+
+    /// Turns the run-time monitors on: in a module for good, and in a package by making its
+    /// `monitor` feature a default one.
+    #[must_use]
+    pub fn monitor(mut self) -> Self {
+        self.monitor = true;
         self
     }
 
@@ -146,6 +156,7 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
         proved: options.proving.is_some(),
         form: options.form,
         scenarios: None,
+        monitor: options.monitor,
     };
     match with_large_stack(|| rust::generate(checked, &options)) {
         Ok(files) => Ok(Generated { options, files }),

@@ -137,6 +137,7 @@ impl<'a> Follower<'a> {
                     .flat_map(|aim| endings.iter().map(move |it| (aim, it)))
                 {
                     let script = Script {
+                        hidden: None,
                         actor: *actor,
                         choices: choices.clone(),
                         succeeded: Some(succeeded),

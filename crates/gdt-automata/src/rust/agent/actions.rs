@@ -68,7 +68,7 @@ impl<'a> Actions<'a> {
             Op::Perform { action, .. } => Some(action),
             _ => None,
         });
-        let (mut variants, mut methods) = (Namer::default(), Namer::without("new"));
+        let (mut variants, mut methods) = (Namer::default(), Namer::without("new measure_effects"));
         let is_supervised = !super::threads::marked_goals(design, automaton).is_empty();
         if is_supervised {
             methods.reserve("supervise");
@@ -162,6 +162,9 @@ impl<'a> Actions<'a> {
             .hosted()
             .map(|(action, _, name)| self.method(action, name).render(1))
             .collect();
+        let measured = ["&mut self", "own: &mut Variables", "env: &mut Environment"];
+        let measure = Function::new("fn measure_effects", &measured, "", Vec::new());
+        methods.push(measure.doc("No action: with the `monitor` feature it is called after each, as by [`Controller::measure`].").render(1));
         if self.is_supervised {
             let supervise = Function::new(
                 "fn supervise",

@@ -10,6 +10,7 @@ use gdt_core::fault::FaultKind;
 use gdt_core::value::Value;
 
 use super::actions::Actions;
+use super::monitor;
 use super::states::States;
 use super::store::{Key, Store};
 use crate::automaton::{
@@ -34,6 +35,7 @@ pub struct Flow<'a> {
     pub actions: &'a Actions<'a>,
     pub liveness: Liveness,
     pub functions: Vec<Function>,
+    pub claims: monitor::Claims,
     /// For each point, the first from there on that does something.
     effective: Vec<PointId>,
     arrivals: Vec<usize>,
@@ -54,7 +56,8 @@ impl<'a> Flow<'a> {
         let effective = |mut id: PointId| loop {
             id = match &automaton[id].op {
                 Op::Emit(output, next)
-                    if does_nothing(model.design, output, liveness.after(id)) =>
+                    if does_nothing(model.design, output, liveness.after(id))
+                        && !(store.is_watched && monitor::is_watched(output)) =>
                 {
                     *next
                 }
@@ -93,6 +96,7 @@ impl<'a> Flow<'a> {
             actions,
             liveness,
             functions,
+            claims: monitor::Claims::default(),
             effective,
             arrivals,
             callers,
@@ -263,7 +267,15 @@ impl<'a> Flow<'a> {
     /// Writes one point. Answers with the next, unless the block is ended.
     fn op(&mut self, w: &mut Writer<'a>, id: PointId) -> Option<PointId> {
         let point = &self.automaton[id];
+        if self.store.is_watched {
+            self.watch(w, id);
+        }
         match &point.op {
+            Op::Emit(output, next)
+                if does_nothing(self.model.design, output, self.liveness.after(id)) =>
+            {
+                Some(*next)
+            }
             Op::Pause(pause, _) => {
                 let answer = if let Pause::Await | Pause::Trigger = pause {
                     "Step::Wait"

@@ -2,8 +2,10 @@
 
 mod actions;
 mod flow;
+mod monitor;
 mod ops;
 mod outcomes;
+mod saved;
 mod script;
 mod start;
 mod states;
@@ -17,6 +19,7 @@ pub use actions::Report;
 use flow::{Flow, STEP_PARAMETERS};
 use gdt_core::design::{Agent, AgentId};
 use outcomes::Outcomes;
+pub use saved::design_fingerprint;
 pub use script::scenarios;
 pub use start::supplied_variables;
 use states::States;
@@ -33,6 +36,8 @@ const DRIVER: &str = include_str!("../../../templates/driver.rs");
 
 pub struct Module {
     pub text: String,
+    /// The text for the `monitor` feature.
+    pub monitored: String,
     pub reports: Vec<Report>,
     pub is_threaded: bool,
     /// The name of its enum of marked goals, if it has any.
@@ -41,12 +46,42 @@ pub struct Module {
 
 pub fn module(model: &Model, id: AgentId) -> Module {
     let (agent, automaton) = (&model.design[id], Automaton::new(model.design, id));
-    let store = Store::new(model, &automaton);
-    let (states, actions) = (
-        States::new(model, &automaton),
-        Actions::new(model, &store, &automaton),
+    let (plain, layout, _) = written(model, &automaton, None);
+    let (watched, _, unchecked) = written(model, &automaton, Some(layout));
+    let about = format!(
+        "The controller of {}.",
+        quote(&format!("agent {}", agent.name.text))
     );
-    let mut flow = Flow::new(model, &store, &automaton, &states, &actions);
+    let head = comment("//!", &model.doc(&agent.name, &about)) + &unchecked;
+    Module {
+        text: format!("{head}\n{}", plain.text),
+        monitored: format!("{head}\n{}", watched.text),
+        ..plain
+    }
+}
+
+/// What `save`, `restore` and the monitors need of one of the design's enums.
+pub fn enum_support(model: &Model, id: gdt_core::design::EnumId) -> [String; 2] {
+    [
+        saved::stored(&model.enums[id.index()].0, "ALL"),
+        monitor::shown(model, id),
+    ]
+}
+
+/// The module without its documentation, what it saves, and the documentation of its monitor. It has
+/// a monitor if it is given the layout of the module that has none.
+fn written(
+    model: &Model,
+    automaton: &Automaton,
+    plain: Option<saved::Layout>,
+) -> (Module, saved::Layout, String) {
+    let agent = &model.design[automaton.agent];
+    let store = Store::new(model, automaton, plain.is_some());
+    let (states, actions) = (
+        States::new(model, automaton),
+        Actions::new(model, &store, automaton),
+    );
+    let mut flow = Flow::new(model, &store, automaton, &states, &actions);
     let mut outcomes = Outcomes {
         model,
         store: &store,
@@ -76,6 +111,18 @@ pub fn module(model: &Model, id: AgentId) -> Module {
         store.field(Key::Ledger);
         store.field(Key::Turns);
     }
+    let watching = match store.is_watched {
+        true => monitor::items(&mut flow, &mut outcomes, agent),
+        false => Vec::new(),
+    };
+    let layout = plain.unwrap_or_else(|| saved::layout(&store));
+    let saving = saved::items(
+        model,
+        &store,
+        agent,
+        &states.paths(can_finish(agent)),
+        &layout,
+    );
     behaviour.extend(store.accessors());
 
     let render = |functions: &[Function]| functions.iter().map(|f| f.render(1)).collect::<Vec<_>>();
@@ -87,9 +134,14 @@ pub fn module(model: &Model, id: AgentId) -> Module {
             "one thread with locks",
             store.has(Key::Ledger) && !automaton.is_threaded(),
         ),
+        ("monitor", store.is_watched),
+        (
+            "monitored assignments",
+            store.is_watched && store.has(Key::Assigning),
+        ),
         ("goals", actions.is_supervised),
     ];
-    let mut items = data(model, agent);
+    let mut items = data(model, agent, store.is_watched);
     items.push(states.declaration(can_finish(agent)));
     items.extend(thread_types);
     items.extend(store.selector_types().chain(actions.declarations()));
@@ -112,28 +164,29 @@ pub fn module(model: &Model, id: AgentId) -> Module {
         "impl Controller",
         &render(&checks),
     ));
+    items.extend(saving.into_iter().chain(watching));
     let body = items.join("\n");
-    let about = format!(
-        "The controller of {}.",
-        quote(&format!("agent {}", agent.name.text))
-    );
-    let head = comment("//!", &model.doc(&agent.name, &about));
-    let text = format!(
-        "{head}\nuse super::design::*;\nuse super::interface::*;\n{}\n{body}",
-        support_import(&body)
-    );
+    let support = support_import(&body);
+    let imports = match store.is_watched {
+        true => format!("{support}use super::{{saving, watching}};\n"),
+        false => format!("use super::saving;\n{support}"),
+    };
+    let text = format!("use super::design::*;\nuse super::interface::*;\n{imports}\n{body}");
+    let unchecked = monitor::unchecked(&flow.claims);
     let goals = actions.is_supervised.then(|| store.goal.clone());
     let endings = actions.all.into_values().flat_map(|action| action.endings);
-    Module {
+    let module = Module {
         text,
+        monitored: String::new(),
         goals,
         is_threaded: automaton.is_threaded(),
         reports: endings.filter_map(|ending| ending.report).collect(),
-    }
+    };
+    (module, layout, unchecked)
 }
 
 /// The controller's own struct, and those of the agent's variables.
-fn data(model: &Model, agent: &Agent) -> Vec<String> {
+fn data(model: &Model, agent: &Agent, is_watched: bool) -> Vec<String> {
     let design = model.design;
     let id = agent
         .id
@@ -141,7 +194,8 @@ fn data(model: &Model, agent: &Agent) -> Vec<String> {
     let fields = ["params: Parameters"]
         .into_iter()
         .chain(id.as_deref())
-        .chain(["own: Variables", "state: State", "memory: Memory"]);
+        .chain(["own: Variables", "state: State", "memory: Memory"])
+        .chain(is_watched.then_some("watch: watching::Watch<Variables, Environment>"));
     let fields: Vec<_> = fields.map(|text| member("", text)).collect();
     let doc = "Decides what the agent does next. It does no I/O, and never blocks or allocates.\n\n\
         Either implement [`Host`] and [`Actions`] and call [`Controller::run`], or call \
@@ -287,7 +341,11 @@ fn conclude(flow: &mut Flow, outcomes: &mut Outcomes, agent: &Agent) -> Function
     for (id, action, ending, next) in endings(flow) {
         let apply = calls
             .entry((action, ending.success))
-            .or_insert_with(|| outcomes.apply(&flow.model.design[action], ending));
+            // A monitor applies the effects itself, to check them before the step goes on.
+            .or_insert_with(|| {
+                (!flow.store.is_watched)
+                    .then(|| outcomes.apply(&flow.model.design[action], ending))?
+            });
         let body = apply
             .iter()
             .map(line)
@@ -296,7 +354,7 @@ fn conclude(flow: &mut Flow, outcomes: &mut Outcomes, agent: &Agent) -> Function
             line(format!(
                 "({}, {})",
                 flow.states.path(id),
-                ending.pattern("report")
+                ending.pattern(if flow.store.is_watched { "_" } else { "report" })
             )),
             body.collect(),
         ));

@@ -318,7 +318,7 @@ impl<'a> Flow<'a> {
         for (&binder, argument) in declared.parameters.iter().zip(arguments) {
             let (value, mut is_needed) = (
                 self.argument(w, binder, argument),
-                performed.hosted.is_none(),
+                performed.hosted.is_none() || self.store.is_watched,
             );
             for outcome in declared.outcomes() {
                 outcome.formula.walk(design, &mut |part| {

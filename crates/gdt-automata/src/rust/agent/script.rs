@@ -24,7 +24,7 @@ const STAGE: [&str; 1] = ["stage: &mut dyn Stage"];
 pub fn scenarios(model: &Model, id: AgentId, scenarios: &[&Scenario]) -> Vec<String> {
     let (agent, automaton) = (&model.design[id], Automaton::new(model.design, id));
     let (store, states) = (
-        Store::new(model, &automaton),
+        Store::new(model, &automaton, false),
         States::new(model, &automaton),
     );
     let mut script = Script {

@@ -82,6 +82,11 @@ pub fn constructor(model: &Model, store: &Store, agent: &Agent, start: &str) -> 
         ]
         .map(|(a, b)| (a.into(), b.into())),
     );
+    fields.extend(
+        store
+            .is_watched
+            .then(|| ("watch".into(), "watching::Watch::new(false)".into())),
+    );
     w.body
         .push(bind("agent", Stmt::Struct("Self".into(), fields)));
     w.plain.agent = "agent";

@@ -158,6 +158,17 @@ impl<'a> States<'a> {
         format!("{text} on {}", self.model.line(span))
     }
 
+    /// Each variant, as `Self::Name`.
+    pub fn paths(&self, can_finish: bool) -> Vec<String> {
+        let endings = ["Achieved", "Failed"].into_iter().filter(|_| can_finish);
+        let names = self.variants.values().map(|variant| variant.text.as_str());
+        names
+            .chain(endings)
+            .chain(["Halted"])
+            .map(|name| format!("Self::{name}"))
+            .collect()
+    }
+
     pub fn declaration(&self, can_finish: bool) -> String {
         let mut members: Vec<Member> = self
             .variants

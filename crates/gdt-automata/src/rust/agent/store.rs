@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::*;
 
+use super::monitor::Watched;
 use crate::automaton::{Automaton, Op, Register, Routine, Slot, Thread, ThreadId};
 use crate::rust::layout::{Function, Stmt, bind, constant, container, declaration, line, member};
 use crate::rust::model::Model;
@@ -35,6 +36,7 @@ pub enum Key {
     ToAbort(NodeId),
     /// For each choice among threads, the one that it took last.
     Turns,
+    Watched(Watched),
 }
 
 struct Field {
@@ -57,6 +59,8 @@ pub struct Store<'a> {
     /// The names of the enums of phases and of marked goals.
     pub phase: String,
     pub goal: String,
+    /// This is the controller of the `monitor` feature.
+    pub is_watched: bool,
     pub selectors: BTreeMap<VarId, Selector>,
     pub types: RefCell<Namer>,
     pub methods: RefCell<Namer>,
@@ -67,7 +71,7 @@ pub struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(model: &'a Model<'a>, automaton: &'a Automaton) -> Self {
+    pub fn new(model: &'a Model<'a>, automaton: &'a Automaton, is_watched: bool) -> Self {
         let (design, mut types) = (model.design, model.items.clone());
         let [phase, goal] = ["Phase", "Goal"].map(|name| match automaton.is_threaded() {
             true => types.camel(name),
@@ -108,6 +112,7 @@ impl<'a> Store<'a> {
             automaton,
             phase,
             goal,
+            is_watched,
             selectors,
             types: RefCell::new(types),
             methods: RefCell::new(Namer::without(METHODS)),
@@ -119,6 +124,15 @@ impl<'a> Store<'a> {
 
     pub fn has(&self, key: Key) -> bool {
         self.fields.borrow().contains_key(&key)
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.fields.borrow().keys().copied().collect()
+    }
+
+    /// The type of a field that some code has asked for.
+    pub fn rust_type(&self, key: Key) -> String {
+        self.fields.borrow()[&key].ty.clone()
     }
 
     /// The path to a field, from the controller.
@@ -162,6 +176,10 @@ impl<'a> Store<'a> {
         };
         let at = |node: NodeId| model.line(design[node].span);
         match key {
+            Key::Watched(what) => {
+                let (name, ty, zero) = what.field();
+                field(name, &ty, zero, "For the monitor.".into())
+            }
             Key::Ledger => field("ledger", "Ledger", "Ledger::EMPTY", String::new()),
             Key::Assigning => field(
                 "assigning",

@@ -43,7 +43,7 @@ pub fn marked_goals<'a>(design: &'a Design, automaton: &Automaton) -> Vec<(NodeI
     goals
 }
 
-fn phase_variant(phase: Phase) -> (&'static str, &'static str) {
+pub fn phase_variant(phase: Phase) -> (&'static str, &'static str) {
     match phase {
         Phase::Off => ("Off", "It has not begun, or it has ended."),
         Phase::Running => ("Running", "Its threads take steps."),

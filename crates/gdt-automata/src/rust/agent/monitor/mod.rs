@@ -1,0 +1,350 @@
+//! The monitor: what an agent's module has besides, when it is written a second time for the
+//! `monitor` feature. The first has none of this, so without the feature it costs nothing.
+//!
+//! `templates/monitor.rs` says when things are checked and logged, and calls the methods made here.
+
+mod claims;
+mod hooks;
+mod standing;
+mod tolerant;
+
+use std::collections::BTreeMap;
+
+pub use claims::Claims;
+use claims::pass;
+use gdt_core::design::*;
+use gdt_core::fault::FaultKind;
+pub use hooks::{Watched, is_watched};
+
+use super::flow::Flow;
+use super::outcomes::Outcomes;
+use super::start::own_variables;
+use super::store::Key;
+use super::{endings, out_of_turn};
+use crate::automaton::Slot;
+use crate::rust::layout::{Function, Stmt, container, line};
+use crate::rust::model::Model;
+use crate::rust::text::comment;
+use crate::rust::writer::Code;
+
+const METHODS: &str = include_str!("../../../../templates/monitor.rs");
+const CHECKED: &str = "Result<(), Fault>";
+
+/// The monitor's items. It comes after the rest of the behaviour, whose claims it gathers.
+pub fn items(flow: &mut Flow, outcomes: &mut Outcomes, agent: &Agent) -> Vec<String> {
+    let mut functions = vec![take_effects(flow, outcomes, agent)];
+    functions.append(&mut outcomes.functions);
+    functions.extend(flow.action_checks());
+    functions.extend(flow.standing_checks());
+    functions.extend(flow.log_methods(agent));
+    functions.append(&mut flow.claims.functions);
+    let methods = [METHODS.into()]
+        .into_iter()
+        .chain(functions.iter().map(|f| f.render(1)));
+    let one_line = |text: &String| Vec::from_iter(text.split_whitespace()).join(" ");
+    let texts = flow
+        .claims
+        .texts
+        .iter()
+        .map(|text| format!("{}\n", one_line(text).escape_default()));
+    vec![
+        "type ClaimTest = fn(\n    &Controller,\n    &Environment,\n    &Controller,\n    &Environment,\n    &mut watching::Note<'_>,\n) -> Result<(), Fault>;\n".into(),
+        format!("/// What a breach quotes, one to a line.\nconst CLAIMS: &str = \"\\\n{}\";\n", String::from_iter(texts).replace("\\'", "'")),
+        // A name in a string hides from the writer that a variable of that name is not used.
+        "/// The monitor. It has the same methods in every design, whether or not all are called for.\n#[allow(dead_code, unused_variables)]\n".to_string()
+            + &container("", "impl Controller", &Vec::from_iter(methods)),
+    ]
+}
+
+/// The part of the module's documentation that lists what its monitor passes over.
+pub fn unchecked(claims: &Claims) -> String {
+    let mut text = String::from("//!\n//! # Monitor\n//!\n");
+    if claims.unchecked.is_empty() {
+        return text
+            + "//! With the `monitor` feature it checks every claim that binds this agent.\n";
+    }
+    text += "//! With the `monitor` feature it checks every claim that binds this agent, but for these:\n//!\n";
+    for (_, sentence) in &claims.unchecked {
+        text += &comment("//!  ", sentence).replacen("//!  ", "//! -", 1);
+    }
+    text
+}
+
+/// Lets a log and a breach show an enum's values by their names in the design.
+pub fn shown(model: &Model, id: EnumId) -> String {
+    let (name, variants) = &model.enums[id.index()];
+    let values = variants.iter().zip(&model.design[id].values);
+    let arms = values.map(|(variant, value)| {
+        (
+            line(format!("Self::{variant}")),
+            vec![line(format!("\"{}\"", value.text.escape_default()))],
+        )
+    });
+    let body = vec![
+        crate::rust::layout::bind("name", Stmt::Match("self".into(), arms.collect())),
+        line("watching::Value::write(&name, f, quote)"),
+    ];
+    let parameters = ["&self", "f: &mut dyn core::fmt::Write", "quote: &str"];
+    let method = Function::new("fn write", &parameters, "core::fmt::Result", body).render(1);
+    container("", &format!("impl watching::Value for {name}"), &[method])
+}
+
+fn take_effects(flow: &Flow, outcomes: &mut Outcomes, agent: &Agent) -> Function {
+    let (mut arms, mut calls) = (Vec::new(), BTreeMap::new());
+    for (id, action, ending, _) in endings(flow) {
+        let declared = &flow.model.design[action];
+        let apply = calls
+            .entry((action, ending.success))
+            .or_insert_with(|| outcomes.apply(declared, ending));
+        let answer = format!(
+            "Ok(({}, {}))",
+            ending.success,
+            flow.model.place(declared.name.span)
+        );
+        let pattern = format!("({}, {})", flow.states.path(id), ending.pattern("report"));
+        arms.push((
+            line(pattern),
+            apply.iter().chain([&answer]).map(line).collect(),
+        ));
+    }
+    arms.extend(out_of_turn(flow.model, agent, "(State::Halted, _)", true));
+    Function::new(
+        "fn take_effects",
+        &["&mut self", "env: &mut Environment", "outcome: Outcome"],
+        "Result<(bool, u32), Fault>",
+        vec![Stmt::Match("(self.state, outcome)".into(), arms)],
+    )
+    .doc("Applies an outcome. Answers with whether it is a success, and the action's place.")
+}
+
+/// A `match` whose other cases give `otherwise`. Clippy would have one of a single arm be an `if`.
+fn cases(value: &str, mut arms: Vec<(Stmt, Vec<Stmt>)>, otherwise: &str) -> Vec<Stmt> {
+    if arms.is_empty() {
+        return vec![line(otherwise)];
+    }
+    arms.push((line("_"), vec![line(otherwise)]));
+    vec![Stmt::Match(value.into(), arms)]
+}
+
+/// A check as the value of an arm.
+fn as_value(check: &Stmt) -> Vec<Stmt> {
+    let mut body = Vec::new();
+    check.each_text(&mut |text| body.push(line(text.trim_end_matches("?;"))));
+    body
+}
+
+impl Flow<'_> {
+    fn action_checks(&mut self) -> [Function; 3] {
+        let design = self.model.design;
+        let (mut pres, mut posts) = (BTreeMap::new(), BTreeMap::new());
+        let (mut before, mut after, mut performing) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, action, ending, _) in endings(self) {
+            let (declared, state) = (&design[action], self.states.path(id));
+            if ending.success {
+                let pre = pres
+                    .entry(action)
+                    .or_insert_with(|| self.precondition(declared));
+                before.extend(pre.iter().map(|call| (line(&state), vec![line(call)])));
+                performing.push(line(format!("any |= self.state == {state};")));
+            }
+            let outcome = declared.outcomes().nth(usize::from(!ending.success));
+            let Some(outcome) = outcome.filter(|_| !declared.is_assignment) else {
+                continue;
+            };
+            let kind = if ending.success { "Post" } else { "Gpf" };
+            let post = posts.entry((action, ending.success));
+            let post =
+                post.or_insert_with(|| self.check(kind, |draft| draft.formula(&outcome.formula)));
+            let pattern = format!("({state}, {})", ending.pattern("_"));
+            after.extend(post.iter().map(|check| (line(&pattern), as_value(check))));
+        }
+        let performing = match performing.is_empty() {
+            true => vec![line("false")],
+            false => [
+                vec![line("let mut any = false;")],
+                performing,
+                vec![line("any")],
+            ]
+            .concat(),
+        };
+        let (env, arbiter) = ("env: &Environment", "arbiter: &mut impl Arbiter");
+        let parameters = [
+            "&self",
+            env,
+            "outcome: Outcome",
+            "after: &Self",
+            "later: &Environment",
+            arbiter,
+        ];
+        [
+            Function::new("fn is_performing", &["&self"], "bool", performing),
+            Function::new(
+                "fn check_pre",
+                &["&self", env, arbiter],
+                CHECKED,
+                cases("self.state", before, "Ok(())"),
+            ),
+            Function::new(
+                "fn check_outcome",
+                &parameters,
+                CHECKED,
+                cases("(self.state, outcome)", after, "Ok(())"),
+            ),
+        ]
+    }
+
+    /// The controller itself tests the `pre` of what is made from a message.
+    fn precondition(&mut self, action: &Action) -> Option<String> {
+        let pre = action
+            .pre
+            .as_ref()
+            .filter(|_| action.pre_fault == FaultKind::Precondition)?;
+        let is_assertion = action.is_assignment && action.writes().next().is_none();
+        let mut draft = self.draft(if is_assertion {
+            "Assertion"
+        } else {
+            "Precondition"
+        });
+        draft.formula(pre);
+        Some(format!("self.check({}, env, arbiter)", draft.finish()?))
+    }
+
+    fn log_methods(&self, agent: &Agent) -> [Function; 6] {
+        let (model, design) = (self.model, self.model.design);
+        let pairs = |head: &str, sides: [&str; 2], vars: Vec<(String, String)>| {
+            let mut w = self.writer();
+            w.names.reserve("visit");
+            for (name, path) in vars {
+                let places = sides.map(|side| {
+                    format!(
+                        "{}.{path}",
+                        side.split([':', '&'])
+                            .find(|s| !s.is_empty())
+                            .unwrap_or_default()
+                    )
+                });
+                pass(&mut w, "watching::pair(visit, ", &name, places);
+            }
+            Function::new(
+                head,
+                &[sides[0], sides[1], "visit: watching::Pairs<'_>"],
+                "",
+                w.body,
+            )
+        };
+        let named = |prefix: &str, vars: Vec<VarId>| {
+            let entry = |var: VarId| {
+                (
+                    design[var].name.text.clone(),
+                    format!("{prefix}{}", model.fields[&var]),
+                )
+            };
+            vars.into_iter().map(entry).collect()
+        };
+        let locals = self.store.keys().into_iter().filter_map(|key| match key {
+            Key::Slot(Slot::Local(var)) => {
+                Some((crate::run::logged_name(design, var), self.store.field(key)))
+            }
+            _ => None,
+        });
+        let (agents, environments) = (
+            ["&self", "after: &Self"],
+            ["env: &Environment", "later: &Environment"],
+        );
+        [
+            pairs(
+                "fn each_own",
+                agents,
+                named("own.", own_variables(design, agent)),
+            ),
+            pairs("fn each_local", agents, locals.collect()),
+            pairs("fn each_sensed", environments, named("", self.sensed())),
+            self.each_parameter(),
+            entry(agent),
+            self.log_action(),
+        ]
+    }
+
+    fn each_parameter(&self) -> Function {
+        let (design, mut w) = (self.model.design, self.writer());
+        w.names.reserve("sink");
+        for (param, name) in design.params.iter().zip(&self.model.params) {
+            let holder = if param.fixed.is_some() {
+                ""
+            } else {
+                "self.params."
+            };
+            pass(
+                &mut w,
+                "sink(",
+                &param.name.text,
+                [format!("{holder}{name}")],
+            );
+        }
+        Function::new(
+            "fn each_parameter",
+            &["&self", "sink: watching::Sink<'_>"],
+            "",
+            w.body,
+        )
+    }
+
+    fn log_action(&self) -> Function {
+        let (design, mut arms) = (self.model.design, Vec::new());
+        for (id, action, ending, _) in endings(self) {
+            let (declared, mut w) = (&design[action], self.writer());
+            if declared.is_assignment || !ending.success {
+                continue;
+            }
+            w.names.reserve("entry sink");
+            let name = w.copied(
+                "name",
+                Code::new(format!("\"{}\"", declared.name.text.escape_default()), ""),
+            );
+            w.line(format!("entry.field(\"action\", &{});", name.text));
+            let (arguments, ()) = w.nested(4, |w| {
+                for &binder in &declared.parameters {
+                    let place = w.binder(binder).text;
+                    pass(w, "entry.argument(", &design[binder].name.text, [place]);
+                }
+            });
+            if !arguments.is_empty() {
+                let body = [arguments, vec![line("entry.close();")]].concat();
+                w.body
+                    .push(Stmt::If("self.watch.knows_arguments".into(), body));
+            }
+            arms.push((line(self.states.path(id)), w.finish("true")));
+        }
+        let parameters = ["&self", "entry: &mut watching::Entry<'_>"];
+        Function::new(
+            "fn log_action",
+            &parameters,
+            "bool",
+            cases("self.state", arms, "false"),
+        )
+        .doc("Names the host's action, if one is being performed.")
+    }
+}
+
+fn entry(agent: &Agent) -> Function {
+    let id = if agent.id.is_some() {
+        "Some(&self.id)"
+    } else {
+        "None"
+    };
+    let body = vec![
+        line("let out = arbiter.log()?;"),
+        crate::rust::layout::bind(
+            "name",
+            line(format!("\"{}\"", agent.name.text.escape_default())),
+        ),
+        line(format!("Some(watching::Entry::new(out, name, {id}))")),
+    ];
+    let parameters = ["&self", "arbiter: &'a mut impl Arbiter"];
+    Function::new(
+        "fn entry<'a>",
+        &parameters,
+        "Option<watching::Entry<'a>>",
+        body,
+    )
+}
