@@ -9,8 +9,10 @@ mod commands;
 mod coverage;
 mod diagnostics;
 mod output;
+mod pictures;
 mod proof;
 mod properties;
+mod review;
 mod traces;
 mod witnesses;
 

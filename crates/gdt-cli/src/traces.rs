@@ -59,7 +59,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn who(step: &Step) -> String {
+pub fn who(step: &Step) -> String {
     let agent = step.agent.as_deref().unwrap_or_default();
     match (step.kind, &step.thread) {
         (StepKind::Start, _) => "start".into(),
@@ -77,7 +77,7 @@ fn task(goal: &Option<String>, line: &usize) -> String {
     }
 }
 
-fn what(step: &Step) -> String {
+pub fn what(step: &Step) -> String {
     let events = Vec::from_iter(step.events.iter().filter_map(happening)).join("; ");
     match (&*events, &*values(&step.changes), step.kind) {
         ("", "", StepKind::Start) => "no variables".into(),

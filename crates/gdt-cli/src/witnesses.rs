@@ -37,6 +37,26 @@ fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl SearchArgs {
+    /// Looks for runs if the proof failed, and saves the first if asked to.
+    pub fn find(
+        &self,
+        design: &Design,
+        request: &Request,
+        report: &Report,
+        out: &mut Output,
+    ) -> Result<Vec<Witness>, Error> {
+        let found = witness::find(design, request, report, self.search_time)?;
+        match (&self.save_trace, found.first()) {
+            (Some(path), Some(first)) => run::save(design, &first.run.trace, path)?,
+            (Some(path), None) => out.note(format_args!(
+                "there is no run to write to `{}`",
+                path.display()
+            )),
+            (None, _) => {}
+        }
+        Ok(found)
+    }
+
     /// Looks for runs if the proof failed, and says what came of it.
     pub fn search(
         &self,
@@ -45,7 +65,7 @@ impl SearchArgs {
         report: &Report,
         out: &mut Output,
     ) -> Result<Vec<Witness>, Error> {
-        let found = witness::find(design, request, report, self.search_time)?;
+        let found = self.find(design, request, report, out)?;
         found
             .iter()
             .take(MOST_RUNS_SHOWN)
@@ -56,14 +76,6 @@ impl SearchArgs {
         }
         if found.is_empty() && report.verdict == Verdict::Failed && !self.search_time.is_zero() {
             print_weaknesses(report, out);
-        }
-        match (&self.save_trace, found.first()) {
-            (Some(path), Some(first)) => run::save(design, &first.run.trace, path)?,
-            (Some(path), None) => out.note(format_args!(
-                "there is no run to write to `{}`",
-                path.display()
-            )),
-            (None, _) => {}
         }
         Ok(found)
     }

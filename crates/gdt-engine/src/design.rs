@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gdt_core::diagnostic::Diagnostic;
+use gdt_core::source::Sources;
+use gdt_core::traffic::Traffic;
 
 use crate::threads::with_large_stack;
 use crate::{Error, ErrorKind, setting};
@@ -63,6 +65,19 @@ pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
             checked,
             warnings: loaded.diagnostics,
         }),
+        None => Err(Error::diagnosed(
+            ErrorKind::Design,
+            &loaded.sources,
+            loaded.diagnostics,
+        )),
+    }
+}
+
+/// Who talks to whom, with the diagnostics. Errors about orphans do not stand in its way.
+pub fn traffic(name: &str, bytes: &[u8]) -> Result<(Traffic, Sources, Vec<Diagnostic>), Error> {
+    let loaded = gdt_core::load::load(name, bytes, &gdt_core::load::FileImports);
+    match loaded.traffic {
+        Some(traffic) => Ok((traffic, loaded.sources, loaded.diagnostics)),
         None => Err(Error::diagnosed(
             ErrorKind::Design,
             &loaded.sources,

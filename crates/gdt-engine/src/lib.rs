@@ -42,7 +42,7 @@ pub use prove::{Proof, ProveOptions, Verdict};
 pub mod internal {
     pub use crate::build::generate;
     pub use crate::build::suite::Coverage;
-    pub use crate::design::{checked, files_of, from_bytes, read_source, warnings};
+    pub use crate::design::{checked, files_of, from_bytes, read_source, traffic, warnings};
     pub use crate::error::{error, error_diagnostics};
     pub use crate::files::{write_atomically, write_new, write_result};
     pub use crate::format::format;

@@ -4,12 +4,14 @@ mod build;
 mod check;
 mod completions;
 mod count;
+mod draw;
 mod explain;
 mod explore;
 mod export;
 mod fmt;
 mod new;
 mod prove;
+mod report;
 mod run;
 mod setup;
 mod show;
@@ -36,6 +38,10 @@ pub enum Command {
     Show(show::Args),
     /// Write a design's obligations, or what is inferred of it, for other tools
     Export(export::Args),
+    /// Draw the trees, the automata or the messages as SVG, DOT or Mermaid
+    Draw(draw::Args),
+    /// Prove a design, and write one HTML file for a reviewer
+    Report(report::Args),
     /// Put designs in the one style
     Fmt(fmt::Args),
     /// Start a small design that is proved
@@ -60,6 +66,8 @@ impl Command {
             Command::Prove(args) => prove::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Export(args) => export::run(args, out),
+            Command::Draw(args) => draw::run(args, out),
+            Command::Report(args) => report::run(args, out),
             Command::Fmt(args) => fmt::run(args, out),
             Command::New(args) => new::run(args, out),
             Command::Count(args) => count::run(args, out),

@@ -1,5 +1,6 @@
 //! Tests through the `gdt` command. They are one binary, since each binary costs a link.
 
+mod browser;
 mod build;
 mod cache;
 mod cases;
@@ -10,6 +11,7 @@ mod export;
 mod field;
 mod habits;
 mod monitors;
+mod pictures;
 mod properties;
 mod prove;
 mod random;

@@ -36,6 +36,21 @@ const TIMEOUTS_IN_ALL: u32 = 6;
 
 /// Proves what it can, and describes the design whatever the verdict.
 pub fn infer(design: &Design, request: &Request, progress: &Progress) -> Result<Inferred, Error> {
+    Ok(infer_with_report(design, request, progress)?.1)
+}
+
+/// The trees, with what a proof has found but no context or GPF, so it needs no solver.
+pub fn sketch(design: &Design, report: Option<&Report>) -> Inferred {
+    let design = &design.checked;
+    outline::of(design, report, &Frames::of(design), &BTreeMap::new())
+}
+
+/// As [`infer`], with the proof that it rests on.
+pub fn infer_with_report(
+    design: &Design,
+    request: &Request,
+    progress: &Progress,
+) -> Result<(Report, Inferred), Error> {
     let design = &design.checked;
     let frames = Frames::of(design);
     let time = request.solver.timeout.saturating_mul(TIMEOUTS_IN_ALL);
@@ -57,7 +72,8 @@ pub fn infer(design: &Design, request: &Request, progress: &Progress) -> Result<
         known.entry(node).or_default().push(of_one_walk);
     }
     let report = Report::new(design, settled);
-    Ok(outline::of(design, &report, &frames, &known))
+    let inferred = outline::of(design, Some(&report), &frames, &known);
+    Ok((report, inferred))
 }
 
 /// The goals whose text this walk proves.

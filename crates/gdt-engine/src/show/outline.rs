@@ -35,11 +35,14 @@ struct Outliner<'a> {
 
 pub(super) fn of(
     design: &Design,
-    report: &Report,
+    report: Option<&Report>,
     frames: &Frames,
     known: &BTreeMap<NodeId, Vec<Known>>,
 ) -> Inferred {
-    let never_fail = report.goals.iter().filter(|goal| goal.ns);
+    let never_fail = report
+        .iter()
+        .flat_map(|it| &it.goals)
+        .filter(|goal| goal.ns);
     let mut outliner = Outliner {
         design,
         words: Words { design },
@@ -49,7 +52,7 @@ pub(super) fn of(
         found_at: FxHashMap::default(),
         found_for: FxHashMap::default(),
     };
-    for found in &report.found {
+    for found in report.iter().flat_map(|it| &it.found) {
         let (owner, text) = (found.owner.as_str(), found.text.as_str());
         match found.node {
             Some(node) => outliner
@@ -78,7 +81,7 @@ pub(super) fn of(
     Inferred {
         format: FORMAT.into(),
         version: VERSION,
-        verdict: report.verdict,
+        verdict: report.map_or(crate::Verdict::Unknown, |it| it.verdict),
         fixed: fixed.collect(),
         agents: design.agent_ids().map(|id| outliner.agent(id)).collect(),
         trees: (design
