@@ -270,3 +270,15 @@ fn a_comment_just_above_a_name_describes_it() {
         .collect();
     assert_eq!(docs, [None, None, None, Some("One.\nTwo.\nThree.")]);
 }
+
+#[test]
+fn parameters_of_a_tree_may_share_a_kind_and_a_type() {
+    let design = design(
+        "tree t(var a, b: int, m, n: nat, plan p) { a, b := m, n; }
+         agent A { var x, y: int; behaviour { use t(x, y, 1, 2, { skip; }); } }",
+    );
+    assert_eq!(
+        outline(&design, design.agents[0].behaviours[0].root),
+        "use t#0(var x, var y, 1, 2, plan) { check true }"
+    );
+}

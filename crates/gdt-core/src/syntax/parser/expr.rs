@@ -324,20 +324,23 @@ impl Parser<'_> {
     /// Binders up to `close`. In `i, j: T`, both have the type.
     pub(super) fn binders(&mut self, close: (Kind, &str)) -> Option<Vec<Binder>> {
         let (start, mut binders) = (self.span(), Vec::new());
-        self.list(close, |parser| {
-            let mut names = Vec::new();
-            while parser.kind(1) == Kind::Comma {
-                names.push(parser.value_name()?);
-                parser.bump();
-            }
-            let last = parser.binder()?;
-            parser.within(limits::LIST, binders.len() + names.len() + 1, start)?;
-            let ty = || last.ty.clone();
-            binders.extend(names.into_iter().map(|name| Binder { name, ty: ty() }));
-            binders.push(last);
-            Some(())
-        })?;
+        self.list(close, |parser| parser.binder_group(start, &mut binders))?;
         Some(binders)
+    }
+
+    /// Adds names that share a type to the list that began at `start`.
+    pub(super) fn binder_group(&mut self, start: Span, binders: &mut Vec<Binder>) -> Option<()> {
+        let mut names = Vec::new();
+        while self.kind(1) == Kind::Comma {
+            names.push(self.value_name()?);
+            self.bump();
+        }
+        let last = self.binder()?;
+        self.within(limits::LIST, binders.len() + names.len() + 1, start)?;
+        let ty = || last.ty.clone();
+        binders.extend(names.into_iter().map(|name| Binder { name, ty: ty() }));
+        binders.push(last);
+        Some(())
     }
 
     pub(super) fn ty(&mut self) -> Option<Type> {

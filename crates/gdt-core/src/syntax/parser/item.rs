@@ -328,18 +328,7 @@ impl<'a> Parser<'a> {
     fn tree(&mut self) -> Option<Tree> {
         let name = self.name("the tree's name")?;
         self.expect(Kind::OpenParen, "`(`")?;
-        let parameters = self.list(PAREN, |parser| {
-            let marked = parser.kind(1) == Kind::Name;
-            Some(if marked && parser.eat_word("var") {
-                TreeParameter::Own(parser.binder()?)
-            } else if marked && parser.eat_word("env") {
-                TreeParameter::Env(parser.binder()?)
-            } else if marked && parser.eat_word("plan") {
-                TreeParameter::Plan(parser.name("a name")?)
-            } else {
-                TreeParameter::Value(parser.binder()?)
-            })
-        })?;
+        let parameters = self.list(PAREN, Self::tree_parameters)?.concat();
         self.within(limits::LIST, parameters.len(), name.span)?;
         let (items, root) = self.items_and_root(&TREE)?;
         Some(Tree {
@@ -348,6 +337,23 @@ impl<'a> Parser<'a> {
             items,
             root,
         })
+    }
+
+    /// A plan, or names that share a kind and a type.
+    fn tree_parameters(&mut self) -> Option<Vec<TreeParameter>> {
+        let marked = self.kind(1) == Kind::Name;
+        let kind = if marked && self.eat_word("var") {
+            TreeParameter::Own
+        } else if marked && self.eat_word("env") {
+            TreeParameter::Env
+        } else if marked && self.eat_word("plan") {
+            return Some(vec![TreeParameter::Plan(self.name("a name")?)]);
+        } else {
+            TreeParameter::Value
+        };
+        let (start, mut binders) = (self.span(), Vec::new());
+        self.binder_group(start, &mut binders)?;
+        Some(binders.into_iter().map(kind).collect())
     }
 
     fn items_and_root(&mut self, place: &Place) -> Option<(Vec<Item>, Node)> {
