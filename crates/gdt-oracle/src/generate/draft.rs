@@ -1,6 +1,8 @@
 //! Text that offers several wordings in some places.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+
+use gdt_core::fault::FaultKind;
 
 /// Offers these wordings, boldest first. Each is part of one line, and holds no other offer.
 pub(super) fn offer<T: AsRef<str>>(wordings: impl IntoIterator<Item = T>) -> String {
@@ -29,6 +31,8 @@ struct Piece {
     line: usize,
     wordings: Vec<String>,
     chosen: usize,
+    /// What was wrong with the wording before it.
+    refuted_by: Option<FaultKind>,
 }
 
 impl Draft {
@@ -47,6 +51,7 @@ impl Draft {
                 line,
                 wordings,
                 chosen,
+                refuted_by: None,
             };
             line += text.matches('\n').count();
             piece
@@ -76,14 +81,15 @@ impl Draft {
     }
 
     /// Moves on to the next wording on each of these lines, and tells whether there was any.
-    pub fn strike_out(&mut self, lines: &BTreeSet<usize>) -> bool {
+    pub fn strike_out(&mut self, lines: &BTreeMap<usize, FaultKind>) -> bool {
         let mut moved = false;
-        for &line in lines {
+        for (&line, &kind) in lines {
             let mut pieces = self.pieces.iter_mut();
             if let Some(piece) =
                 pieces.find(|piece| piece.line == line && piece.chosen + 1 < piece.wordings.len())
             {
                 piece.chosen += 1;
+                piece.refuted_by = Some(kind);
                 moved = true;
             }
         }
@@ -91,11 +97,11 @@ impl Draft {
     }
 
     /// The texts that put back the wording last struck out in one place.
-    pub fn other_wordings(&self) -> Vec<String> {
+    pub fn other_wordings(&self) -> Vec<(Option<FaultKind>, String)> {
         let put_back = |place: usize| {
             let mut draft = self.clone();
             draft.pieces[place].chosen = draft.pieces[place].chosen.checked_sub(1)?;
-            Some(draft.text())
+            Some((self.pieces[place].refuted_by, draft.text()))
         };
         (0..self.pieces.len()).filter_map(put_back).collect()
     }

@@ -87,6 +87,11 @@ impl Writer<'_> {
                 writer.par(depth.saturating_sub(1))
             })
         });
+        if let Some(letter) = sent
+            && self.chance(25)
+        {
+            parts.push(self.send(letter));
+        }
         if self.chance(40) {
             parts.push(self.node(0));
         }

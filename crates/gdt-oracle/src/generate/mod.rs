@@ -24,7 +24,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use gdt_core::design::{Design, NodeKind};
-use gdt_core::fault::FaultKind::{Deadlock, Starvation};
+use gdt_core::fault::FaultKind::{self, Deadlock, Starvation};
 
 use crate::interpreter::{Findings, Search};
 use draft::Draft;
@@ -114,7 +114,7 @@ impl fmt::Display for Sample {
 /// A right design, and a supply of others that differ from it in one place.
 pub struct Original {
     pub sample: Sample,
-    other_wordings: Vec<String>,
+    other_wordings: Vec<(Option<FaultKind>, String)>,
     variants_made: usize,
     rng: Rng,
 }
@@ -168,19 +168,30 @@ fn mend(draft: &mut Draft, origin: &str) -> Option<Sample> {
             .iter()
             .filter(|fault| fault.kind != Deadlock || deadlocks.next() == Some(0));
         let lines = faults
-            .map(|fault| sample.design.sources.line(fault.span))
+            .map(|fault| (sample.design.sources.line(fault.span), fault.kind))
             .collect();
         // What starves a goal is written elsewhere: a trigger, or a `resume when`.
         let causes = (1..)
             .zip(text.lines())
             .filter(|(_, line)| line.contains("trigger ") || line.contains("resume when "));
         let mut causes = causes.filter(|_| sample.findings.kinds().contains(&Starvation));
-        (draft.strike_out(&lines) || causes.any(|(line, _)| draft.strike_out(&[line].into())))
-            .then_some(())?;
+        (draft.strike_out(&lines)
+            || causes.any(|(line, _)| draft.strike_out(&[(line, Starvation)].into())))
+        .then_some(())?;
     }
 }
 
 impl Original {
+    /// The design with a wording put back that was struck out for this kind of fault.
+    pub fn with_fault(&self, kind: FaultKind) -> Option<Sample> {
+        let (_, text) = self
+            .other_wordings
+            .iter()
+            .find(|(refuted_by, _)| *refuted_by == Some(kind))?;
+        let origin = format!("{}, with its {kind} fault", self.sample.origin);
+        Sample::new(origin, text.clone(), FULL).ok()
+    }
+
     /// Most are faulty.
     pub fn variant(&mut self) -> Sample {
         self.variants_made += 1;
@@ -188,7 +199,10 @@ impl Original {
         let mut tries_left = 3;
         loop {
             let reworded = self.rng.bool().then(|| self.other_wordings.pop()).flatten();
-            let text = reworded.unwrap_or_else(|| mutate(&self.sample.text, &mut self.rng));
+            let text = reworded.map_or_else(
+                || mutate(&self.sample.text, &mut self.rng),
+                |(_, text)| text,
+            );
             if let Ok(sample) = Sample::new(origin.clone(), text, FULL) {
                 tries_left -= 1;
                 if sample.is_faulty() || tries_left == 0 {

@@ -39,19 +39,28 @@ pub struct Proof {
 
 /// Proves a design, and holds the result against the interpreter's.
 pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
+    // The search for a failing run takes time, so it is left on only where it must find none.
+    let search: &[&str] = if sample.is_right() && options.is_empty() {
+        &[]
+    } else {
+        &["--search-time", "0"]
+    };
     let report = ask(
         "prove",
-        &[
-            &["--no-cache", "--jobs", "1", "--search-time", "0"],
-            options,
-        ]
-        .concat(),
+        &[&["--no-cache", "--jobs=1", "--timeout=600"], search, options].concat(),
         sample,
     );
     let is_proved = report["verdict"] == "proved";
     assert!(
         !(is_proved && sample.is_faulty()),
         "a faulty design is proved:\n{sample}"
+    );
+    let shows_a_run = report["faults"]
+        .as_array()
+        .is_some_and(|runs| !runs.is_empty());
+    assert!(
+        !(shows_a_run && sample.is_right() && !sample.findings.sampled),
+        "a right design is called wrong:\n{sample}"
     );
     for &failed in &sample.findings.failed_goals {
         let NodeKind::Goal(failed) = &sample.design[failed].kind else {
@@ -197,21 +206,17 @@ fn every_construct_occurs_in_a_proved_design() {
 #[test]
 fn every_kind_of_obligation_is_needed() {
     let mut wanted = BTreeSet::from(KINDS);
-    let mixes = seeds(400).flat_map(|seed| MIXES.map(|mix: &Mix| (mix, seed)));
-    for mut original in mixes.map(|(mix, seed)| mix.original(seed)) {
-        let mut is_provable = None;
-        for sample in (0..6).map(|_| original.variant()).collect::<Vec<_>>() {
-            let [kind] = Vec::from_iter(sample.findings.kinds())[..] else {
-                continue;
+    let mixes = seeds(300).flat_map(|seed| MIXES.map(|mix: &Mix| (mix, seed)));
+    for original in mixes.map(|(mix, seed)| mix.original(seed)) {
+        wanted.retain(|&kind| {
+            let is_refused_for_it = |sample: Sample| {
+                sample.findings.kinds() == [kind].into()
+                    && prove(&sample, UNAIDED).unproved.iter().eq([kind.name()])
             };
-            if wanted.contains(&kind)
-                && *is_provable.get_or_insert_with(|| prove(&original.sample, UNAIDED).is_proved)
-                && prove(&sample, UNAIDED).unproved.iter().eq([kind.name()])
-            {
-                wanted.remove(&kind);
-            }
-        }
+            !original.with_fault(kind).is_some_and(is_refused_for_it)
+        });
         if wanted.is_empty() {
+            println!("the last was found at {}", original.sample.origin);
             return;
         }
     }
