@@ -47,7 +47,12 @@ pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
     };
     let report = ask(
         "prove",
-        &[&["--no-cache", "--jobs=1", "--timeout=600"], search, options].concat(),
+        &[
+            &["--no-cache", "--jobs=1", "--timeout=600"],
+            search,
+            options,
+        ]
+        .concat(),
         sample,
     );
     let is_proved = report["verdict"] == "proved";
