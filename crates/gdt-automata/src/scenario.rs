@@ -42,6 +42,7 @@ pub enum Interruption {
 
 #[derive(Clone, Debug)]
 pub struct Deed {
+    pub point: PointId,
     pub action: ActionId,
     pub arguments: Vec<Value>,
     /// What the parameters of the running trees stand for.

@@ -98,6 +98,7 @@ pub struct Run<'a> {
     //]
     /// The controller.
     pub agent: Controller,
+    asked: Option<Action>,
     env: Environment,
     script: Script<'a>,
 }
@@ -124,6 +125,7 @@ impl<'a> Run<'a> {
             threads: &[],
             //]
             agent,
+            asked: None,
             script: Script { choices, stage },
         }
     }
@@ -146,10 +148,20 @@ impl<'a> Run<'a> {
         assert_eq!(step, Ok(answer), "the controller's step");
     }
 
-    /// Takes a step that must ask for this action, which then ends so.
+    /// Begins a step that must ask for this action, in this state.
     #[track_caller]
-    pub fn performs(&mut self, action: Action, outcome: Outcome) {
+    pub fn asks(&mut self, action: Action, state: State) {
         self.steps(Step::Perform(action));
+        assert_eq!(self.agent.state(), state, "the controller's state");
+        self.asked = Some(action);
+    }
+
+    /// Performs the action that was asked for, which must end so, and reports that.
+    #[track_caller]
+    pub fn reports(&mut self, outcome: Outcome) {
+        let Some(action) = self.asked.take() else {
+            panic!("no action was asked for");
+        };
         let (agent, env, script) = (&mut self.agent, &mut self.env, &mut self.script);
         let found = script.stage.act(agent, env, (action, outcome));
         assert_eq!(found, outcome, "how the host's action ended");

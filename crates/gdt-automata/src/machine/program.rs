@@ -123,6 +123,7 @@ pub struct Pick {
 
 #[derive(Clone, Debug)]
 pub struct Perform {
+    pub point: automaton::PointId,
     pub action: ActionId,
     /// The environment's variables that it may change.
     pub needs: Vec<usize>,

@@ -194,6 +194,7 @@ fn deed(stepper: &mut Stepper, member: usize) -> Option<Deed> {
     }
     let passed = perform.passed.iter();
     Some(Deed {
+        point: perform.point,
         action: perform.action,
         arguments: arguments.expect("the arguments of an action that took place are defined"),
         passed: passed

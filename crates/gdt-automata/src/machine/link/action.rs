@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use gdt_core::design::{self, ActionId, ClaimKind, Expr, Owner};
 
 use super::Linker;
+use crate::automaton::PointId;
 use crate::machine::formula::{Binding, Code, Domain, Op, Place, Slot, Translated, View};
 use crate::machine::{Clause, OpId, Outcome, Perform};
 
@@ -12,6 +13,7 @@ impl Linker<'_, '_> {
     /// `exits` says where each outcome leads.
     pub fn perform(
         &mut self,
+        point: PointId,
         id: ActionId,
         given: &[Expr],
         exits: &[OpId],
@@ -50,6 +52,7 @@ impl Linker<'_, '_> {
             )
         });
         Ok(Perform {
+            point,
             passed: passed.map(|(&var, &at)| (var, at)).collect(),
             action: id,
             needs: self.in_environment(action.writes(), action.name.span)?,

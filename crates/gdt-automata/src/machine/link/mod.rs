@@ -352,7 +352,9 @@ impl<'a, 'd> Linker<'a, 'd> {
                 let exits = [Some(*succeeded), *failed].into_iter().flatten();
                 let thread = self.threads[self.blueprint.automaton[site.point].thread.index()].id;
                 let exits: Vec<_> = exits.map(|exit| self.target(exit)).collect();
-                OpKind::Perform(Box::new(self.perform(*action, arguments, &exits, thread)?))
+                OpKind::Perform(Box::new(
+                    self.perform(site.point, *action, arguments, &exits, thread)?,
+                ))
             }
             auto::Op::Use {
                 tree,

@@ -285,15 +285,13 @@ impl Script<'_> {
             let path = std::mem::replace(&mut action, "action".into());
             self.body.push(bind("action", Stmt::Struct(path, fields)));
         }
+        let state = self.states.path(deed.point);
+        self.body
+            .push(line(format!("run.asks({action}, {state});")));
         let ending = &performed.endings[usize::from(!deed.succeeded)];
         self.report(deed, ending);
-        let mut outcome = ending.pattern("report");
-        if ending.report.is_some() {
-            let value = std::mem::replace(&mut outcome, "outcome".into());
-            self.body.push(bind("outcome", line(value)));
-        }
         self.body
-            .push(line(format!("run.performs({action}, {outcome});")));
+            .push(line(format!("run.reports({});", ending.pattern("report"))));
     }
 
     /// The values that the outcome leaves to the host.
