@@ -17,8 +17,13 @@ SHORT, LONG = 1_000, 101_000
 def build(gdt: Path) -> Path:
     for name, design in DESIGNS.items():
         subprocess.run([gdt, "build", design, "-o", PACKAGE / "generated" / name], check=True)
+    return compile_walker([])
+
+
+def compile_walker(flags: list[str]) -> Path:
     target = PACKAGE / "target"
-    subprocess.run(["cargo", "build", "--release", "--target-dir", target], cwd=PACKAGE, check=True)
+    command = ["cargo", "build", "--release", "--target-dir", str(target), *flags]
+    subprocess.run(command, cwd=PACKAGE, check=True)
     return target / "release/walker"
 
 
@@ -52,6 +57,8 @@ def main() -> None:
         )
         met = cost <= 1.5 * by_hand
         table.row(f"Generated from `{name}.gdt`", figure, "at most 1.5 times `match`", met)
+    monitored = per_action(compile_walker(["--features", "grid/monitor"]), "grid")
+    table.row("Generated from `grid.gdt`, with monitors", f"{monitored:.1f}")
     raise SystemExit(1 if table.misses else 0)
 
 

@@ -81,3 +81,35 @@ fn moving(design: &Design, expr: &Expr) -> Vec<(VarId, Time)> {
     });
     reads
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_reflexive_and_transitive_spans_a_pause() {
+        for (claim, expected) in [
+            ("n' >= n && m' == m", true),
+            ("n + m <= n' + m'", true),
+            ("old(own > 0) ==> n' == n", true),
+            ("old(n == 1) ==> n' == 1 && m' == m", true),
+            ("old(n > 1) ==> n' == n", true),
+            ("forall i: 0..2 :: old(a[i]) ==> a'[i]", true),
+            ("n' > n", false),
+            ("n' <= n + 1", false),
+            ("n' == m", false),
+            ("a'[n] == a[n]", false),
+            ("old(n == 1) ==> m' == m", false),
+            ("n' == n || m' == m", false),
+            ("exists i: 0..2 :: a'[i] == a[i]", false),
+        ] {
+            let text = format!(
+                "environment {{ var n, m: 0..2; var a: array[0..2] of bool; }}
+                agent A {{ var own: int; rely {claim}; behaviour {{ skip; }} }}"
+            );
+            let design = gdt_core::load::load_text(&text).design.expect(claim);
+            let formula = &design.agents[0].claims[0].condition.expr;
+            assert_eq!(spans_a_pause(&design, formula), expected, "{claim}");
+        }
+    }
+}

@@ -62,6 +62,7 @@ pub fn layout(graph: &Graph, figures: &[Size], labels: &[Size]) -> Option<Layout
     }
     let rows = ordered_rows(&mut items);
     spread(&mut items, &rows, figures.len());
+    straighten(&mut items, &rows, &chains);
     Some(drawn(&items, &rows, &chains, figures.len()))
 }
 
@@ -176,6 +177,39 @@ fn spread(items: &mut [Item], rows: &[Vec<usize>], figures: usize) {
             .flat_map(|run| std::iter::repeat_n(run.1 / run.0, run.2));
         for ((&at, offset), shift) in row.iter().zip(offsets).zip(shifts) {
             items[at].x = offset + shift;
+        }
+    }
+}
+
+/// Moves each long edge into as few columns as the items beside it allow.
+fn straighten(items: &mut [Item], rows: &[Vec<usize>], chains: &[Vec<usize>]) {
+    let mut beside = vec![[None; 2]; items.len()];
+    for pair in rows.iter().flat_map(|row| row.windows(2)) {
+        (beside[pair[0]][1], beside[pair[1]][0]) = (Some(pair[1]), Some(pair[0]));
+    }
+    for chain in (0..3).flat_map(|_| chains) {
+        let mut rest = &chain[1..chain.len() - 1];
+        while !rest.is_empty() {
+            let (mut low, mut high, mut count) = (f64::MIN, f64::MAX, 0);
+            for &at in rest {
+                let reach =
+                    |other: usize| (items[other].size.width + items[at].size.width) / 2.0 + GAP;
+                let left =
+                    beside[at][0].map_or(low, |other| low.max(items[other].x + reach(other)));
+                let right =
+                    beside[at][1].map_or(high, |other| high.min(items[other].x - reach(other)));
+                if left > right + 0.01 && count > 0 {
+                    break;
+                }
+                (low, high, count) = (left, right, count + 1);
+            }
+            let (column, later) = rest.split_at(count);
+            let x = mean(items, column.iter().copied())
+                .unwrap_or(low)
+                .min(high)
+                .max(low);
+            column.iter().for_each(|&at| items[at].x = x);
+            rest = later;
         }
     }
     let left = items

@@ -50,6 +50,8 @@ pub enum Shape {
     /// Text on a link.
     Bare,
     Dot,
+    /// Where edges meet and part.
+    Bar,
     Dashed,
 }
 

@@ -53,13 +53,13 @@ pub fn dot(picture: &Picture) -> String {
                     Shape::Rounded => "style=\"rounded,filled\"",
                     Shape::Dashed => "style=\"dashed,filled\"",
                     Shape::Bare => "shape=plaintext",
-                    Shape::Dot => "shape=point",
+                    Shape::Dot | Shape::Bar => "shape=point",
                 }
                 .into(),
             );
             let (stroke, fill) = figure.status.map_or(("black", "white"), colours);
             attributes.extend(
-                (figure.shape != Shape::Dot)
+                (!matches!(figure.shape, Shape::Dot | Shape::Bar))
                     .then(|| format!("color=\"{stroke}\", fillcolor=\"{fill}\"")),
             );
             attributes.extend(figure.is_double.then(|| "peripheries=2".into()));
@@ -139,7 +139,7 @@ pub fn mermaid(picture: &Picture) -> String {
                 _ if figure.is_double => ("[[", "]]"),
                 Shape::Box | Shape::Bare | Shape::Dashed => ("[", "]"),
                 Shape::Rounded => ("(", ")"),
-                Shape::Dot => ("((", "))"),
+                Shape::Dot | Shape::Bar => ("((", "))"),
             };
             let class = figure
                 .status

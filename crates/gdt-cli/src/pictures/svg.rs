@@ -98,6 +98,7 @@ fn figure_size(figure: &Figure) -> Size {
     };
     let (across, down) = match figure.shape {
         Shape::Dot => (10.0, 10.0),
+        Shape::Bar => (72.0, 5.0),
         Shape::Bare => (8.0, 2.0),
         _ if figure.is_double => (28.0, 18.0),
         _ => (22.0, 12.0),
@@ -198,6 +199,7 @@ fn figure(figure: &Figure, at: Point) -> String {
         Shape::Box => outline(size, 0, ""),
         Shape::Rounded => outline(size, 12, ""),
         Shape::Dashed => outline(size, 0, " stroke-dasharray=\"5 3\""),
+        Shape::Bar => rectangle(at, size, &format!("class=\"bar\" rx=\"2\" fill=\"{GREY}\"")),
         Shape::Bare => rectangle(at, size, "fill=\"#fff\""),
         Shape::Dot => format!(
             "<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"5\" fill=\"{GREY}\"/>",

@@ -2,7 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const COLUMNS: usize = 34;
+const COLUMNS: usize = 40;
 const MOST_LINES: usize = 6;
 
 /// Short lines with nothing invisible in them. A long text ends in an ellipsis.

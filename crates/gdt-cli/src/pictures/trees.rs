@@ -56,14 +56,14 @@ pub fn picture(design: &Design, inferred: &Inferred, report: Option<&Report>) ->
     };
     let mut legend = vec!["L: lazy".to_owned()];
     if let Some(report) = report {
-        legend[0] += "   double outline: never fails";
+        legend[0] += "; double outline: never fails";
         let only = if inferred.fixed.is_empty() {
             String::new()
         } else {
             format!(", only for {}", inferred.fixed.join(", "))
         };
         if report.verdict != Verdict::Proved {
-            legend.push("a box's own obligations: ✓ proved  ✗ failed  ? unknown".into());
+            legend.push("a box's own obligations: ✓ proved, ✗ failed, ? unknown".into());
         }
         legend.push(report.summary() + &only);
     }

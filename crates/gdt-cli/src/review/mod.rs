@@ -167,7 +167,7 @@ fn verdict(
     let links = String::from_iter(open.map(|(it, open)| {
         let (mark, target) = (badge(it.status, ""), items.of_obligation(it));
         format!(
-            "<li>{mark} <a href=\"#details-{target}\">{}</a>: {}</li>\n",
+            "<li>{mark} <a href=\"#details-{target}\">{}</a>: not shown that {}</li>\n",
             markup(&it.id),
             with_code(&open.statement)
         )

@@ -15,7 +15,8 @@ impl Words<'_> {
     /// The node's kind, and its head.
     pub fn head(&self, id: NodeId) -> (&'static str, String) {
         let (node, (keyword, printed)) = (&self.design[id], self.printed_head(id));
-        if printed == "check true" {
+        if matches!(&node.kind, NodeKind::Check(it) if matches!(it.kind, design::ExprKind::Bool(true)))
+        {
             return (keyword, "skip".into());
         }
         let is_whole = node.kind.children().is_empty();

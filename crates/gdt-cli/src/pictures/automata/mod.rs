@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use gdt_engine::Verdict;
 use gdt_engine::internal::automata::automaton::*;
-use gdt_engine::internal::core::design::{AgentId, Design};
+use gdt_engine::internal::core::design::{AgentId, Design, ExprKind};
 
 use super::text::wrap;
 use super::{Figure, Graph, Picture, Shape};
 
-/// Edges that share a longer ending than this meet at a dot, so that it is written once.
+/// Edges that share a longer ending than this meet at a bar, so that it is written once.
 const MOST_REPEATED: usize = 12;
 
 pub fn picture(design: &Design) -> Picture {
@@ -25,7 +25,7 @@ pub fn picture(design: &Design) -> Picture {
         legend: vec![
             "an edge reads input / output; rounded: a pause; square: an action or a call under way"
                 .into(),
-            "+goal: it begins   ✓goal: it is achieved   ✗goal: it fails".into(),
+            "+goal: it begins; ✓goal: it is achieved; ✗goal: it fails".into(),
         ],
     }
 }
@@ -43,7 +43,7 @@ fn graphs(design: &Design, agent: AgentId) -> Vec<Graph> {
     entries.insert(part(Automaton::START), vec![Automaton::START]);
     for id in automaton.ids() {
         for target in automaton[id].op.targets() {
-            arrivals[target.index()] += 1;
+            arrivals[target.index()] += usize::from(part(target) == part(id));
             let is_put = matches!(automaton[id].op, Op::Emit(Output::Control(Control::Put(_, Some(pause))), _) if pause == target);
             if part(target) != part(id) || is_put {
                 entries.entry(part(target)).or_default().push(target);
@@ -154,7 +154,7 @@ impl Drawer<'_> {
                 if let Op::Perform {
                     action, arguments, ..
                 } = &self.automaton[at].op
-                    && figure.shape != Shape::Dot
+                    && figure.shape != Shape::Bar
                 {
                     label.outputs.push(self.call(*action, arguments));
                 }
@@ -179,7 +179,7 @@ impl Drawer<'_> {
         if let Some(&known) = self.states.get(&at) {
             return known;
         }
-        let outputs = Vec::from_iter(self.output(at).filter(|_| figure.shape == Shape::Dot));
+        let outputs = Vec::from_iter(self.output(at).filter(|_| figure.shape == Shape::Bar));
         let (here, label) = (
             self.graph.add(figure),
             Label {
@@ -205,7 +205,7 @@ impl Drawer<'_> {
         (self.automaton[at].thread, self.automaton[at].routine) == self.part
     }
 
-    /// A dot, where edges meet before they fork again or go a long way.
+    /// A bar, where edges meet before they fork again or go a long way.
     fn junction(&self, at: PointId) -> Option<Figure> {
         let mut end = at;
         (self.arrivals[at.index()] > 1).then_some(())?;
@@ -216,7 +216,7 @@ impl Drawer<'_> {
                 _ => break,
             }
         }
-        Some(Figure::new(Shape::Dot, ""))
+        Some(Figure::new(Shape::Bar, ""))
     }
 
     fn state(&self, at: PointId) -> Option<Figure> {
@@ -284,6 +284,15 @@ impl Drawer<'_> {
             Op::RunPlan {
                 succeeded, failed, ..
             } => endings(*succeeded, Some(*failed)),
+            // `skip` is a test of `true`.
+            Op::Test {
+                test: Test::Holds(formula),
+                yes,
+                no,
+            } if matches!(formula.expr.kind, ExprKind::Bool(_)) => {
+                let holds = matches!(formula.expr.kind, ExprKind::Bool(true));
+                vec![(String::new(), *if holds { yes } else { no })]
+            }
             Op::Test { test, yes, no } => {
                 let text = self.test(test);
                 let is_word = text
