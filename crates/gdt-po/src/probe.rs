@@ -137,7 +137,11 @@ impl Obligations<'_> {
             .filter(|visit| visit.scope.tree == own_text && !reached.contains(&visit.node))
         {
             let parent = visit.parent.map(|parent| visits[parent].node);
-            if matches!(design[visit.node].kind, NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled)
+            // Nobody wrote these: the `else` of an `if` that has none, and the arm for no handler.
+            let is_implicit =
+                parent.is_some_and(|parent| design[parent].span == design[visit.node].span);
+            if is_implicit
+                || matches!(design[visit.node].kind, NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled)
             {
                 continue;
             }
