@@ -168,6 +168,22 @@ impl<'s> Obligations<'s> {
             list[position].exact &= exact;
             list[position].sequents.push(sequent);
         }
+        // With nothing to carry the doubt, the walk would count as proved.
+        if list.is_empty() && walk.doubt().is_some() {
+            let (kind, span) = (
+                FaultKind::Defined,
+                walk.lowering.inexpressible.unwrap_or_default(),
+            );
+            let id = naming::id(walk.design, walk.unit, &Site::default(), kind, "");
+            list.push(Obligation {
+                id,
+                kind,
+                span,
+                sequents: Vec::new(),
+                exact: false,
+                topic: Topic::Need(Need::Defined),
+            });
+        }
         Self {
             walk,
             list,

@@ -191,3 +191,10 @@ fn what_has_no_first_order_form_is_unknown() {
         agent A { behaviour { ns goal g: forall a: array[0..n] of bool :: a[0] check true; } }";
     prove(text, &[]).exits(3).says("ranges over arrays");
 }
+
+#[test]
+fn that_is_so_for_an_agent_with_no_other_obligation_too() {
+    let text = "environment { shared e: bool; }
+        agent A { init e; behaviour { check forall a: array[0..200] of 0..1 :: 1 / a[0] > 0; } }";
+    prove(text, &[]).exits(3);
+}

@@ -183,7 +183,7 @@ impl Walk<'_> {
             .iter()
             .any(|bound| self.survey.claim(bound.id).kind() == ClaimKind::Rely);
         let written = if has_relies {
-            self.frame(pursuit.goal.plan, pursuit.scope)
+            self.frame(node, pursuit.scope)
         } else {
             Vec::new()
         };

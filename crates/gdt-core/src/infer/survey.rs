@@ -130,15 +130,13 @@ impl<'d> Survey<'d> {
                     continue;
                 }
                 team.push(agent);
-                let mut vars: Vec<VarId> = self.agent(agent).mentions.iter().copied().collect();
-                while let Some(var) = vars.pop() {
-                    if !followed.insert(var) {
-                        continue;
-                    }
-                    let claims = self.claims_about.get(&var).into_iter().flatten();
-                    vars.extend(claims.flat_map(|&claim| &self.claim(claim).variables));
-                    if !self.writers(var).is_empty() || locked.contains(&var) {
-                        pending.extend(users.get(&var).into_iter().flatten());
+                for &var in &self.agent(agent).mentions {
+                    let tied = self.tied_to(var, &mut followed);
+                    if tied
+                        .iter()
+                        .any(|var| !self.writers(*var).is_empty() || locked.contains(var))
+                    {
+                        pending.extend(tied.iter().flat_map(|var| users.get(var)).flatten());
                     }
                 }
             }
@@ -146,6 +144,19 @@ impl<'d> Survey<'d> {
             teams.extend((!team.is_empty()).then_some(team));
         }
         teams
+    }
+
+    /// The variables that claims tie to this one, unless they have been `followed` before.
+    fn tied_to(&self, var: VarId, followed: &mut FxHashSet<VarId>) -> Vec<VarId> {
+        let (mut tied, mut pending) = (Vec::new(), vec![var]);
+        while let Some(var) = pending.pop() {
+            if followed.insert(var) {
+                tied.push(var);
+                let claims = self.claims_about.get(&var).into_iter().flatten();
+                pending.extend(claims.flat_map(|&claim| &self.claim(claim).variables));
+            }
+        }
+        tied
     }
 
     fn survey_agent(&mut self, id: AgentId) {

@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Op, Sort, Symbol, Term, Terms};
 
+/// Each elimination may double a formula, so a larger one is left to the solver.
+const LARGEST_EXPANDED: usize = 120;
+
 /// A formula that is true only if the values exist.
 #[derive(Clone, Copy, Debug)]
 pub struct Existence {
@@ -114,8 +117,12 @@ impl Terms {
             equations.filter(|&(left, right)| left == name && !self.mentions(right, unknown));
         let value = values.next().map(|(_, value)| value);
         let joined = self.and(about.iter().copied());
+        let mut size = 0;
+        self.for_each_subterm(&[joined], |_| size += 1);
         let without = if let Some(value) = value {
             self.instance(joined, name, value)
+        } else if size > LARGEST_EXPANDED {
+            self.exists(unknown, joined)
         } else if self.sort(name) == Sort::Bool {
             let cases = [Term::FALSE, Term::TRUE].map(|value| self.instance(joined, name, value));
             self.or(cases)

@@ -237,9 +237,7 @@ impl<'d> Lowering<'d> {
     pub fn argument(&mut self, hazard: Hazard, expr: &Expr, ty: &Type, names: &dyn Names) -> Term {
         let value = self.lower(expr, names);
         if !matches!(ty, Type::Enum(_)) {
-            let mark = self.checks.len();
             let fits = self.fits(value, ty, names);
-            self.checks.truncate(mark);
             self.check(hazard, expr.span, fits);
         }
         value

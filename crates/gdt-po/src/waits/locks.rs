@@ -129,9 +129,19 @@ impl Prover<'_, '_> {
             return;
         }
         let resting = self.meanwhile(case, rival, which, &self.resting[&rival]);
-        let run = self.run_again(case, rival, None, &resting);
-        for need in run
-            .lock_needs
+        let mut needs = self.run_again(case, rival, None, &resting).lock_needs;
+        // One with threads need not come to rest to go on locking.
+        if rival
+            .agent
+            .is_some_and(|agent| self.walk.survey.agent(agent).threaded)
+        {
+            needs = self.walk.records.lock_needs.clone();
+            needs.retain(|need| need.member == rival && need.takes);
+            for need in &mut needs {
+                need.state = self.meanwhile(case, rival, which, &need.state);
+            }
+        }
+        for need in needs
             .into_iter()
             .filter(|need| need.takes && wanted.contains(&need.needed))
         {

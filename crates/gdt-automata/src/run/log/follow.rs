@@ -135,7 +135,7 @@ impl<'m> Follower<'m> {
             .filter(|slot| !first.contains_key(slot))
             .collect();
         self.stepper.chooser = script(first.clone().into_iter().collect(), hidden, None);
-        self.states = self.successors(&[blank.clone()], Move::Start, &|_, _, _| true);
+        self.states = self.successors(std::slice::from_ref(&blank), Move::Start, &|_, _, _| true);
         if self.states.is_empty() {
             self.meet_fault(&[blank], Move::Start, &|_, _, _| true)?;
             // The world may have moved before anyone looked.

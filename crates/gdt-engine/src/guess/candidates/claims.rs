@@ -82,6 +82,15 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
     let shared = mentioned
         .into_iter()
         .filter(|&var| design[var].owner.is_environment());
+    // Only this team's walks will be held to the guesses.
+    let agents: Vec<AgentId> = walks.iter().filter_map(|walk| walk.actor().agent).collect();
+    let shared = shared.filter(|&var| {
+        walks[0]
+            .survey
+            .writers(var)
+            .iter()
+            .all(|writer| agents.contains(writer))
+    });
     let shared: Vec<VarId> = shared.take(MOST_VARIABLES).collect();
     if !walks
         .iter()
@@ -102,7 +111,6 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
         }
     }
 
-    let agents: Vec<AgentId> = walks.iter().filter_map(|walk| walk.actor().agent).collect();
     // What is claimed of a family is claimed only if it has members.
     let keeper = agents
         .iter()
