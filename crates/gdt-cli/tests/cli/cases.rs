@@ -52,7 +52,7 @@ fn prove_all(folder: &str) {
 #[test]
 fn each_case_gets_its_verdict() {
     prove_all("tests/cases");
-prove_all("tests/regressions");
+    prove_all("tests/regressions");
 }
 
 #[test]

@@ -242,8 +242,9 @@ impl Builder<'_> {
 
     fn for_each(&mut self, each: &For) -> Built {
         let body = self.node(each.body)?;
-        let bounds = [&each.low, &each.high].map(|bound| self.instance.value(self.design, bound));
-        if let [Ok(Value::Int(low)), Ok(Value::Int(high))] = bounds {
+        let bounds =
+            [&each.low, &each.high].map(|bound| self.instance.value(self.design, bound).ok());
+        if let [Some(Value::Int(low)), Some(Value::Int(high))] = bounds {
             let rounds = u64::try_from((high - low + Int::ONE).max(Int::ZERO));
             let rounds = rounds.map_err(|_| Obstacle::Memory(f64::INFINITY))?;
             return Ok(self.circuit.repeat(body, rounds));

@@ -12,7 +12,8 @@ use super::{Beyond, Instance, Mind, Run, Situation, State, Transition, for_each_
 impl Instance<'_> {
     /// One for each initial state. A vacuous instance has one that is stuck.
     pub fn starts(&self) -> Result<Vec<Transition>, Beyond> {
-        let minds = vec![Rc::new(Mind::default()); self.members.len()];
+        let blank = Rc::new(Mind::default());
+        let minds = vec![blank; self.members.len()];
         let start = |state: State| {
             let mut faults = Vec::new();
             let invariants = self.standing_claims().filter(is_invariant);

@@ -108,7 +108,8 @@ fn follow_goal(probe: &mut Probe, machine: &Machine, attitude: Attitude, goals: 
     let NodeKind::Goal(goal) = &design[goals[0]].kind else {
         unreachable!("an attitude is to a goal")
     };
-    let (word, events): (_, &[fn(NodeId) -> Event]) = match attitude {
+    type OfGoal = fn(NodeId) -> Event;
+    let (word, events): (_, &[OfGoal]) = match attitude {
         Attitude::Desires => ("desires", &[Event::Began, Event::Achieved, Event::Failed]),
         Attitude::Intends if goal.lazy => ("intends", &[]),
         Attitude::Intends => ("intends", &[Event::Began]),
