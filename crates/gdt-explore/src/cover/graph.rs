@@ -5,9 +5,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use gdt_automata::automaton::Note;
 use gdt_automata::instance::Shape;
 use gdt_automata::machine::formula::{Slot, Sort};
 use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, Stepper};
+use gdt_core::design::AgentId;
 use gdt_core::value::{Real, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,10 +46,21 @@ pub struct Graph<'m> {
     pub machine: &'m Machine<'m>,
     pub links: Vec<Vec<Link>>,
     pub ways: Vec<Way>,
+    /// The transitions, and after them the occasions that were met.
+    pub marks: usize,
     pub initial: StateId,
     pub is_complete: bool,
     layout: Layout,
     store: Store,
+}
+
+/// What a scenario should hold, though no transition of the machine stands for it.
+#[derive(PartialEq, Eq, Hash)]
+enum Occasion {
+    /// An agent starts one behaviour while another is ready. Only then do priorities and turns show.
+    Contest(AgentId, usize, usize),
+    /// It has nothing to do, after these transitions.
+    Idle(Vec<u32>),
 }
 
 struct Search<'m> {
@@ -56,6 +69,7 @@ struct Search<'m> {
     reals: Vec<Slot>,
     packed: Vec<u64>,
     numbers: FxHashMap<Way, u32>,
+    occasions: FxHashMap<Occasion, u32>,
     /// How many states have the members at these rests.
     crowding: FxHashMap<Vec<usize>, u32>,
     pending: BinaryHeap<Reverse<(u32, StateId)>>,
@@ -64,7 +78,7 @@ struct Search<'m> {
 }
 
 impl<'m> Graph<'m> {
-    pub fn search(machine: &'m Machine<'m>, max_states: usize) -> Self {
+    pub fn search(machine: &'m Machine<'m>, transitions: usize, max_states: usize) -> Self {
         let layout = Layout::new(machine);
         let is_real = |&slot: &Slot| machine.domains[slot as usize].sort == Sort::Real;
         let mut search = Search {
@@ -72,6 +86,7 @@ impl<'m> Graph<'m> {
             reals: (0..machine.variable_slots).filter(is_real).collect(),
             packed: vec![0; layout.width],
             numbers: FxHashMap::default(),
+            occasions: FxHashMap::default(),
             crowding: FxHashMap::default(),
             pending: BinaryHeap::new(),
             expanded: FxHashSet::default(),
@@ -80,6 +95,7 @@ impl<'m> Graph<'m> {
                 machine,
                 links: Vec::new(),
                 ways: Vec::new(),
+                marks: transitions,
                 initial: 0,
                 is_complete: true,
                 store: Store::new(layout.width),
@@ -181,6 +197,11 @@ impl<'m> Search<'m> {
         stepper: &mut Stepper<'m>,
     ) -> ControlFlow<()> {
         let (mut position, mut idle, mut is_busy) = (0, Vec::new(), false);
+        let member = mover.map(|member| &self.graph.machine.members[member]);
+        let behaviours = member.into_iter().flat_map(|member| &member.behaviours);
+        let ready = behaviours.enumerate();
+        let ready = ready.filter(|(_, behaviour)| stepper.evaluate(&behaviour.ready) == Ok(1));
+        let ready: Vec<usize> = ready.map(|(position, _)| position).collect();
         let visit = &mut |stepper: &mut Stepper<'m>, end: End| {
             if position == MOST_WAYS {
                 return Break(());
@@ -189,7 +210,7 @@ impl<'m> Search<'m> {
             let is_idle = to == Some(state) && is_silent(stepper.events());
             is_busy |= !is_idle && matches!(stepper.actor(), Some(Actor::Thread(_)));
             if let Some(to) = to {
-                let way = self.way(mover, stepper.events(), is_idle);
+                let way = self.way(mover, stepper.events(), is_idle, &ready);
                 let links = if is_idle {
                     &mut idle
                 } else {
@@ -240,15 +261,40 @@ impl<'m> Search<'m> {
         })
     }
 
-    fn way(&mut self, mover: Option<usize>, events: &[Event], is_idle: bool) -> u32 {
+    fn mark(&mut self, occasion: Occasion) -> u32 {
+        *self.occasions.entry(occasion).or_insert_with(|| {
+            self.graph.marks += 1;
+            self.graph.marks as u32 - 1
+        })
+    }
+
+    fn way(
+        &mut self,
+        mover: Option<usize>,
+        events: &[Event],
+        is_idle: bool,
+        ready: &[usize],
+    ) -> u32 {
         let marks = events.iter().filter_map(|event| match event {
             Event::Passed(mark) => Some(*mark),
             _ => None,
         });
+        let mut marks: Vec<u32> = marks.collect();
+        for event in events {
+            if let (Event::Scheduled(Note::Started(winner)), Some(member)) = (*event, mover) {
+                let agent = self.graph.machine.members[member].agent;
+                for &rival in ready.iter().filter(|&&rival| rival != winner) {
+                    marks.push(self.mark(Occasion::Contest(agent, winner, rival)));
+                }
+            }
+        }
+        if is_idle && mover.is_some() {
+            marks.push(self.mark(Occasion::Idle(marks.clone())));
+        }
         let way = Way {
             mover,
             is_idle,
-            marks: marks.collect(),
+            marks,
             fails: events.contains(&Event::Performed(false)),
             ends_run: events.iter().any(|event| matches!(event, Event::Ended(_))),
         };

@@ -52,7 +52,7 @@ type Path = Vec<(StateId, Link)>;
 
 pub fn suite(mut machine: Machine, request: &Request) -> Suite {
     let transitions = marks::insert(&mut machine);
-    let graph = Graph::search(&machine, request.max_states);
+    let graph = Graph::search(&machine, transitions.len(), request.max_states);
     let missing = match graph.is_complete {
         true => Status::Unreachable,
         false => Status::NotFound,
@@ -60,7 +60,7 @@ pub fn suite(mut machine: Machine, request: &Request) -> Suite {
     let mut planner = Planner {
         graph: &graph,
         budget: request.max_failures,
-        statuses: vec![missing; transitions.len()],
+        statuses: vec![missing; graph.marks],
     };
     let mut is_linked = vec![false; graph.ways.len()];
     for link in graph.links.iter().flatten() {
