@@ -1,9 +1,11 @@
-//! Obligations as files for another solver.
+//! Obligations as files for another solver, and the design as a model for SPIN.
 
 use rustc_hash::FxHashSet;
 
+use crate::design::checked;
 use crate::prove::{Request, scripts};
-use crate::{Design, Error};
+use crate::run::{Attempt, with_watches};
+use crate::{Design, Error, ErrorKind};
 
 /// In bytes. File systems allow 255.
 const LONGEST_NAME: usize = 160;
@@ -14,6 +16,20 @@ pub struct Script {
     pub file_name: String,
     /// It ends with `(reset)`, so scripts can be joined.
     pub text: String,
+}
+
+/// At the parameters' `--set` values, or else their defaults.
+pub fn promela(design: &Design) -> Result<Attempt<String>, Error> {
+    let (sources, properties) = (&checked(design).sources, &checked(design).properties);
+    with_watches(
+        design,
+        &[],
+        &Vec::from_iter(properties),
+        |machine, watches| {
+            gdt_explore::promela(machine, watches)
+                .map_err(|why| Error::diagnosed(ErrorKind::Usage, sources, vec![*why]))
+        },
+    )
 }
 
 pub fn smt2(design: &Design, request: &Request) -> Result<Vec<Script>, Error> {

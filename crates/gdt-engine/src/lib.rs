@@ -66,7 +66,7 @@ pub mod internal {
     }
 
     pub mod export {
-        pub use crate::export::{Script, smt2};
+        pub use crate::export::{Script, promela, smt2};
     }
 
     pub mod witness {

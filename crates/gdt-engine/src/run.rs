@@ -104,7 +104,7 @@ pub(crate) fn with_watches<T: Send>(
     design: &Design,
     values: &[(ParamId, Value)],
     properties: &[&Property],
-    job: impl for<'m> FnOnce(&'m Machine<'m>, &[Watch<'m>]) -> Result<T, Error> + Send,
+    job: impl for<'m> FnOnce(&'m Machine<'m>, &'m [Watch<'m>]) -> Result<T, Error> + Send,
 ) -> Result<Attempt<T>, Error> {
     let design = checked(design);
     with_large_stack(|| {

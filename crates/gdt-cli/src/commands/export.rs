@@ -16,6 +16,8 @@ use crate::{Exit, proof};
 enum Target {
     /// The proof obligations, in SMT-LIB
     Smt2,
+    /// The design and its properties, as a model for SPIN
+    Promela,
     /// What `gdt show` prints, in Rusty Object Notation
     Ron,
     /// What `gdt show` prints, in JSON
@@ -42,6 +44,16 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let text = match args.to {
         Target::Ron => infer()?.to_ron(),
         Target::Json => infer()?.to_json(),
+        Target::Promela => match export::promela(&design)? {
+            Ok(model) => model,
+            Err(why) => {
+                return Ok(super::run::too_large(
+                    out,
+                    &internal::checked(&design).sources,
+                    *why,
+                ));
+            }
+        },
         Target::Smt2 => {
             let scripts = export::smt2(&design, &request)?;
             if is_folder(&args.output) {

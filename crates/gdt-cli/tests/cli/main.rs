@@ -12,6 +12,7 @@ mod field;
 mod habits;
 mod monitors;
 mod pictures;
+mod promela;
 mod properties;
 mod prove;
 mod random;

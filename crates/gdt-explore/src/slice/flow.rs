@@ -5,7 +5,7 @@ use gdt_automata::machine::{Machine, OpId, OpKind};
 
 /// The first kept op on the ways on from an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Next {
+pub(crate) enum Next {
     /// Every way meets a fault first.
     Nothing,
     Op(OpId),
@@ -24,7 +24,7 @@ impl Next {
     }
 }
 
-pub(super) struct Flow {
+pub(crate) struct Flow {
     /// For each op, whose it is. One that no rest leads to is nobody's.
     pub owners: Vec<Option<usize>>,
     /// From a rest, these lead into the next step.

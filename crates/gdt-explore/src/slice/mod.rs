@@ -13,7 +13,7 @@
 //! The slice may have more runs, so only "holds" carries over to the design.
 
 mod dropped;
-mod flow;
+pub(crate) mod flow;
 mod relevance;
 mod rewrite;
 

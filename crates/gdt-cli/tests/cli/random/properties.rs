@@ -1,9 +1,10 @@
-//! Random properties of random designs: slicing changes no verdict.
+//! Random properties of random designs: slicing changes no verdict, and SPIN agrees.
 
 use gdt_oracle::generate::{Sample, properties};
 use serde_json::Value;
 
 use super::{MIXES, ask, list, pairs};
+use crate::promela::Tally;
 
 /// Right designs and near misses, each with some properties.
 pub fn samples(designs: u64, each: usize) -> impl Iterator<Item = Sample> {
@@ -44,5 +45,20 @@ fn sliced_and_unsliced_agree() {
     assert!(
         broken >= 100 && held >= 100 && sliced >= held / 2,
         "{broken} were broken and {held} held, {sliced} of them on a slice"
+    );
+}
+
+#[test]
+fn spin_agrees() {
+    let mut tally = Tally::default();
+    samples(1, 6).for_each(|sample| tally.compare(&sample.text));
+    println!("{tally:?}");
+    assert!(
+        tally.right >= 4 && tally.held >= 5 && tally.broken >= 5,
+        "{tally:?}"
+    );
+    assert!(
+        tally.refused * 10 <= tally.right + tally.faulty,
+        "{tally:?}"
     );
 }
