@@ -17,7 +17,7 @@ BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind spin:sp
 LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
-.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
+.PHONY: bench-lsp setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
 	bench-count bench-explore
 .NOTPARALLEL:
 
@@ -31,9 +31,10 @@ demo: setup
 	$(GDT) build examples/reach.gdt -o $(TARGET)/demo/reach
 	cd $(TARGET)/demo/reach && cargo run --example simulate
 
-test: setup
+test: setup $(VENV)/ready
 	scripts/need $(TEST_TOOLS)
 	cargo test --locked --workspace --no-fail-fast
+	GDT=$(GDT) $(VENV)/bin/pytest --quiet tests/lsp
 
 # The cases and the solver's own tests again, with Z3 as a library.
 test-in-process: setup $(Z3_WHEEL_DIR)/z3
@@ -50,7 +51,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-walk bench-explore bench-count
+bench: bench-lsp bench-prove bench-walk bench-explore bench-count
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -65,6 +66,9 @@ bench-explore: bench-setup
 
 bench-count: bench-setup
 	python3 benches/count.py $(TARGET)/release/gdt
+
+bench-lsp: bench-setup $(VENV)/ready
+	$(VENV)/bin/python benches/lsp.py $(TARGET)/release/gdt
 
 bench-walk: bench-setup
 	python3 benches/walk.py $(TARGET)/release/gdt

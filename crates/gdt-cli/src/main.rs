@@ -8,6 +8,7 @@ mod batch;
 mod commands;
 mod coverage;
 mod diagnostics;
+mod lsp;
 mod output;
 mod pictures;
 mod proof;

@@ -19,6 +19,7 @@
 mod build;
 mod count;
 mod design;
+mod editor;
 mod error;
 mod explore;
 mod export;
@@ -58,6 +59,10 @@ pub mod internal {
         pub use gdt_explore::count::{
             Count, Counts, Deed, Listed, Request, Row, RowKind, Uniform, Ways,
         };
+    }
+
+    pub mod editor {
+        pub use crate::editor::*;
     }
 
     pub mod explore {

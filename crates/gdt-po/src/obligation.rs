@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use gdt_core::design::BinderId;
+use gdt_core::design::{BinderId, NodeId};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Hints, Member, Need, Part, Site, State, Survey, Unit, Walk};
 use gdt_core::logic::Term;
@@ -66,6 +66,8 @@ pub struct Obligation {
     pub id: String,
     pub kind: FaultKind,
     pub span: Span,
+    /// The innermost goal around it, and that around each `use` that leads there.
+    pub goals: Vec<NodeId>,
     pub sequents: Vec<Sequent>,
     /// If not, a counterexample to it shows nothing.
     pub exact: bool,
@@ -149,6 +151,8 @@ impl<'s> Obligations<'s> {
                 Topic::Team { statement, .. } => statement.clone(),
                 Topic::Need(_) => String::new(),
             };
+            let around = site.uses.iter().map(|&(goal, _)| goal);
+            let goals = around.chain([site.goal]).flatten().collect();
             let position = *namesakes
                 .entry((span, site, statement))
                 .or_insert(list.len());
@@ -160,6 +164,7 @@ impl<'s> Obligations<'s> {
                     id,
                     kind,
                     span,
+                    goals,
                     sequents: Vec::new(),
                     exact,
                     topic,
@@ -179,6 +184,7 @@ impl<'s> Obligations<'s> {
                 id,
                 kind,
                 span,
+                goals: Vec::new(),
                 sequents: Vec::new(),
                 exact: false,
                 topic: Topic::Need(Need::Defined),

@@ -9,6 +9,7 @@ mod explain;
 mod explore;
 mod export;
 mod fmt;
+mod lsp;
 mod new;
 mod prove;
 mod report;
@@ -48,6 +49,8 @@ pub enum Command {
     New(new::Args),
     /// Count the behaviours of a design or of a uniform tree, and their chance of failure
     Count(count::Args),
+    /// Serve an editor over the Language Server Protocol
+    Lsp(lsp::Args),
     /// Install the pinned Z3 for this user, if no suitable one is found
     Setup(setup::Args),
     /// Say what a diagnostic's code means
@@ -71,6 +74,7 @@ impl Command {
             Command::Fmt(args) => fmt::run(args, out),
             Command::New(args) => new::run(args, out),
             Command::Count(args) => count::run(args, out),
+            Command::Lsp(args) => lsp::run(args),
             Command::Setup(args) => setup::run(args, out),
             Command::Explain(args) => explain::run(args, out),
             Command::Completions(args) => completions::run(args, out),

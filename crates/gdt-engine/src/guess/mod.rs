@@ -110,7 +110,7 @@ impl<'a, 'd> Guesser<'a, 'd> {
     }
 
     fn is_late(&self) -> bool {
-        Instant::now() > self.until
+        Instant::now() > self.until || self.discharger.progress.is_cancelled()
     }
 
     fn guess(&self, mut guesses: Guesses, breadth: Breadth) -> Option<Guesses> {

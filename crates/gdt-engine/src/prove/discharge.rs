@@ -1,6 +1,7 @@
 //! Asking the solver about obligations.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use gdt_core::logic::{Term, Terms};
 use gdt_po::{Obligation, Obligations, Sequent};
@@ -12,9 +13,30 @@ use rayon::prelude::*;
 pub struct Progress {
     found: AtomicUsize,
     done: AtomicUsize,
+    cancelled: AtomicBool,
+    solver: Mutex<Weak<Solver>>,
 }
 
 impl Progress {
+    /// Makes every query unknown from now on, so that the proof soon ends. Its result is of no use.
+    pub fn cancel(&self) {
+        let solver = self.solver.lock().unwrap_or_else(PoisonError::into_inner);
+        self.cancelled.store(true, Relaxed);
+        solver.upgrade().iter().for_each(|solver| solver.cancel());
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// Lets `cancel` reach this solver.
+    pub(super) fn watch(&self, solver: &Arc<Solver>) {
+        *self.solver.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(solver);
+        if self.is_cancelled() {
+            solver.cancel();
+        }
+    }
+
     /// How many obligations are done, of how many that are known so far.
     pub fn read(&self) -> (usize, usize) {
         (self.done.load(Relaxed), self.found.load(Relaxed))

@@ -43,6 +43,9 @@ pub struct ObligationReport {
     pub cached: bool,
     #[serde(skip)]
     pub span: Span,
+    /// The innermost goal around it, and that around each `use` that leads there.
+    #[serde(skip)]
+    pub goals: Vec<NodeId>,
     #[serde(flatten)]
     pub open: Option<Box<Open>>,
 }
@@ -145,6 +148,7 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
                     line,
                     cached,
                     span,
+                    goals: obligation.goals.clone(),
                     open,
                 },
                 outcome.is_trivial,

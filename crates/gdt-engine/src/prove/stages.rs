@@ -1,5 +1,6 @@
 //! The order of work: lemmas, then trees, then teams.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gdt_core::design::{AgentId, Design, Expr, TreeId};
@@ -76,7 +77,8 @@ pub(crate) fn settle<T: Send>(
     progress: &Progress,
     conclude: Conclude<T>,
 ) -> Result<Settled<T>, Error> {
-    let solver = Solver::find(request.solver.clone())?;
+    let solver = Arc::new(Solver::find(request.solver.clone())?);
+    progress.watch(&solver);
     let discharger = Discharger {
         solver: &solver,
         progress,

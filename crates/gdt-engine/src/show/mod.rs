@@ -93,7 +93,9 @@ fn describe(
     }
     let asker = || Asker::new(all, discharger.solver, until);
     let goals = Vec::from_iter(visits).into_par_iter();
-    let each = goals.with_min_len(GOALS_PER_TASK);
+    let each = goals
+        .with_min_len(GOALS_PER_TASK)
+        .filter(|_| !discharger.progress.is_cancelled());
     each.map_init(asker, |asker, (node, visits)| {
         let goal = Goal::new(walk, &visits, frames.of_goal(node));
         (node, asker.describe(&goal))
