@@ -111,6 +111,9 @@ impl Writer<'_> {
         let (bold, safe) = (plain(&self.operand()), self.rng.u8(..3).to_string());
         let wording =
             |tries: &str, load: &str| format!("{tries}{verb} {}({load}){to};", letter.name);
+        if self.chance(50) {
+            return offer([wording("try ", &bold), wording("try ", &safe)]) + "\n";
+        }
         offer([
             wording("", &bold),
             wording("", &safe),
@@ -128,7 +131,7 @@ impl Writer<'_> {
                 ),
                 format!(" when {load} == 2"),
             ],
-            1 => vec![offer([
+            1 | 2 => vec![offer([
                 format!(" when {}", plain(&self.guess())),
                 format!(" when {load} == 1"),
                 String::new(),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use gdt_oracle::FaultKind::{self, *};
 use gdt_oracle::design::{Agent, Design, Helper, NodeKind};
-use gdt_oracle::generate::{Mix, Sample, mutate};
+use gdt_oracle::generate::{FIELD, Mix, Sample, mutate};
 use gdt_oracle::interpreter::Search;
 
 use super::{MIXES, ask, list, pairs, seeds, text};
@@ -212,7 +212,12 @@ fn every_construct_occurs_in_a_proved_design() {
 fn every_kind_of_obligation_is_needed() {
     let mut wanted = BTreeSet::from(KINDS);
     let mixes = seeds(300).flat_map(|seed| MIXES.map(|mix: &Mix| (mix, seed)));
-    for original in mixes.map(|(mix, seed)| mix.original(seed)) {
+    for (mix, seed) in mixes {
+        let is_fields = |kind: &FaultKind| [Unhandled, Overflow, Starvation].contains(kind);
+        if mix.name != FIELD.name && wanted.iter().all(is_fields) {
+            continue;
+        }
+        let original = mix.original(seed);
         wanted.retain(|&kind| {
             let is_refused_for_it = |sample: Sample| {
                 sample.findings.kinds() == [kind].into()
