@@ -17,8 +17,8 @@ BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind spin:sp
 LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
-.PHONY: bench-lsp setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
-	bench-count bench-explore
+.PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
+	bench-count bench-explore bench-lsp
 .NOTPARALLEL:
 
 setup:
@@ -44,14 +44,18 @@ test-in-process: setup $(Z3_WHEEL_DIR)/z3
 test-packages: $(Z3_WHEEL_DIR)/z3
 	scripts/check-packages $(TARGET) $(Z3_WHEEL_DIR)/*.whl
 
-lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3
+lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3 node_modules/.package-lock.json
+	scripts/need shellcheck:shellcheck
+	shellcheck scripts/* .ci/run
+	node_modules/.bin/eslint .
+	node_modules/.bin/tsc --project jsconfig.json
 	cargo fmt --all --check
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-lsp bench-prove bench-walk bench-explore bench-count
+bench: bench-prove bench-walk bench-explore bench-count bench-lsp
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -78,6 +82,10 @@ $(VENV)/ready: requirements-dev.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	scripts/need npm:npm
+	npm ci --no-audit --no-fund
 
 $(Z3_WHEEL_DIR)/z3:
 	scripts/need python3:python3

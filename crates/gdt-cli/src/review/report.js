@@ -1,47 +1,64 @@
 "use strict";
-const tree = document.querySelector("[role=tree]");
-const items = [...tree.querySelectorAll("[role=treeitem]")];
-const itemNumbered = (number) => document.getElementById(`item-${number}`);
-const panelOf = (item) => document.getElementById(item.id.replace("item", "details"));
-const parentOf = (item) => item.parentElement.closest("[role=treeitem]");
-let selected = null;
 
+/** A part that the page is always written with. @type {(within: ParentNode, selector: string) => HTMLElement} */
+const part = (within, selector) => /** @type {HTMLElement} */ (within.querySelector(selector));
+/** @type {(within: ParentNode, selector: string) => HTMLElement[]} */
+const parts = (within, selector) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+/** @type {(element: Element | null) => HTMLElement | null} */
+const itemAround = (element) => element?.closest("[role=treeitem]") ?? null;
+/** @type {(number: string | undefined) => HTMLElement} */
+const itemNumbered = (number) => part(document, `#item-${number}`);
+/** @type {(item: HTMLElement) => HTMLElement} */
+const panelOf = (item) => part(document, `#${item.id.replace("item", "details")}`);
+/** @type {(item: HTMLElement) => HTMLElement | null} */
+const parentOf = (item) => itemAround(item.parentElement);
+
+const tree = part(document, "[role=tree]");
+const items = parts(tree, "[role=treeitem]");
+let selected = items[0];
+
+/** @type {(item: HTMLElement) => void} */
 function reveal(item) {
   for (let above = parentOf(item); above; above = parentOf(above)) above.ariaExpanded = "true";
 }
 
+/** @type {(item: HTMLElement, isSelected: boolean) => void} */
 function mark(item, isSelected) {
   item.ariaSelected = String(isSelected);
   item.tabIndex = isSelected ? 0 : -1;
   panelOf(item).hidden = !isSelected;
 }
 
+/** @type {(item: HTMLElement | null | undefined) => void} */
 function select(item) {
   if (!item) return;
-  if (selected) mark(selected, false);
+  mark(selected, false);
   mark((selected = item), true);
   reveal(item);
 }
 
+/** @type {(item: HTMLElement | null | undefined) => void} */
 function goTo(item) {
   if (!item) return;
   select(item);
   item.focus({ preventScroll: true });
-  item.firstElementChild.scrollIntoView({ block: "nearest" });
+  item.firstElementChild?.scrollIntoView({ block: "nearest" });
 }
 
+/** @type {(item: HTMLElement, isOpen: boolean) => void} */
 function fold(item, isOpen) {
   if (item.ariaExpanded) item.ariaExpanded = String(isOpen);
 }
 
 tree.addEventListener("click", (event) => {
-  const item = event.target.closest(".row")?.parentElement;
+  const target = /** @type {Element} */ (event.target);
+  const item = target.closest(".row")?.parentElement;
   goTo(item);
-  if (item && event.target.matches(".fold")) fold(item, item.ariaExpanded === "false");
+  if (item && target.matches(".fold")) fold(item, item.ariaExpanded === "false");
 });
 
 tree.addEventListener("keydown", (event) => {
-  const shown = items.filter((item) => !item.parentElement.closest("[aria-expanded=false]"));
+  const shown = items.filter((item) => !item.parentElement?.closest("[aria-expanded=false]"));
   const at = shown.indexOf(selected);
   const state = selected.ariaExpanded;
   const act = {
@@ -52,7 +69,7 @@ tree.addEventListener("keydown", (event) => {
     Home: () => goTo(shown[0]),
     End: () => goTo(shown.at(-1)),
     " ": () => fold(selected, state === "false"),
-    Enter: () => document.getElementById("details").focus(),
+    Enter: () => part(document, "#details").focus(),
   }[event.key];
   if (!act || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
@@ -62,23 +79,27 @@ tree.addEventListener("keydown", (event) => {
 for (const link of document.querySelectorAll("a[href^='#details-']")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    goTo(itemNumbered(link.hash.split("-")[1]));
+    goTo(itemNumbered(link.getAttribute("href")?.split("-")[1]));
   });
 }
 
+/** @type {(step: HTMLElement | null) => void} */
 function light(step) {
   for (const kind of ["lit", "active"]) {
     items.forEach((item) => item.classList.remove(kind));
-    for (const number of step?.dataset[kind].split(" ").filter(Boolean) ?? []) {
+    for (const number of step?.dataset[kind]?.split(" ").filter(Boolean) ?? []) {
       itemNumbered(number).classList.add(kind);
       if (kind === "lit") reveal(itemNumbered(number));
     }
   }
 }
 
-// Every value after the step at `position`, with those that it changed marked.
+/**
+ * Every value after the step at `position`, with those that it changed marked.
+ * @type {(table: HTMLTableElement, steps: HTMLElement[], position: number) => void}
+ */
 function showValues(table, steps, position) {
-  const changes = steps.slice(0, position + 1).map((step) => Object.entries(JSON.parse(step.dataset.changes)));
+  const changes = steps.slice(0, position + 1).map((step) => Object.entries(JSON.parse(step.dataset.changes ?? "{}")));
   const before = new Map(changes.slice(0, -1).flat());
   table.replaceChildren();
   for (const [name, value] of new Map(changes.flat())) {
@@ -94,21 +115,24 @@ function showValues(table, steps, position) {
   }
 }
 
+/** @type {(run: HTMLDetailsElement) => void} */
 function setUpRun(run) {
-  const [list, slider] = [run.querySelector(".steps"), run.querySelector("input")];
-  const steps = [...list.children];
-  const show = (wanted) => {
+  const list = part(run, ".steps");
+  const slider = /** @type {HTMLInputElement} */ (part(run, "input"));
+  const values = /** @type {HTMLTableElement} */ (part(run, ".values"));
+  const steps = parts(list, ":scope > *");
+  const show = (/** @type {number} */ wanted) => {
     const position = Math.max(0, Math.min(steps.length - 1, wanted));
-    slider.value = position;
+    slider.value = String(position);
     steps.forEach((step, at) => (step.ariaCurrent = at === position ? "step" : null));
     list.scrollTop = steps[position].offsetTop - list.clientHeight / 2;
-    run.querySelector("output").textContent = `step ${position} of ${steps.length - 1}`;
-    run.querySelector(".ending").hidden = position < steps.length - 1;
-    showValues(run.querySelector(".values"), steps, position);
+    part(run, "output").textContent = `step ${position} of ${steps.length - 1}`;
+    part(run, ".ending").hidden = position < steps.length - 1;
+    showValues(values, steps, position);
     light(steps[position]);
   };
   if (steps.length === 0) return;
-  run.querySelector(".controls").hidden = false;
+  part(run, ".controls").hidden = false;
   slider.addEventListener("input", () => show(slider.valueAsNumber));
   for (const button of run.querySelectorAll("button")) {
     button.addEventListener("click", () => show(slider.valueAsNumber + Number(button.dataset.by)));
@@ -127,6 +151,6 @@ function setUpRun(run) {
 
 document.body.classList.add("scripted");
 items.forEach((item) => mark(item, false));
-document.querySelectorAll(".run").forEach(setUpRun);
+for (const run of parts(document, ".run")) setUpRun(/** @type {HTMLDetailsElement} */ (run));
 const firstOpen = tree.querySelector(".status:not(.proved)") ?? tree.querySelector("b");
-select(firstOpen?.closest("[role=treeitem]") ?? items[0]);
+select(itemAround(firstOpen) ?? items[0]);
