@@ -18,6 +18,7 @@ from measure import Job, Table, first_line, machine, median_seconds
 MODELS = Path(__file__).resolve().parent / "models"
 CASES = MODELS.parent.parent / "tests/cases"
 MARS = [str(CASES / "team/mars.gdt"), "--set=W=4", "--set=H=4"]
+ROVER = [str(MODELS.parent.parent / "examples/rover.gdt"), "--set=ROCKS=6"]
 ROBOTS = [str(MODELS / "robots.gdt"), "--set=N=4"]
 
 
@@ -48,10 +49,11 @@ class Spin:
     search: Job
 
     @staticmethod
-    def of(model: Path, folder: Path, *defines: str) -> "Spin":
+    def of(model: Path, folder: Path, defines: list[str], options: list[str]) -> "Spin":
         shutil.copy(model, folder / "model.pml")
-        script = 'cd "$0" && spin "$@" -a model.pml && cc -O2 -w -DSAFETY -o pan pan.c'
-        search = Job([folder / "pan"], accepts=is_complete)
+        compile_pan = "cc -O2 -w -DSAFETY -DNOCLAIM -o pan pan.c"
+        script = f'cd "$0" && spin "$@" -a model.pml && {compile_pan}'
+        search = Job([folder / "pan", *options], accepts=is_complete)
         return Spin(Job(["sh", "-c", script, folder, *defines]), search)
 
     def states(self) -> int:
@@ -75,7 +77,7 @@ def peak_bytes(job: Job) -> int:
 
 
 def robots(bench: Bench) -> None:
-    spin, row = Spin.of(MODELS / "robots.pml", bench.folder, "-DN=4"), bench.table.row
+    spin, row = Spin.of(MODELS / "robots.pml", bench.folder, ["-DN=4"], []), bench.table.row
     jobs = [spin.build, spin.search, bench.explore(*ROBOTS, "--jobs=1"), bench.explore(*ROBOTS)]
     build, search, alone, ours = median_seconds(jobs, bench.runs)
     states, theirs = bench.states(ROBOTS), spin.states()
@@ -93,12 +95,35 @@ def robots(bench: Bench) -> None:
 
 
 def mars(bench: Bench) -> None:
-    jobs = [bench.explore(*MARS, "--jobs=1"), bench.explore(*MARS)]
-    alone, ours = median_seconds(jobs, bench.runs)
-    states, row = bench.states(MARS), bench.table.row
+    model = bench.folder / "mars.pml"
+    output_of([bench.gdt, "export", *MARS, "--to=promela", "-o", model])
+    spin = Spin.of(model, bench.folder, [], ["-m1000000"])
+    jobs = [spin.build, spin.search, bench.explore(*MARS, "--jobs=1"), bench.explore(*MARS)]
+    build, search, alone, ours = median_seconds(jobs, bench.runs)
+    states, theirs, row = bench.states(MARS), spin.states(), bench.table.row
     row("Mars, 4 by 4: states", f"{states:,}", "over a million", states > 1_000_000)
+    row("Mars: SPIN's states", f"{theirs:,}", "at most twice", theirs <= 2 * states)
+    row("Mars: SPIN on the exported model", f"{build:.2f} s to compile, {search:.2f} s to search")
     row("Mars: gdt, end to end", f"{ours:.2f} s; {alone:.2f} s with one thread")
+    ratio = (build + search) / ours
+    row("Mars: gdt is faster, end to end", f"{ratio:.1f} times", "twice", ratio >= 2)
+    row("Mars: SPIN's peak memory", f"{peak_bytes(spin.search) / theirs:.1f} bytes a state")
     bench.memory_row("Mars", MARS, states)
+
+
+def slicing(bench: Bench) -> None:
+    for name in ["well_placed", "all_sent"]:
+        asked = [*ROVER, f"--property={name}"]
+        jobs = [bench.explore(*asked, "--no-slice"), bench.explore(*asked)]
+        megabytes = [peak_bytes(job) / 2**20 for job in jobs]
+        for measure, unit, (whole, part), least in [
+            ("time", "s", median_seconds(jobs, bench.runs), 0.26),
+            ("memory", "MB", megabytes, 0.33),
+        ]:
+            saved = 1 - part / whole
+            figure = f"{whole:.3g} {unit} to {part:.3g} {unit}: {saved:.1%}"
+            title = f"Rover, `{name}`: {measure} saved by slicing"
+            bench.table.row(title, figure, f"over {least:.0%}", saved > least)
 
 
 def small(bench: Bench) -> None:
@@ -111,7 +136,7 @@ def small(bench: Bench) -> None:
     bench.table.row(measure, f"{figure}, `{slowest.name}`", "50 ms", seconds < 0.05)
 
 
-PARTS = {"robots": robots, "mars": mars, "small": small}
+PARTS = {"robots": robots, "mars": mars, "slicing": slicing, "small": small}
 
 
 def main() -> int:
