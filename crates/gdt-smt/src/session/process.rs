@@ -1,6 +1,6 @@
 //! Z3 as a supervised child process.
 //!
-//! The solver leads a process group of its own, so a wrapper script's children die with it. A
+//! The solver has a process group of its own, so a wrapper script's children die with it. A
 //! small shell in that group waits on a pipe from gdt and kills the group when the pipe closes,
 //! which the kernel sees to however gdt ends.
 
@@ -24,22 +24,54 @@ pub(crate) struct Process {
     exchanges: u64,
 }
 
+/// Leads the group. It starts first, so that there is no moment with a solver and no watchdog.
+struct Watchdog {
+    shell: Child,
+    killed: bool,
+}
+
+impl Watchdog {
+    fn start() -> io::Result<Self> {
+        let shell = (Command::new("/bin/sh").args(["-c", WATCHDOG]).env_clear())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        Ok(Watchdog {
+            shell,
+            killed: false,
+        })
+    }
+
+    fn group(&self) -> libc::pid_t {
+        self.shell.id() as libc::pid_t
+    }
+
+    fn kill_group(&mut self) {
+        if !std::mem::replace(&mut self.killed, true) {
+            // SAFETY: no memory is involved. The leader is not yet reaped, so the id is still ours.
+            unsafe { libc::killpg(self.group(), libc::SIGKILL) };
+            let _ = self.shell.wait();
+        }
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        self.kill_group();
+    }
+}
+
 struct Group {
     solver: Child,
-    watchdog: Option<Child>,
-    killed: bool,
+    watchdog: Watchdog,
 }
 
 impl Group {
     /// Kills every member, and says how the solver ended.
     fn kill(&mut self) -> String {
-        if !std::mem::replace(&mut self.killed, true) {
-            // SAFETY: no memory is involved. The leader is not yet reaped, so the id is still ours.
-            unsafe { libc::killpg(self.solver.id() as libc::pid_t, libc::SIGKILL) };
-        }
-        if let Some(watchdog) = &mut self.watchdog {
-            let _ = watchdog.wait();
-        }
+        self.watchdog.kill_group();
         let _ = self.solver.kill();
         (self.solver.wait()).map_or_else(|error| error.to_string(), |status| status.to_string())
     }
@@ -53,30 +85,16 @@ impl Drop for Group {
 
 impl Process {
     pub fn start(program: &Path, arguments: &[&str]) -> io::Result<Self> {
+        let watchdog = Watchdog::start()?;
         let mut solver = (Command::new(program).args(arguments))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
-            .process_group(0)
+            .process_group(watchdog.group())
             .spawn()?;
         let input = solver.stdin.take().expect("it was piped");
         let output = solver.stdout.take().expect("it was piped");
-        let mut group = Group {
-            solver,
-            watchdog: None,
-            killed: false,
-        };
-        let watchdog = (Command::new("/bin/sh").args(["-c", WATCHDOG]).env_clear())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(group.solver.id() as libc::pid_t)
-            .spawn();
-        group.watchdog = match watchdog {
-            // Some systems let nobody join the group of a process that has already ended.
-            Err(error) if error.raw_os_error() == Some(libc::EPERM) => None,
-            watchdog => Some(watchdog?),
-        };
+        let group = Group { solver, watchdog };
         // SAFETY: the descriptor is open, and the call takes no pointer.
         if unsafe { libc::fcntl(input.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) } < 0 {
             return Err(io::Error::last_os_error());
