@@ -49,6 +49,20 @@ fn spacing_is_restored_whatever_was_done_to_it() {
 }
 
 #[test]
+fn an_empty_block_is_not_taken_for_a_set() {
+    let text = "environment {}
+agent A {
+  var s: set of bool = {};
+  action a {}
+  action b(k: int) {}
+  action c { pre s == {} || true in {}; }
+  behaviour { do a; }
+}
+";
+    assert_eq!(formatted(text), text);
+}
+
+#[test]
 fn random_line_breaks_keep_the_tokens_and_settle_at_once() {
     let text = fs::read_to_string(repository("tests/cases/team/mars.gdt")).unwrap();
     let words = text

@@ -98,6 +98,7 @@ fn pieces(text: &str) -> Vec<Piece<'_>> {
             pieces[inner].is_block |= kind == Kind::Semicolon;
         }
         if kind == Kind::OpenBrace {
+            piece.is_block = heads_block(&pieces);
             open.push(pieces.len());
         } else if kind == Kind::CloseBrace
             && let Some(inner) = open.pop()
@@ -111,6 +112,15 @@ fn pieces(text: &str) -> Vec<Piece<'_>> {
         pieces.push(piece);
     }
     pieces
+}
+
+/// Whether these end in the head of a block that may be empty, and so have no semicolon to tell it by.
+fn heads_block(pieces: &[Piece]) -> bool {
+    let mut code = pieces.iter().rev().filter(|piece| !piece.is_comment());
+    let (last, before) = (code.next(), code.next());
+    last.is_some_and(|last| last.kind == Kind::CloseParen || last.is_word(&["environment"]))
+        || before.is_some_and(|before| before.is_word(&["action"]))
+            && last.is_some_and(|last| last.kind == Kind::Name && last.text != "in")
 }
 
 /// Also returns the outermost unbroken block of each line that is too wide.
