@@ -74,6 +74,14 @@ impl Pieces {
             expressions_of(design, kind)
                 .into_iter()
                 .for_each(|expr| pieces.harvest(walk, &visit.scope, expr));
+            if let Some(parent) = visit.parent
+                && let NodeKind::Use(tree, _) = design[walk.records.visits[parent].node].kind
+                && design[tree].root == visit.node
+            {
+                for claim in &design[tree].claims {
+                    pieces.harvest(walk, &visit.scope, &claim.condition.expr);
+                }
+            }
         }
         if let Some(agent) = walk.actor().agent.map(|agent| &design[agent]) {
             let claims = agent
