@@ -130,8 +130,8 @@ impl Writer<'_, '_> {
         self.out.open_step();
         for (cell, (low, high), witness) in &mut solutions.guesses {
             *witness = self.storage.scratch(*low, *high);
-            self.out
-                .open(format_args!("for ({cell} : {low} .. {high}) {{"));
+            // SPIN's `for` takes no array cell as its index.
+            (self.out).open(format_args!("{cell} = {low}; do :: {cell} <= {high} ->"));
         }
         self.require(FaultKind::Defined, self.at, &defined);
         self.require(FaultKind::Range, self.at, &term.implies(&fit));
@@ -144,7 +144,9 @@ impl Writer<'_, '_> {
             "if :: {} -> {found} = 1;{notes} :: else fi;",
             term.bare()
         ));
-        solutions.guesses.iter().for_each(|_| self.out.close("};"));
+        for (cell, ..) in solutions.guesses.iter().rev() {
+            (self.out).close(format_args!("{cell}++ :: else -> break od;"));
+        }
         self.out.close_step();
         (solutions.exist, solutions.formula) = (Term::flag(found), term);
         solutions

@@ -99,7 +99,9 @@ impl Writer<'_> {
     fn test(&mut self, var: VarId, owner: &str) -> Option<String> {
         let variable = &self.design[var];
         let is_written = |letter: char| letter.is_alphanumeric() || "_.".contains(letter);
-        variable.name.text.chars().all(is_written).then_some(())?;
+        let name = &variable.name.text;
+        // The checker adds `.ran` for a behaviour with no trigger.
+        (name.chars().all(is_written) && !name.ends_with(".ran")).then_some(())?;
         let value = self.value(&variable.ty)?;
         Some(format!("{owner}{} == {value}", variable.name.text))
     }

@@ -45,14 +45,15 @@ pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
     } else {
         &["--search-time", "0"]
     };
+    // Guessing that cannot succeed may go on until its time is up.
+    let timeout = match (options.is_empty(), sample.is_faulty()) {
+        (false, _) => "--timeout=600",
+        (true, false) => "--timeout=10",
+        (true, true) => "--timeout=2",
+    };
     let report = ask(
         "prove",
-        &[
-            &["--no-cache", "--jobs=1", "--timeout=600"],
-            search,
-            options,
-        ]
-        .concat(),
+        &[&["--no-cache", "--jobs=1", timeout], search, options].concat(),
         sample,
     );
     let is_proved = report["verdict"] == "proved";
