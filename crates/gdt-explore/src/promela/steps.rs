@@ -46,6 +46,9 @@ impl Writer<'_, '_> {
             .fresh("agent", &machine.members[member].name);
         let guard = self.may_step().and(&self.ask(member, Question::Step));
         self.open_process(&name, &guard);
+        if machine.members[member].is_threaded() {
+            self.out.line(format_args!("actor = {member};"));
+        }
         self.prime(member);
         let mut labels = Labels {
             member,
