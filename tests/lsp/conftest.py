@@ -32,7 +32,8 @@ async def start(tmp_path: Path) -> AsyncIterator[Start]:
 
     yield one
     for editor in editors:
-        await editor.quit()
+        if not editor.client.stopped:
+            await editor.quit()
 
 
 @pytest.fixture

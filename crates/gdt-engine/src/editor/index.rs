@@ -81,6 +81,8 @@ pub(super) struct Index {
     pub scopes: Vec<Scope>,
     /// Each agent's scope, by the position of its symbol.
     pub agents: FxHashMap<usize, usize>,
+    /// Of the binders whose type is a name. In a property, that may be a family's.
+    pub type_names: FxHashMap<usize, Arc<str>>,
     /// In source order, each with the position of its symbol.
     pub mentions: Vec<(Span, usize)>,
     pub imports: Vec<(String, Span)>,
@@ -123,7 +125,7 @@ impl Index {
             Mention::Plain(name, space, scope) => {
                 let agent = || {
                     self.find(&name.text, Kind::Agent.space(), GLOBAL)
-                        .filter(|_| *space == Space::Value)
+                        .filter(|_| [Space::Value, Kind::Type.space()].contains(space))
                 };
                 Some((
                     name.span,
@@ -131,9 +133,13 @@ impl Index {
                 ))
             }
             Mention::After(owner, name, space, scope) => {
-                let is_record =
-                    *space == Space::Value && self.find(&owner.text, *space, *scope).is_some();
-                let found = match self.agent_scope(&owner.text).filter(|_| !is_record) {
+                let value = self.find(&owner.text, Space::Value, *scope);
+                let family = value.and_then(|it| self.type_names.get(&it));
+                let family =
+                    family.filter(|it| self.find(it, Kind::Type.space(), GLOBAL).is_none());
+                let is_record = *space == Space::Value && value.is_some();
+                let named = self.agent_scope(&owner.text).filter(|_| !is_record);
+                let found = match family.and_then(|it| self.agent_scope(it)).or(named) {
                     Some(agent) => self.of_agent(&name.text, *space, agent),
                     None => self.find(&name.text, Kind::Field.space(), GLOBAL),
                 };

@@ -81,12 +81,11 @@ impl Walker {
     fn bind(&mut self, binder: &Binder, span: Span) {
         self.ty(&binder.ty);
         self.open(span);
-        self.declare(
-            &binder.name,
-            Kind::Binder,
-            binder.name.span.to(binder.ty.span),
-            &None,
-        );
+        let extent = binder.name.span.to(binder.ty.span);
+        let symbol = self.declare(&binder.name, Kind::Binder, extent, &None);
+        if let TypeKind::Named(ty) = &*binder.ty.kind {
+            self.index.type_names.insert(symbol, ty.text.clone());
+        }
     }
 
     pub fn items(&mut self, items: &[Item]) {
