@@ -171,6 +171,39 @@ impl Solver {
         }
     }
 
+    /// Asks once whether any of these easy queries is satisfiable, which costs less than asking
+    /// each. If none is, [`Solver::check`] knows that of each from then on.
+    pub fn try_together(&self, terms: &Terms, queries: &[Vec<Term>]) {
+        let digest = |facts: &Vec<Term>| {
+            Digest::new(&self.key, &Query::new(&Dag::new(terms, facts)).text)
+        };
+        let is_known = |digest: Digest| {
+            (self.cache.as_ref()).is_some_and(|cache| cache.get(digest).is_some())
+                || lock(&self.asked).contains_key(&(digest, Effort::Full))
+        };
+        // If one is known, so are most of the others.
+        if queries.last().map(digest).is_none_or(is_known) {
+            return;
+        }
+        let mut joint = terms.clone();
+        let each = Vec::from_iter(queries.iter().map(|facts| joint.and(facts.iter().copied())));
+        let any = [joint.or(each)];
+        let dag = Dag::new(&joint, &any);
+        let features = Features::of(&dag);
+        if features.quantifiers || features.nonlinear {
+            return;
+        }
+        let deadline = self.deadline(Effort::Quick);
+        if self.decide(&Query::new(&dag).text, &dag, Effort::Quick, deadline) != Answer::Unsat {
+            return;
+        }
+        for digest in queries.iter().map(digest) {
+            (self.cache.iter()).for_each(|cache| cache.insert(digest, false));
+            (lock(&self.asked).entry((digest, Effort::Full)))
+                .or_insert_with(|| Arc::new(Answer::Unsat.into()));
+        }
+    }
+
     /// Values that make the facts all true. They are checked before they are returned.
     pub fn model(&self, terms: &Terms, facts: &[Term], effort: Effort) -> Found {
         let dag = Dag::new(terms, facts);

@@ -1,5 +1,6 @@
 //! Asking the solver about obligations.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -7,6 +8,9 @@ use gdt_core::logic::{Term, Terms};
 use gdt_po::{Obligation, Obligations, Sequent};
 use gdt_smt::{Answer, Checked, Effort, Solver};
 use rayon::prelude::*;
+
+/// How many sequents a walk has if they are first tried as one query.
+const ASKED_TOGETHER: RangeInclusive<usize> = 3..=16;
 
 /// How far a proof has come. Another thread may read it meanwhile.
 #[derive(Debug, Default)]
@@ -118,6 +122,7 @@ impl Discharger<'_> {
         self.progress
             .found
             .fetch_add(obligations.list.len(), Relaxed);
+        self.try_together(&obligations);
         let outcomes = obligations.list.par_iter().map(|obligation| {
             let outcome = self.outcome(&obligations, obligation);
             self.progress.done.fetch_add(1, Relaxed);
@@ -127,6 +132,18 @@ impl Discharger<'_> {
             outcomes: outcomes.collect(),
             obligations,
             is_joint,
+        }
+    }
+
+    /// In a short walk, most of a query's cost is that of asking at all.
+    fn try_together(&self, all: &Obligations) {
+        let sequents = all.list.iter().flat_map(|obligation| &obligation.sequents);
+        let open = Vec::from_iter(sequents.filter(|sequent| !sequent.is_trivial()));
+        if ASKED_TOGETHER.contains(&open.len())
+            && open.iter().all(|it| all.has_short_context(&it.state))
+        {
+            let queries = Vec::from_iter(open.iter().map(|sequent| all.whole_query(sequent)));
+            self.solver.try_together(&all.walk.lowering.terms, &queries);
         }
     }
 
