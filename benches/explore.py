@@ -127,7 +127,7 @@ def slicing(bench: Bench) -> None:
 
 
 def small(bench: Bench) -> None:
-    cases = [path for path in CASES.rglob("*.gdt") if "// unbounded" not in path.read_text()]
+    cases = [path for path in CASES.glob("*/*.gdt") if "// unbounded" not in path.read_text()]
     # A verdict, either one, is all that is asked here; the tests check that it is right.
     script = '"$0" explore "$1"; test $? -le 1'
     times = median_seconds([Job(["sh", "-c", script, bench.gdt, c]) for c in cases], bench.runs)

@@ -97,6 +97,7 @@ impl SolverArgs {
             solver: self.options(),
             jobs: self.jobs,
             guess: !self.no_guess,
+            glance: true,
         }
     }
 

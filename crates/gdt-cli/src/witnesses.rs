@@ -10,6 +10,7 @@ use gdt_engine::internal::{Request, run};
 use gdt_engine::{Design, Error, Verdict};
 use serde_json::{Value, json};
 
+use crate::args::SolverArgs;
 use crate::output::{BAD, DOUBTFUL, Output};
 use crate::traces;
 
@@ -37,6 +38,13 @@ fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl SearchArgs {
+    pub fn request(&self, solver: &SolverArgs) -> Request {
+        Request {
+            glance: !self.search_time.is_zero(),
+            ..solver.request()
+        }
+    }
+
     /// Looks for runs if the proof failed, and saves the first if asked to.
     pub fn find(
         &self,

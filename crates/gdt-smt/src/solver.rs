@@ -174,9 +174,8 @@ impl Solver {
     /// Asks once whether any of these easy queries is satisfiable, which costs less than asking
     /// each. If none is, [`Solver::check`] knows that of each from then on.
     pub fn try_together(&self, terms: &Terms, queries: &[Vec<Term>]) {
-        let digest = |facts: &Vec<Term>| {
-            Digest::new(&self.key, &Query::new(&Dag::new(terms, facts)).text)
-        };
+        let digest =
+            |facts: &Vec<Term>| Digest::new(&self.key, &Query::new(&Dag::new(terms, facts)).text);
         let is_known = |digest: Digest| {
             (self.cache.as_ref()).is_some_and(|cache| cache.get(digest).is_some())
                 || lock(&self.asked).contains_key(&(digest, Effort::Full))

@@ -74,7 +74,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let design = args.design.load(out)?;
     let mut generated = internal::generate(&design, &args.options())?;
     if !args.unproved {
-        let request = args.solver.request();
+        let request = args.search.request(&args.solver);
         let report = proof::prove(&design, &request)?;
         proof::show_diagnostics(&design, &report, out);
         let runs = args.search.search(&design, &request, &report, out)?;

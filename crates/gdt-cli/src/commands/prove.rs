@@ -32,7 +32,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
 }
 
 fn prove(args: &Args, design: &DesignArgs, out: &mut Output) -> super::Result {
-    let (design, request) = (design.load(out)?, args.solver.request());
+    let (design, request) = (design.load(out)?, args.search.request(&args.solver));
     if let Some(prefix) = &args.explain {
         return explain(&design, &request, prefix, out);
     }

@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
-    let (design, request) = (args.design.load(out)?, args.solver.request());
+    let (design, request) = (args.design.load(out)?, args.search.request(&args.solver));
     let (report, inferred) =
         proof::with_progress(|progress| show::infer_with_report(&design, &request, progress))?;
     let runs = args.search.find(&design, &request, &report, out)?;

@@ -27,6 +27,9 @@ use crate::prove::{Discharged, Discharger, Subject};
 const MOST_VISITS: usize = 1500;
 const MOST_EXACT_ROUNDS: usize = 8;
 const PRUNING_TIME: Duration = Duration::from_secs(5);
+/// For guessing, and again for pruning, where a design is known to be wrong.
+const TIME_IF_WRONG: Duration = Duration::from_secs(1);
+const STEPS_IF_WRONG: usize = 2;
 
 /// Hints, and the claims that were guessed for agents.
 #[derive(Clone)]
@@ -40,6 +43,8 @@ pub(crate) struct Guesser<'a, 'd> {
     pub subject: &'a Subject,
     pub discharger: Discharger<'a>,
     pub until: Instant,
+    /// A run meets a fault, so guesses can only thin out the failures that are reported.
+    pub is_wrong: bool,
 }
 
 impl<'a, 'd> Guesser<'a, 'd> {
@@ -49,6 +54,25 @@ impl<'a, 'd> Guesser<'a, 'd> {
         given: &Hints,
         first: &[Discharged],
     ) -> Option<(Cow<'a, Survey<'d>>, Hints)> {
+        let (until, pruning_time) = match self.is_wrong {
+            true => (
+                self.until.min(Instant::now() + TIME_IF_WRONG),
+                TIME_IF_WRONG,
+            ),
+            false => (self.until, PRUNING_TIME),
+        };
+        let (open, all) = Guesser { until, ..*self }.climb(given, first)?;
+        // A proof in hand is worth some more time to make readable.
+        let until = until.max(Instant::now() + pruning_time);
+        let needed = Guesser { until, ..*self }
+            .prune(&all)
+            .filter(|needed| self.open_obligations(needed).0 <= open);
+        let guesses = needed.unwrap_or(all);
+        Some((self.survey_with(&guesses, true), guesses.hints))
+    }
+
+    /// Tries ever bolder guesses. Returns the best, and how many obligations they leave open.
+    fn climb(&self, given: &Hints, first: &[Discharged]) -> Option<(usize, Guesses)> {
         let plain = Guesses {
             hints: Hints {
                 see_through_goals: true,
@@ -68,7 +92,12 @@ impl<'a, 'd> Guesser<'a, 'd> {
         ];
         let mut tried = Vec::new();
         let mut best: Option<(usize, Guesses)> = None;
-        for step in ladder {
+        let steps = if self.is_wrong {
+            STEPS_IF_WRONG
+        } else {
+            ladder.len()
+        };
+        for step in ladder.into_iter().take(steps) {
             let (breadth, exact_rounds) = step;
             if self.is_late()
                 || tried.contains(&step)
@@ -99,14 +128,7 @@ impl<'a, 'd> Guesser<'a, 'd> {
                 best = Some((open, guesses));
             }
         }
-        let (open, all) = best?;
-        // A proof in hand is worth some more time to make readable.
-        let until = self.until.max(Instant::now() + PRUNING_TIME);
-        let needed = Guesser { until, ..*self }
-            .prune(&all)
-            .filter(|needed| self.open_obligations(needed).0 <= open);
-        let guesses = needed.unwrap_or(all);
-        Some((self.survey_with(&guesses, true), guesses.hints))
+        best
     }
 
     fn is_late(&self) -> bool {

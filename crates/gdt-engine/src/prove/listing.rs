@@ -41,7 +41,7 @@ fn list(
     let of_subject = |attempt: &[Discharged], _: super::Discharger| {
         attempt.iter().flat_map(of_walk).collect::<Vec<_>>()
     };
-    let settled = settle(&design.checked, request, &Progress::default(), &of_subject)?;
+    let settled = settle(design, request, &Progress::default(), &of_subject)?;
     Ok(settled.sections.into_iter().flatten().collect())
 }
 

@@ -29,6 +29,8 @@ pub struct Request {
     pub jobs: Option<NonZeroUsize>,
     /// Look for the invariants, variants and claims that the design leaves out.
     pub guess: bool,
+    /// Before that, look briefly for a run to the fault, and guess only briefly if there is one.
+    pub glance: bool,
 }
 
 impl Default for ProveOptions {
@@ -41,6 +43,7 @@ impl Default for ProveOptions {
             solver,
             jobs: None,
             guess: true,
+            glance: true,
         })
     }
 }
@@ -124,6 +127,6 @@ impl Design {
 }
 
 pub fn prove(design: &Design, request: &Request, progress: &Progress) -> Result<Report, Error> {
-    let settled = settle(&design.checked, request, progress, &report::section)?;
+    let settled = settle(design, request, progress, &report::section)?;
     Ok(Report::new(&design.checked, settled))
 }

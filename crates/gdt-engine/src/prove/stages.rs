@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gdt_core::design::{AgentId, Design, Expr, TreeId};
+use gdt_core::design::{AgentId, Expr, TreeId};
 use gdt_core::infer::{Hints, Survey, Unit};
 use gdt_po::Obligations;
 use gdt_smt::Solver;
 use rayon::prelude::*;
 
 use super::{Discharged, Discharger, Progress, Request};
-use crate::Error;
 use crate::guess::Guesser;
 use crate::threads::thread_pool;
+use crate::witness::Glance;
+use crate::{Design, Error};
 
 /// What is proved together, under one set of guesses.
 #[derive(Clone, Debug)]
@@ -91,12 +92,13 @@ pub(crate) fn settle<T: Send>(
         / 2;
     let guess_until = request.guess.then(|| Instant::now() + guessing_time);
     let (sections, unusable) = thread_pool(request.jobs)?.install(|| {
-        let mut survey = Survey::new(design);
+        let mut survey = Survey::new(&design.checked);
         let unusable = learn_lemmas(&mut survey, discharger);
         let stage = Stage {
             survey: &survey,
             discharger,
             guess_until,
+            glance: request.glance.then(|| Glance::new(design, &solver)),
             conclude,
         };
         (stage.all_subjects(), unusable)
@@ -128,6 +130,7 @@ struct Stage<'a, T> {
     survey: &'a Survey<'a>,
     discharger: Discharger<'a>,
     guess_until: Option<Instant>,
+    glance: Option<Glance<'a>>,
     conclude: Conclude<'a, T>,
 }
 
@@ -169,6 +172,11 @@ impl<T: Send> Stage<'_, T> {
         sections
     }
 
+    fn is_wrong(&self, attempt: &[Discharged]) -> bool {
+        let mut refuted = attempt.iter().flat_map(Discharged::refuted);
+        (self.glance.as_ref()).is_some_and(|glance| refuted.any(|it| glance.breaks(it)))
+    }
+
     /// `None` if it is not proved and that is not the last word.
     fn prove(&self, subject: &Subject, hints: &Hints, is_final: bool) -> Option<T> {
         let conclude = |attempt: &[Discharged]| {
@@ -183,6 +191,7 @@ impl<T: Send> Stage<'_, T> {
                 subject,
                 discharger: self.discharger,
                 until,
+                is_wrong: self.is_wrong(&first),
             })
             && let Some((survey, hints)) = guesser.strengthen(hints, &first)
         {

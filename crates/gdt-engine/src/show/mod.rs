@@ -51,8 +51,7 @@ pub fn infer_with_report(
     request: &Request,
     progress: &Progress,
 ) -> Result<(Report, Inferred), Error> {
-    let design = &design.checked;
-    let frames = Frames::of(design);
+    let frames = Frames::of(&design.checked);
     let time = request.solver.timeout.saturating_mul(TIMEOUTS_IN_ALL);
     let until = Instant::now() + time.min(Duration::from_secs(1 << 30));
     let conclude = |attempt: &[Discharged], discharger: Discharger| {
@@ -61,6 +60,7 @@ pub fn infer_with_report(
         (report::section(attempt, discharger), Vec::from_iter(known))
     };
     let settled = settle(design, request, progress, &conclude)?;
+    let design = &design.checked;
     let (sections, described): (_, Vec<_>) = settled.sections.into_iter().unzip();
     let settled = Settled {
         sections,

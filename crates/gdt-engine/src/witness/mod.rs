@@ -5,6 +5,7 @@
 //! Every run is replayed before it is given out. Finding none says nothing.
 
 mod follow;
+mod glance;
 mod parameters;
 mod unroll;
 
@@ -19,6 +20,7 @@ use gdt_core::value::Value;
 use gdt_explore::Options;
 use gdt_smt::Solver;
 
+pub(crate) use self::glance::Glance;
 use crate::prove::Request;
 use crate::prove::report::{ObligationReport, Report};
 use crate::run::with_machine;
@@ -167,8 +169,6 @@ impl<'a> Hunt<'a> {
 
     /// An obligation and a fault of one kind may each point at the node or at the condition.
     fn likeness(&self, obligation: &ObligationReport, run: &Run, fault: &Fault) -> [bool; 3] {
-        let meets = |a: Span, b: Span| a.file == b.file && a.start < b.end && b.start < a.end;
-        let node = fault.node.map(|node| self.design.checked[node].span);
         let examples = obligation.open.iter().flat_map(|open| &open.counterexample);
         let mut parts = examples.flat_map(|example| &example.false_parts);
         let mover = run
@@ -178,13 +178,22 @@ impl<'a> Hunt<'a> {
             .and_then(|step| step.agent.as_deref());
         let agent = mover.and_then(|member| member.split('[').next());
         [
-            node.into_iter()
-                .chain([fault.span])
-                .any(|it| meets(it, obligation.span)),
+            is_at(&self.design.checked, fault, obligation.span),
             parts.any(|part| meets(part.span, fault.span)),
             agent == Some(owner(&obligation.id)),
         ]
     }
+}
+
+fn meets(a: Span, b: Span) -> bool {
+    a.file == b.file && a.start < b.end && b.start < a.end
+}
+
+fn is_at(design: &gdt_core::design::Design, fault: &Fault, span: Span) -> bool {
+    let node = fault.node.map(|node| design[node].span);
+    node.into_iter()
+        .chain([fault.span])
+        .any(|it| meets(it, span))
 }
 
 /// The agent or the tree that an obligation's id starts with.
