@@ -68,7 +68,7 @@ async def measure(gdt: str, cache: str) -> int:
         table.row(name, f"{figure:.0f} ms", f"within {most} ms", figure <= most)
     await client.shutdown_async(None)
     client.exit(None)
-    await client.stop()
+    await client.stop()  # type: ignore[no-untyped-call]
     return table.misses
 
 

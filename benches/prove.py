@@ -108,8 +108,9 @@ def mars(bench: Bench) -> None:
     figure = f"all proved, in {min(times):.2f} to {max(times):.2f} s"
     bench.table.row("mars.gdt under ten solver seeds", figure, "under 2 s", max(times) < 2)
     text = MARS.read_text().replace("decreases 2 - slips", "decreases slips - 1")
-    refused = ["sh", "-c", '"$0" prove "$1"; test $? = 1', bench.gdt, bench.write("bad.gdt", text)]
-    [seconds] = median_seconds([Job(refused, prepare=bench.clear_cache)], bench.runs)
+    script, wrong = '"$0" prove "$1"; test $? = 1', bench.write("wrong.gdt", text)
+    refused = Job(["sh", "-c", script, bench.gdt, wrong], prepare=bench.clear_cache)
+    [seconds] = median_seconds([refused], bench.runs)
     bench.table.row("mars.gdt with a wrong variant, refused with a run", f"{seconds:.2f} s")
 
 

@@ -124,6 +124,6 @@ class Editor:
     async def quit(self) -> None:
         async with asyncio.timeout(PATIENCE):
             await self.client.shutdown_session()
-            await self.client.stop()
+            await self.client.stop()  # type: ignore[no-untyped-call]
         process = self.client._server
         assert process and process.returncode == 0

@@ -16,8 +16,8 @@ MEET = (ROOT / "tests/cases/single/meet.gdt").read_text()
 async def test_positions_are_right_in_any_script(start: Start, encoding: str, ending: str) -> None:
     text = (
         "\ufeff/* 🤖 */ const 限度: int = nope; agent Робот {\n"
-        "  var 𝑥: 0..限度 = 0;\n"
-        "  behaviour { /* 🎯é */ goal 到达: 𝑥 ≥ 1 ∧ ¬(𝑥 > 3) 𝑥 := 1; }\n}\n"
+        "  var 𠀀: 0..限度 = 0;\n"
+        "  behaviour { /* 🎯é */ goal 到达: 𠀀 ≥ 1 ∧ ¬(𠀀 > 3) 𠀀 := 1; }\n}\n"
     )
     buffer = (await start(encoding=encoding)).open(text.replace("\n", ending))
     [error] = await buffer.diagnostics()
@@ -25,9 +25,9 @@ async def test_positions_are_right_in_any_script(start: Start, encoding: str, en
     buffer.replace("|nope|", "3")
     assert await buffer.statuses() == ["✓ proved, NS"]
     assert [hint.position for hint in await buffer.hints()] == [buffer.at("到达||:")]
-    declared = types.Location(buffer.id.uri, buffer.range_of("var |𝑥|"))
-    assert await buffer.definition("¬(|𝑥|") == declared
-    buffer.apply((await buffer.rename(buffer.at("var |𝑥|"), "ж"))[buffer.id.uri])
+    declared = types.Location(buffer.id.uri, buffer.range_of("var |𠀀|"))
+    assert await buffer.definition("¬(|𠀀|") == declared
+    buffer.apply((await buffer.rename(buffer.at("var |𠀀|"), "ж"))[buffer.id.uri])
     assert "goal 到达: ж ≥ 1 ∧ ¬(ж > 3) ж := 1;" in buffer.text
     assert not await buffer.diagnostics()
 
