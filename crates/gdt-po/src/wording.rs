@@ -53,6 +53,7 @@ pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
                 Cause::Action(id) => action(id),
                 Cause::World => "world".into(),
                 Cause::Others => "others".into(),
+                Cause::Release => "release".into(),
             };
             (kind, format!("{}@{by}", claim_name(survey, id)))
         }
@@ -163,6 +164,7 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
             match cause {
                 Cause::Start => format!("{claim} holds at the start"),
                 Cause::Action(id) => format!("`{}` keeps {claim}", action(id)),
+                Cause::Release => format!("{claim} holds when the lock is released"),
                 Cause::World => format!("every move of the world keeps {claim}"),
                 Cause::Others => format!("every step of another agent keeps {claim}"),
             }
@@ -181,11 +183,12 @@ pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
         Topic::Need(need) => *need,
         Topic::Team { help, .. } => return help.clone(),
     };
-    match need { _ if obligation.kind == FaultKind::Overflow => "wait until `pending` is below the capacity, enlarge the `mailbox`, or use `try`",
-_ if obligation.kind == FaultKind::Unhandled => "add a handler for these values, or rule them out with the message's `where`",
-Need::MethodSucceeds => "add a fallback that cannot fail",
-Need::Resumes => "nothing would then make it true; let a more urgent behaviour be ready until it is, or add `from world`",
-Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the same step; across a pause, keep it with `sync`, `stable` or `rely`",
+    match need {
+        _ if obligation.kind == FaultKind::Overflow => "test `pending` or wait for it to fall, use `try`, or bound it with an `invariant`",
+        _ if obligation.kind == FaultKind::Unhandled => "add a handler for these values, or rule them out with the message's `where`",
+        Need::MethodSucceeds => "add a fallback that cannot fail",
+        Need::Resumes => "nothing would then make it true; let a more urgent behaviour be ready until it is, or add `from world`",
+        Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the same step; across a pause, keep it with `sync`, `stable` or `rely`",
         Need::BehaviourPre { first_run: true } => "give it by the initial values, an `init` or the trigger",
         Need::BehaviourPre { first_run: false } => "a run must leave it true, and the others must keep it so",
         Need::Satisfaction => "make the plan achieve the condition, or ask for less",
@@ -201,6 +204,7 @@ Need::ActionPre(_) | Need::TreePre(_) => "establish it first or test it in the s
         Need::Claim(_, Cause::Start) => "strengthen what is known at the start, or weaken the claim",
         Need::Claim(_, Cause::Action(_)) => "guard the action or mend its outcomes, its `gpf` too, or weaken the claim",
         Need::Claim(id, Cause::World) if matches!(survey.claim(id).owner, ClaimOwner::Agent(_)) => "limit the world with `rely` or `stable`, or declare the variable `shared`",
+        Need::Claim(_, Cause::Release) => "restore it before the `sync` ends",
         Need::Claim(_, Cause::World | Cause::Others) => "say what the others keep with `rely`, or lock the variable with `sync`",
         Need::Range(_) => "a type is a claim, not a filter: guard against this value, or widen the type",
         Need::SomeOutcome(_) => "rule these values out with `pre`, or say in `post` or `gpf` what happens then",

@@ -2,7 +2,7 @@
 
 use super::history::Event;
 use super::{Hints, Survey, Unit, Walk};
-use crate::design::{AgentId, Claim, ClaimKind, Condition, Expr, TreeId, VarId};
+use crate::design::{AgentId, Claim, ClaimKind, Condition, Expr, Owner, TreeId, VarId};
 use crate::logic::{Term, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +33,8 @@ pub struct KnownClaim {
     pub variables: Vec<VarId>,
     /// The prover's own. It must be kept like any other, and by the world too.
     pub guessed: bool,
+    /// A guessed invariant that holds only while this variable is not locked.
+    pub lock: Option<VarId>,
     /// What a `stable` or `rely` claim says of any number of steps, none too.
     pub lasting: Vec<Condition>,
 }
@@ -94,8 +96,17 @@ impl Survey<'_> {
 
     /// Adds an invariant or a `rely` that nobody wrote, for walks to require and assume. A
     /// relational one is of no use until it has its [`Lemma`].
-    pub fn add_guess(&mut self, owner: AgentId, claim: Claim) -> ClaimId {
-        self.add_claim(ClaimOwner::Agent(owner), claim, true)
+    pub fn add_guess(&mut self, owner: AgentId, claim: Claim, lock: Option<VarId>) -> ClaimId {
+        let id = self.add_claim(ClaimOwner::Agent(owner), claim, true);
+        let known = &mut self.claims[id.index()];
+        let is_shared = |&var: &VarId| self.design[var].owner == Owner::Shared;
+        assert!(
+            lock.is_none()
+                || (known.kind() == ClaimKind::Invariant && known.variables.iter().all(is_shared)),
+            "nobody would hold the world to a lock's invariant"
+        );
+        known.lock = lock;
+        id
     }
 
     /// Takes a guess to last, without its lemma. Only for sifting guesses, never for a proof.
@@ -118,6 +129,7 @@ impl Survey<'_> {
             owner,
             variables,
             guessed,
+            lock: None,
             lasting: Vec::new(),
         };
         if known.relates_steps() && !known.claim.condition.relational {

@@ -41,13 +41,18 @@ impl Walk<'_> {
                 self.ambient.locks.push(slot);
             }
         }
+        let span = self.design[node].span;
+        self.take_locks(held, span, scope, &mut state);
         let (through, stopped) = if group.ordered || group.children.len() == 1 {
             self.in_order(group, scope, state)
         } else {
             self.in_any_order(node, group, scope, state)
         };
-        self.ambient.locks.truncate(held);
         let stopped = self.merge(stopped);
+        for end in [&through, &stopped] {
+            self.release_locks(held, span, scope, end);
+        }
+        self.ambient.locks.truncate(held);
         let (success, failure) = if group.all {
             (through, stopped)
         } else {

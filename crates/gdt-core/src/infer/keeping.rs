@@ -106,6 +106,7 @@ impl Walk<'_> {
         before: &State,
         after: &mut State,
     ) {
+        self.keep_lock_claims(Cause::Action(action), span, scope, [before, after]);
         let changed = before.values.differences(&after.values);
         let binding = self.claims_where(|bound, known| {
             let is_own_rely = known.kind() == ClaimKind::Rely && bound.scope.member == self.actor;

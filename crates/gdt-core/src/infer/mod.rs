@@ -25,6 +25,7 @@ mod interference;
 mod interruption;
 mod joint;
 mod keeping;
+mod locked;
 mod loops;
 mod plan;
 mod record;

@@ -17,6 +17,8 @@ pub enum Cause {
     World,
     /// The world or another agent.
     Others,
+    /// The end of a `sync`.
+    Release,
 }
 
 /// What is required, in the terms of the language.

@@ -15,6 +15,7 @@ impl Walk<'_> {
         let own = self
             .claims
             .iter()
+            .chain(&self.lock_claims)
             .filter(|bound| bound.scope.member == member);
         let own: Vec<_> = own.cloned().collect();
         self.require_at_start(&own, None, &self.scope_of(member), &mut state);

@@ -50,6 +50,8 @@ pub struct Walk<'s> {
     /// Each member's outermost scope, and whether there is such a member.
     pub(super) members: FxHashMap<Member, (Arc<Scope>, Term)>,
     pub(super) claims: Vec<Bound>,
+    /// Apart from the others, since they do not hold at every instant.
+    pub(super) lock_claims: Vec<Bound>,
     pub(super) ambient: Ambient,
     /// What others can change when the actor holds no lock.
     pub(super) exposed: Vec<Slot>,
@@ -104,6 +106,7 @@ impl<'s> Walk<'s> {
             actor: Member::ANYONE,
             members: FxHashMap::default(),
             claims: Vec::new(),
+            lock_claims: Vec::new(),
             ambient: Ambient::default(),
             exposed: Vec::new(),
             hypothesis: None,
@@ -120,9 +123,9 @@ impl<'s> Walk<'s> {
             walk.introduce(member);
         }
         let claims = walk.view.claims.iter();
-        walk.claims = claims
+        (walk.claims, walk.lock_claims) = claims
             .map(|&(id, member)| walk.bind_claim(id, walk.scope_of(member)))
-            .collect();
+            .partition(|bound| survey.claim(bound.id).lock.is_none());
         walk
     }
 

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use gdt_core::design::{AgentId, Claim, ClaimKind, NodeKind};
+use gdt_core::design::{AgentId, Claim, ClaimKind, NodeKind, VarId};
 use gdt_core::infer::{Cause, ClaimOwner, Hints, Need, Survey, Unit, Walk};
 use gdt_core::print;
 use gdt_po::unit_name;
@@ -35,7 +35,15 @@ const STEPS_IF_WRONG: usize = 2;
 #[derive(Clone)]
 struct Guesses {
     hints: Hints,
-    claims: Vec<(AgentId, Claim)>,
+    claims: Vec<GuessedClaim>,
+}
+
+#[derive(Clone)]
+struct GuessedClaim {
+    owner: AgentId,
+    claim: Claim,
+    /// It holds only while this is not locked.
+    lock: Option<VarId>,
 }
 
 pub(crate) struct Guesser<'a, 'd> {
@@ -147,8 +155,8 @@ impl<'a, 'd> Guesser<'a, 'd> {
     /// `for_proof` checks that the guessed relations last. Without it they are presumed to.
     fn survey_with(&self, guesses: &Guesses, for_proof: bool) -> Cow<'a, Survey<'d>> {
         let mut survey = Cow::Borrowed(self.survey);
-        for (owner, claim) in &guesses.claims {
-            let id = survey.to_mut().add_guess(*owner, claim.clone());
+        for GuessedClaim { owner, claim, lock } in &guesses.claims {
+            let id = survey.to_mut().add_guess(*owner, claim.clone(), *lock);
             if claim.condition.relational && for_proof {
                 let lemma = survey.lemma(id, &|terms, facts| self.discharger.refutes(terms, facts));
                 survey.to_mut().learn(&lemma);
@@ -263,10 +271,10 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
             .iter()
             .map(|&id| walk.survey.claim(id));
         for known in claims.filter(|known| known.guessed) {
-            let keyword = if known.kind() == ClaimKind::Rely {
-                "rely"
-            } else {
-                "invariant"
+            let keyword = match (known.kind(), known.lock) {
+                (_, Some(lock)) => format!("whenever {} is not locked:", design[lock].name.text),
+                (ClaimKind::Rely, _) => "rely".into(),
+                _ => "invariant".into(),
             };
             add(
                 None,
@@ -287,8 +295,13 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
         .filter(|&place| seen.insert(place))
     {
         let (span, keyword) = match (place.node, walk.unit) {
-            (Some(node), _) => (design[node].span, "invariant"),
-            (None, Unit::Agent(agent)) => (design[agent].behaviours[0].span, "pre"),
+            (Some(node), _) => match design[node].kind {
+                NodeKind::Iter(_) | NodeKind::For(_) if !place.of_interruptions => {
+                    (design[node].span, "invariant")
+                }
+                _ => (design[node].span, "while it is interrupted:"),
+            },
+            (None, Unit::Agent(agent)) => (design[agent].name.span, "at the start of each run:"),
             (None, _) => continue,
         };
         for invariant in walk.hints.invariants.get(place).into_iter().flatten() {

@@ -12,21 +12,25 @@ use rustc_hash::FxHashSet;
 
 use super::pieces::{Piece, Pieces};
 use super::{Breadth, MOST_CLAUSE_ATOMS, both_ways, clauses};
+use crate::guess::GuessedClaim;
 use crate::guess::formulas::{for_all, free_binders, primed, relate, variable};
 
 const MOST_VARIABLES: usize = 16;
 const MOST_CONDITIONS: usize = 48;
+const MOST_LOCKS: usize = 4;
 
 struct Proposals<'a> {
     design: &'a Design,
-    claims: Vec<(AgentId, Claim)>,
-    seen: FxHashSet<(AgentId, ClaimKind, String)>,
+    claims: Vec<GuessedClaim>,
+    seen: FxHashSet<(AgentId, ClaimKind, Option<VarId>, String)>,
+    /// Whose invariants are being proposed.
+    lock: Option<VarId>,
 }
 
 impl Proposals<'_> {
     /// Any binder but the owner's id stands for every value.
     fn add(&mut self, owner: AgentId, kind: ClaimKind, expr: Expr, relational: bool) {
-        let design = self.design;
+        let (design, lock) = (self.design, self.lock);
         let mut binders = free_binders(design, &expr);
         binders.retain(|&id| Some(id) != design[owner].id);
         let (expr, relational) = if kind == ClaimKind::Rely && !relational && !binders.is_empty() {
@@ -38,17 +42,19 @@ impl Proposals<'_> {
             (expr, relational)
         };
         let expr = for_all(&binders, expr);
-        if binders.len() <= 2 && self.seen.insert((owner, kind, print::expr(design, &expr))) {
+        if binders.len() <= 2
+            && self
+                .seen
+                .insert((owner, kind, lock, print::expr(design, &expr)))
+        {
             let (condition, span) = (Condition { expr, relational }, design[owner].name.span);
-            self.claims.push((
-                owner,
-                Claim {
-                    kind,
-                    label: None,
-                    condition,
-                    span,
-                },
-            ));
+            let claim = Claim {
+                kind,
+                label: None,
+                condition,
+                span,
+            };
+            self.claims.push(GuessedClaim { owner, claim, lock });
         }
     }
 }
@@ -62,12 +68,13 @@ fn is_closed(design: &Design, binder: BinderId) -> bool {
     !matches!(ty, Type::Array(_)) && ty.bounds().iter().all(is_fixed)
 }
 
-pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec<(AgentId, Claim)> {
+pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec<GuessedClaim> {
     let design = walks[0].design;
     let mut proposals = Proposals {
         design,
         claims: Vec::new(),
         seen: FxHashSet::default(),
+        lock: None,
     };
     let is_exposed = |walk: &Walk, var: VarId| {
         walk.view
@@ -191,7 +198,42 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
             }
         }
     }
+    let survey = walks[0].survey;
+    if !agents.iter().any(|&agent| survey.agent(agent).threaded) {
+        let locks = agents.iter().flat_map(|&agent| &survey.agent(agent).locks);
+        let locks = BTreeSet::from_iter(locks.filter(|&&var| design[var].owner.is_environment()));
+        for &lock in locks.into_iter().take(MOST_LOCKS) {
+            lock_invariants(&mut proposals, keeper, lock, &conditions, breadth);
+        }
+    }
     proposals.claims
+}
+
+fn lock_invariants(
+    proposals: &mut Proposals,
+    keeper: AgentId,
+    lock: VarId,
+    conditions: &[Expr],
+    breadth: Breadth,
+) {
+    let design = proposals.design;
+    let is_shared = |condition: &&Expr| {
+        let variables = condition.variables(design);
+        variables
+            .iter()
+            .all(|&var| design[var].owner == Owner::Shared)
+    };
+    let conditions = Vec::from_iter(conditions.iter().filter(is_shared).cloned());
+    let mut facts = both_ways(&conditions);
+    if breadth == Breadth::Clauses {
+        let few = &conditions[..conditions.len().min(MOST_CLAUSE_ATOMS / 3)];
+        facts.extend(clauses(design, few, &[]));
+    }
+    proposals.lock = Some(lock);
+    for fact in facts {
+        proposals.add(keeper, ClaimKind::Invariant, fact, false);
+    }
+    proposals.lock = None;
 }
 
 /// Two conditions that each hold for their own "every value" are no more together than apart.
