@@ -17,7 +17,7 @@ pub struct DesignArgs {
     /// The design, or `-` for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     pub file: PathBuf,
-    /// Fix a parameter; a proof then covers that value only
+    /// Fix a parameter's value; the result is then about that value only
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     pub set: Vec<(String, String)>,
 }

@@ -8,9 +8,10 @@ pub struct Code {
     pub explanation: &'static str,
 }
 
-/// The entry for a code, in either case.
+/// The entry for a code or a kind of fault, in either case.
 pub fn find(code: &str) -> Option<&'static Code> {
     ALL.iter()
+        .chain(crate::fault::EXPLAINED)
         .find(|entry| entry.code.eq_ignore_ascii_case(code))
 }
 

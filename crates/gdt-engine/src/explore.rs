@@ -18,7 +18,7 @@ const FALLBACK_MEMORY: usize = 2 << 30;
 
 pub struct Exploration {
     pub parameters: Map<String, Json>,
-    /// Of the faults. `None` if one property was asked for.
+    /// Of the faults. `None` if one property was asked for, and no fault turned up on the way.
     pub report: Option<Report>,
     pub properties: Vec<PropertyReport>,
 }
@@ -66,10 +66,13 @@ pub fn explore(
             let properties = watches
                 .iter()
                 .map(|watch| checker.check(watch, scope.slicing));
+            let properties = properties.collect();
+            // A property may hold only because a fault cuts the runs short.
+            let report = report.or_else(|| Some(checker.whole_with_faults()?.report(options)));
             Exploration {
                 parameters: machine.parameters(),
                 report,
-                properties: properties.collect(),
+                properties,
             }
         }))
     })

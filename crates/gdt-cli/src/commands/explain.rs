@@ -10,7 +10,7 @@ use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as E0104; without it, all codes are listed
+    /// Such as E0104 or range; without it, all codes are listed
     code: Option<String>,
 }
 

@@ -23,7 +23,7 @@ const QUIET_TIME: Duration = Duration::from_millis(300);
 pub struct Args {
     #[command(flatten)]
     design: DesignArgs,
-    /// Check only this property, and search for no faults
+    /// Check only this property, and report only the faults met on the way
     #[arg(long, value_name = "NAME")]
     property: Option<String>,
     /// Check each property on the whole design
@@ -117,7 +117,13 @@ fn conclude(out: &mut Output, exploration: &Exploration) -> Exit {
     } = exploration;
     let (exit, verdict, style) = properties::verdict(exploration.verdict());
     let mut findings = Vec::from_iter(report.as_ref().map(faults_found));
-    findings.extend(properties::tally(properties));
+    let is_faulty = report.as_ref().is_some_and(|it| !it.faults.is_empty());
+    let caveat = if is_faulty {
+        " (no run is followed past a fault)"
+    } else {
+        ""
+    };
+    findings.extend(properties::tally(properties).map(|tally| tally + caveat));
     findings.extend(
         report
             .is_none()

@@ -117,6 +117,16 @@ fn a_partial_search_never_says_that_a_property_holds() {
 }
 
 #[test]
+fn a_fault_that_keeps_a_property_from_being_broken_is_reported() {
+    let design = "agent A { var x: 0..3 = 0; behaviour { assert x == 1; } }
+        property p: eventually A.x == 3;";
+    let run = Sandbox::new().gdt_with_input(&["explore", "-", "--property", "p"], design);
+    run.exits(1)
+        .says("error[precondition]")
+        .says("past a fault");
+}
+
+#[test]
 fn a_slice_can_settle_a_design_with_endlessly_many_states() {
     let design = "agent Clock { var t: int = 0; behaviour { trigger true; t := t + 1; } }
         agent A { var on: bool = false; behaviour { on := true; } }

@@ -168,6 +168,7 @@ impl<'a> Checker<'a> {
             pre,
             trigger: transposed(condition)?,
             relents: trigger.is_some_and(|trigger| trigger.from_world),
+            runs_once: false,
             mailbox: None,
             bindings: Vec::new(),
             root,
@@ -194,6 +195,7 @@ impl<'a> Checker<'a> {
         let action = self.add_action(internal_action(format!("{text} := true"), &pairs, span));
         Some(Behaviour {
             trigger: Some(build::not(ran, span)),
+            runs_once: true,
             root: self.preceded(NodeKind::Do(action, Vec::new()), behaviour.root, span),
             ..behaviour
         })
@@ -241,6 +243,7 @@ impl<'a> Checker<'a> {
             pre: None,
             trigger: Some(queue.holds_more_than(&self.design, member.as_ref(), 0, span)),
             relents: false,
+            runs_once: false,
             mailbox: Some(queue.mailbox),
             bindings: fields.into_iter().zip(oldest).collect(),
             root: self.new_node(NodeKind::Case(arms), span),

@@ -241,12 +241,17 @@ impl<'a> Checker<'a> {
         let text = &*name.text;
         if let Some((agent, declared)) = self.agent_with_variable(text) {
             let message = format!("`{text}` belongs to agent `{agent}`");
+            let help = match self.property {
+                Some(_) => format!("write `{agent}.{text}`"),
+                None => {
+                    "declare it `shared` in the environment, or pass it to a tree as an argument"
+                        .into()
+                }
+            };
             return Diagnostic::error(codes::PRIVATE, message)
                 .label(name.span, "it is not visible here")
                 .label(declared, "declared here")
-                .help(
-                    "declare it `shared` in the environment, or pass it to a tree as an argument",
-                );
+                .help(help);
         }
         let locals = self.here.locals.iter().map(|local| local.0);
         let declared = self.visible().flat_map(|s| s.values.keys().copied());
@@ -255,7 +260,13 @@ impl<'a> Checker<'a> {
         ];
         let error = unknown("name", name, locals.chain(declared).chain(built_in));
         if self.type_names.contains_key(text) {
-            error.help(format!("`{text}` is a type, not a value"))
+            error.help(format!(
+                "`{text}` is a type, not a value; an enum's value is written alone"
+            ))
+        } else if self.agents.iter().any(|it| &*it.written.name.text == text) {
+            error.help(format!(
+                "`{text}` is an agent, whose variables are its own: declare one `shared` in the environment"
+            ))
         } else if self.visible().any(|scope| scope.actions.contains_key(text)) {
             error.help(format!("`{text}` is an action: perform it with `do`"))
         } else if text == "not" {

@@ -198,6 +198,9 @@ impl<'a> Checker<'a> {
             ("a real", "an integer") | ("an integer", "a real") => error
                 .note("integers and reals do not mix, except that an integer literal may stand for a real")
                 .help("declare both with the same type"),
+            ("an integer variant", "a real") => error
+                .note("a real can fall for ever and stay above zero")
+                .help("count the rounds with an integer, or assume that the loop ends with `decreases *`"),
             ("a Boolean", "an integer" | "a real") => error.help("compare it, as in `x != 0`"),
             ("an integer", "a Boolean") => error.help("to count a truth, write `if c then 1 else 0`"),
             (due, found) if due.starts_with("`array") && found.starts_with("`array") => {

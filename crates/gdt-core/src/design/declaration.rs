@@ -1,6 +1,9 @@
 //! What a design declares.
 
-use super::{ActionId, AgentId, BinderId, Condition, Expr, MailboxId, NodeId, TreeId, Type, VarId};
+use super::{
+    ActionId, AgentId, BinderId, Condition, Design, Expr, ExprKind, MailboxId, NodeId, NodeKind,
+    TreeId, Type, VarId,
+};
 use crate::fault::FaultKind;
 use crate::source::Span;
 use crate::value::Value;
@@ -181,6 +184,8 @@ pub struct Behaviour {
     pub trigger: Option<Expr>,
     /// `trigger .. from world`: it is assumed not to keep anything less urgent waiting for ever.
     pub relents: bool,
+    /// It was written with no trigger, among several. Its trigger and its first step keep a flag.
+    pub runs_once: bool,
     /// All the handlers of one message are one behaviour. Its trigger says that the queue is not
     /// empty, and its root is a `case` with an arm for each handler and an `else` that is
     /// `unhandled`. It is `starvation` if from some time on its trigger holds and it never starts.
@@ -190,6 +195,26 @@ pub struct Behaviour {
     pub root: NodeId,
     /// The keyword.
     pub span: Span,
+}
+
+impl Behaviour {
+    /// The roots as the designer wrote them, each handler's with its `when`.
+    pub fn written_roots<'d>(&self, design: &'d Design) -> Vec<(Option<&'d Expr>, NodeId)> {
+        let after_first_step = |node: NodeId| design[node].kind.children()[1];
+        match &design[self.root].kind {
+            NodeKind::Case(arms) if self.mailbox.is_some() => {
+                let handlers = arms
+                    .iter()
+                    .filter_map(|arm| Some((arm.guard.as_ref()?, arm.body)));
+                let is_written = |guard: &&Expr| !matches!(guard.kind, ExprKind::Bool(true));
+                handlers
+                    .map(|(guard, body)| (Some(guard).filter(is_written), after_first_step(body)))
+                    .collect()
+            }
+            _ if self.runs_once => vec![(None, after_first_step(self.root))],
+            _ => vec![(None, self.root)],
+        }
+    }
 }
 
 /// A parameterized tree. No agent is ever in two uses of one tree at once: a tree is declared again

@@ -268,9 +268,12 @@ impl Terms {
         let mut parts = self.operands(formula).to_vec();
         match *self.op(formula) {
             Op::Forall(symbol) => {
-                // Copies of this quantifier elsewhere bind the same symbol.
-                let (renamed, new) = self.fresh(self.signature(symbol).sort);
+                // Copies of this quantifier bind the same symbol. Renaming would spoil one inside it.
                 let old = self.apply(symbol, &[]);
+                if self.binds_any(parts[0], &[old]) {
+                    return formula;
+                }
+                let (renamed, new) = self.fresh(self.signature(symbol).sort);
                 bound.push(renamed);
                 let body = self.instance(parts[0], old, new);
                 self.open_universals(body, function, bound)

@@ -138,16 +138,20 @@ impl Words<'_> {
 
     /// Its head and its clauses.
     pub fn behaviour(&self, behaviour: &Behaviour) -> (String, Vec<String>) {
+        let priority =
+            (behaviour.priority != 0).then(|| format!("priority {}", behaviour.priority));
         if let Some(mailbox) = behaviour.mailbox {
+            let on = format!("on {}", self.design[mailbox].message.text);
             return (
-                format!("on {}", self.design[mailbox].message.text),
+                Vec::from_iter([on].into_iter().chain(priority)).join(" "),
                 Vec::new(),
             );
         }
         let mut words = vec!["behaviour".to_owned()];
         words.extend(behaviour.name.iter().map(|name| name.text.clone()));
-        words.extend((behaviour.priority != 0).then(|| format!("priority {}", behaviour.priority)));
+        words.extend(priority);
         let mut clauses = self.clause("trigger", &behaviour.trigger);
+        clauses.retain(|_| !behaviour.runs_once);
         from_world(&mut clauses, behaviour.relents);
         clauses.extend(self.clause("pre", &behaviour.pre));
         (words.join(" "), clauses)

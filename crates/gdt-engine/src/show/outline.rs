@@ -114,6 +114,11 @@ impl Outliner<'_> {
 
     fn behaviour(&self, behaviour: &Behaviour, text: &Text) -> Node {
         let (head, clauses) = self.words.behaviour(behaviour);
+        let roots = behaviour.written_roots(self.design).into_iter();
+        let roots = roots.map(|(guard, root)| Node {
+            guard: guard.map(|it| self.words.written(it)),
+            ..self.node(root, text)
+        });
         Node {
             kind: "behaviour".into(),
             head,
@@ -122,7 +127,7 @@ impl Outliner<'_> {
             goal: None,
             clauses,
             found: Vec::new(),
-            children: vec![self.node(behaviour.root, text)],
+            children: roots.collect(),
             id: None,
         }
     }

@@ -57,7 +57,12 @@ pub fn by_shape(
         for (position, behaviour) in agent.behaviours.iter().enumerate() {
             let name = root_name(design, agent, position);
             builder.row(RowKind::Root, name, behaviour.span, |builder| {
-                builder.node(behaviour.root)
+                let roots = behaviour.written_roots(design).into_iter();
+                let roots = builder.nodes(&Vec::from_iter(roots.map(|(_, root)| root)))?;
+                Ok(match roots[..] {
+                    [only] => only,
+                    _ => builder.circuit.add(Gate::Choice(roots)),
+                })
             })?;
         }
     }
@@ -83,6 +88,7 @@ pub(super) fn leaf_text(design: &Design, node: NodeId) -> String {
         (NodeKind::Do(action, _), ["do", rest @ ..]) if !design[*action].is_assignment => {
             rest.join(" ")
         }
+        (NodeKind::Do(action, _), ["behaviour" | "behavior"]) => design[*action].name.text.clone(),
         (NodeKind::Check(test), _) if matches!(test.kind, ExprKind::Bool(true)) => "skip".into(),
         _ => words.join(" "),
     }

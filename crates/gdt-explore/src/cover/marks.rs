@@ -135,10 +135,14 @@ fn pauses_before(machine: &Machine) -> FxHashMap<OpId, Pause> {
     tests.map(|(pause, op)| (op, pause)).collect()
 }
 
-/// Not the failure of `skip` or of an `ns` goal, which are not meant to be.
+/// Not the failure of `skip` or of an `ns` goal, nor a message with no handler, which are not meant to be.
 fn is_a_way(design: &Design, node: Option<NodeId>, branch: Option<Branch>, next: &Op) -> bool {
     match (node.map(|node| &design[node].kind), branch, &next.kind) {
         (_, _, OpKind::Require(test, FaultKind::Ns, ..)) if *test == Code::FALSE => false,
+        (Some(case @ NodeKind::Case(_)), Some(Branch::Choice(arm)), _) => !matches!(
+            design[case.children()[arm]].kind,
+            NodeKind::Do(action, _) if design[action].pre_fault == FaultKind::Unhandled
+        ),
         (Some(NodeKind::Check(test)), Some(Branch::Test(way, _)), _) => {
             !matches!(test.kind, ExprKind::Bool(holds) if holds != way)
         }

@@ -87,6 +87,13 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
         (self.whole).get_or_insert_with(|| Space::search(self.machine, self.options))
     }
 
+    /// The states of the whole design, if they have been searched and some run ends in a fault.
+    pub fn whole_with_faults(&self) -> Option<&Space<'m>> {
+        self.whole
+            .as_ref()
+            .filter(|space| !space.sightings.is_empty())
+    }
+
     /// A slice has every run of the design and perhaps more, so it can only show that a property
     /// holds. Any other answer comes from the whole design.
     pub fn check(&mut self, watch: &Watch<'m>, slicing: bool) -> PropertyReport {

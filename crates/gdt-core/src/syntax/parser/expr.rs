@@ -353,6 +353,7 @@ impl Parser<'_> {
     }
 
     fn type_kind(&mut self) -> Option<TypeKind> {
+        const ARRAY_HELP: &str = "an array names its indices, as in `array[0..3] of bool`";
         match (self.spelling(0), self.spelling(1)) {
             ("array", "[") => {
                 let start = self.bump();
@@ -375,6 +376,8 @@ impl Parser<'_> {
         }
         match *low.kind {
             ExprKind::Name(name) => Some(TypeKind::Named(name)),
+            ExprKind::Index(..) => self.fail(self.unexpected("`..`").help(ARRAY_HELP)),
+            _ if self.at(Kind::CloseBracket) => self.fail(self.unexpected("`..`").help(ARRAY_HELP)),
             _ => self.fail(self.unexpected("`..`").help(
                 "a type is `bool`, `int`, `nat`, `real`, a name, `low..high`, \
                  `array[I] of T` or `set of T`",

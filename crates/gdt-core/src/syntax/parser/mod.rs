@@ -239,6 +239,10 @@ impl<'a> Parser<'a> {
         if self.eat(Kind::Semicolon) {
             return Some(());
         }
+        if self.at(Kind::ColonColon) {
+            let help = "an enum's value is written alone, without its type";
+            return self.fail(self.unexpected("`;`").help(help));
+        }
         let next_line = self.on_new_line() && self.at(Kind::Name);
         if !(next_line || self.at(Kind::CloseBrace) || self.at(Kind::End)) {
             return self.expected("`;`");

@@ -130,6 +130,16 @@ impl Parser<'_> {
                 "`iter` is the plan of a goal, whose condition ends it: `goal g: done iter ..`"
                     .into()
             }
+            _ if self.at_word("while") => {
+                "a loop is the plan of a goal: `goal g: done iter while c { .. }`".into()
+            }
+            _ if self.at_word("sync") => {
+                "a lock belongs to a group: `seq_and sync v { .. }`".into()
+            }
+            (Kind::Name, Kind::Plus | Kind::Minus | Kind::Star) => {
+                let (name, sign) = (self.spelling(0), self.spelling(1));
+                format!("an assignment is written out, as in `{name:.40} := {name:.40} {sign} 1;`")
+            }
             (Kind::OpenBrace, _) => "say how these plans combine, as in `seq_and { .. }`".into(),
             (Kind::Name, Kind::Semicolon | Kind::OpenParen) => {
                 format!("to perform an action, write `do {:.40}`", self.spelling(0))
