@@ -292,10 +292,12 @@ impl<'a> Printer<'a> {
                 self.operand(set, Level::Atom, false);
                 return true;
             }
-            ExprKind::Binary(BinaryOp::Or, left, right) => (BinaryOp::Add, left, right),
+            ExprKind::Binary(BinaryOp::Or, left, right) => {
+                (BinaryOp::Add, plain(left, right), right)
+            }
             ExprKind::Binary(BinaryOp::And, left, right) => match &right.kind {
-                ExprKind::Unary(UnaryOp::Not, right) => (BinaryOp::Sub, left, right),
-                _ => (BinaryOp::Mul, left, right),
+                ExprKind::Unary(UnaryOp::Not, taken) => (BinaryOp::Sub, plain(left, right), taken),
+                _ => (BinaryOp::Mul, plain(left, right), right),
             },
             _ => return false,
         };
@@ -334,6 +336,14 @@ impl<'a> Printer<'a> {
     }
 }
 
+/// The left operand of a set's `&&` or `||`, without the comparison that has the right one evaluated.
+fn plain<'e>(left: &'e Expr, right: &Expr) -> &'e Expr {
+    match &left.kind {
+        ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, own, other) if other.same(right) => own,
+        _ => left,
+    }
+}
+
 fn is_binder(expr: &Expr, binder: BinderId) -> bool {
     matches!(expr.kind, ExprKind::Binder(id) if id == binder)
 }
@@ -346,9 +356,8 @@ fn listed_elements(element: BinderId, test: &Expr) -> Option<Vec<&Expr>> {
             Some(vec![value])
         }
         ExprKind::Binary(BinaryOp::Or, left, right) => {
-            let right = listed_elements(element, right)?;
-            let mut all = listed_elements(element, left)?;
-            all.extend(right);
+            let mut all = listed_elements(element, plain(left, right))?;
+            all.extend(listed_elements(element, right)?);
             Some(all)
         }
         _ => None,

@@ -88,13 +88,14 @@ impl CostFunction<Formula> for FewestTests {
     }
 }
 
-/// Also gives the position of the first test in it, which puts operands back in the order given.
-fn read(formula: &RecExpr<Formula>, id: Id, tests: &[&Test]) -> (usize, Expr) {
+/// Also gives the positions of the tests in it, which put operands back in the order given.
+fn read(formula: &RecExpr<Formula>, id: Id, tests: &[&Test]) -> (Vec<usize>, Expr) {
     let op = match formula[id] {
-        Formula::Test(position) => return (position, tests[position].holds.clone()),
+        Formula::Test(position) => return (vec![position], tests[position].holds.clone()),
         Formula::Not(test) => {
-            let (position, _) = read(formula, test, tests);
-            return (position, tests[position].fails.clone());
+            let (positions, _) = read(formula, test, tests);
+            let fails = tests[positions[0]].fails.clone();
+            return (positions, fails);
         }
         Formula::And(_) => BinaryOp::And,
         Formula::Or(_) => BinaryOp::Or,
@@ -107,11 +108,16 @@ fn read(formula: &RecExpr<Formula>, id: Id, tests: &[&Test]) -> (usize, Expr) {
             operands.push(read(formula, next, tests));
         }
     }
-    operands.sort_by_key(|(position, _)| *position);
-    let joined = operands.into_iter().reduce(|(first, left), (_, right)| {
-        let kind = ExprKind::Binary(op, left, right);
-        (first, Expr::new(kind, Type::Bool, Span::default()))
-    });
+    operands.sort_by(|a, b| a.0.cmp(&b.0));
+    let joined = operands
+        .into_iter()
+        .reduce(|(first, left), (later, right)| {
+            let kind = ExprKind::Binary(op, left, right);
+            (
+                [first, later].concat(),
+                Expr::new(kind, Type::Bool, Span::default()),
+            )
+        });
     joined.expect("a connective has operands")
 }
 

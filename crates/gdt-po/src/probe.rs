@@ -80,6 +80,9 @@ impl Obligations<'_> {
             root_never_fails: true,
             ..Findings::default()
         };
+        let agent = walk.actor().agent.map(|agent| &walk.design[agent]);
+        let behaviours = agent.iter().flat_map(|agent| &agent.behaviours);
+        let roots = Vec::from_iter(behaviours.map(|behaviour| behaviour.root));
         for visit in walk
             .records
             .visits
@@ -88,7 +91,9 @@ impl Obligations<'_> {
         {
             let kind = &walk.design[visit.node].kind;
             let is_goal = matches!(kind, NodeKind::Goal(_));
-            if !is_goal && visit.parent.is_some() {
+            // A behaviour that is walked during a suspension has a parent.
+            let is_root = visit.parent.is_none() || roots.contains(&visit.node);
+            if !is_goal && !is_root {
                 continue;
             }
             let is_marked = matches!(kind, NodeKind::Goal(goal) if goal.marked_ns);
@@ -97,7 +102,7 @@ impl Obligations<'_> {
             if is_goal {
                 *findings.never_fails.entry(visit.node).or_insert(true) &= never;
             }
-            findings.root_never_fails &= never || visit.parent.is_some();
+            findings.root_never_fails &= never || !is_root;
         }
         if proved {
             findings.unreachable = self.unreachable(refute);

@@ -1,8 +1,11 @@
 //! `gdt show`.
 
+use std::collections::HashSet;
+
 use clap::builder::styling::Style;
 use gdt_engine::Verdict;
 use gdt_engine::internal::show::{self, Node, Outline};
+use serde_json::json;
 
 use crate::args::{DesignArgs, SolverArgs};
 use crate::output::{DOUBTFUL, GOOD, Output};
@@ -19,7 +22,21 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let (design, request) = (args.design.load(out)?, args.solver.request());
     let inferred = proof::with_progress(|progress| show::infer(&design, &request, progress))?;
-    for (position, outline) in inferred.agents.iter().chain(&inferred.trees).enumerate() {
+    // Each thread has its own copy of a tree. One of those that read alike is enough.
+    let mut seen = HashSet::new();
+    let trees = inferred.trees.iter().filter(|tree| {
+        seen.insert(
+            json!([
+                tree.file,
+                tree.line,
+                tree.clauses,
+                tree.found,
+                tree.children
+            ])
+            .to_string(),
+        )
+    });
+    for (position, outline) in inferred.agents.iter().chain(trees).enumerate() {
         out.text(if position > 0 { "\n" } else { "" });
         print_outline(outline, out);
     }

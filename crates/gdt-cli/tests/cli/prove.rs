@@ -193,6 +193,18 @@ fn what_has_no_first_order_form_is_unknown() {
 }
 
 #[test]
+fn a_root_that_fails_only_beside_a_continuing_thread_may_fail() {
+    let text = "agent A {
+          var x, go: bool = false;
+          behaviour urgent { priority 1; trigger go from world; seq_and { go, x := false, true; check x; } }
+          behaviour main {
+            suspendable goal g: true par { continuing goal c: true seq_and { go := true; x := false; } }
+          }
+        }";
+    prove(text, &[]).exits(0).says("may fail");
+}
+
+#[test]
 fn that_is_so_for_an_agent_with_no_other_obligation_too() {
     let text = "environment { shared e: bool; }
         agent A { init e; behaviour { check forall a: array[0..200] of 0..1 :: 1 / a[0] > 0; } }";

@@ -69,6 +69,21 @@ impl Pasted {
 }
 
 #[test]
+fn handlers_and_behaviours_that_run_once_are_shown_as_written() {
+    let design = "agent A {
+          var x: bool = false;
+          event ping(loud: bool);
+          behaviour first { raise ping(true); }
+          behaviour { on ping(loud) when loud; x := true; }
+          behaviour { on ping(loud) when !loud; skip; }
+        }";
+    let shown = Sandbox::new().gdt_with_input(&["show", "-"], design);
+    shown.exits(0).says(
+        "├─ behaviour first\n│  └─ raise ping(true)\n└─ on ping\n   ├─ loud => x := true\n   └─ !loud => skip\n",
+    );
+}
+
+#[test]
 fn cases_read_as_before() {
     let names = [
         "single/meet",

@@ -139,5 +139,6 @@ fn explain_knows_the_code_that_check_gives() {
     let explained = sandbox.gdt(&["explain", &code.to_lowercase()]);
     explained.exits(0).says("a semicolon is missing");
     sandbox.gdt(&["explain"]).exits(0).says(code);
+    sandbox.gdt(&["explain", "range"]).exits(0).says("type");
     sandbox.gdt(&["explain", "E9999"]).exits(2).says("no code");
 }

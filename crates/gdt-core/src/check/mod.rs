@@ -27,6 +27,7 @@ mod rewrite;
 mod scope;
 mod set;
 mod shape;
+mod strict;
 mod traffic;
 mod tree;
 mod types;

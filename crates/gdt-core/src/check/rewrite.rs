@@ -58,7 +58,10 @@ impl Checker<'_> {
             ExprKind::Index(array, at) => {
                 ExprKind::Index(part(array), at.iter().map(part).collect())
             }
-            ExprKind::Table(binders, body) => ExprKind::Table(binders.clone(), part(body)),
+            ExprKind::Table(binders, body) => {
+                let binders = binders.iter().map(|&id| self.rebind(id, how)).collect();
+                ExprKind::Table(binders, self.rewrite(body, how))
+            }
             ExprKind::Quantified(quantifier, binders, body) => {
                 let binders = binders.iter().map(|&id| self.rebind(id, how)).collect();
                 ExprKind::Quantified(*quantifier, binders, self.rewrite(body, how))
@@ -79,22 +82,26 @@ impl Checker<'_> {
         Expr::new(kind, expr.ty.clone(), expr.span)
     }
 
-    /// A quantified binder whose range changes becomes a new one.
+    /// A quantified binder whose range changes becomes a new one. So does each in an expansion, where
+    /// a def that is its own argument would bind it twice.
     pub(super) fn rebind(&mut self, id: BinderId, how: &mut Rewrite) -> BinderId {
         how.values.remove(&id);
-        let Type::Int {
+        let (mut ty, mut is_new) = (self.design[id].ty.clone(), how.expand);
+        if let Type::Int {
             low: Some(low),
             high: Some(high),
-        } = self.design[id].ty.clone()
-        else {
-            return id;
-        };
-        let (new_low, new_high) = (self.rewrite(&low, how), self.rewrite(&high, how));
-        if new_low.same(&low) && new_high.same(&high) {
+        } = &mut ty
+        {
+            for bound in [low, high] {
+                let new = self.rewrite(bound, how);
+                is_new |= !new.same(bound);
+                *bound = new;
+            }
+        }
+        if !is_new {
             return id;
         }
-        let (low, high) = (Some(new_low), Some(new_high));
-        let copy = self.copy_binder(id, Type::Int { low, high });
+        let copy = self.copy_binder(id, ty);
         let value = self.binder_value(copy, self.design[id].name.span);
         how.values.insert(id, value);
         copy

@@ -56,16 +56,17 @@ impl<'a> Checker<'a> {
             let element = checker.typed(element, ty)?;
             checker.checked_element(element, ty)
         })?;
-        Some(self.table(set, span, |_, at| one_of(&at[0], elements, span)))
+        Some(self.table(set, span, |checker, at| {
+            let equal = |one| build::binary(BinaryOp::Eq, at[0].clone(), one, span);
+            let tests = Vec::from_iter(elements.into_iter().map(equal));
+            checker.strictly_any(&tests, span)
+        }))
     }
 
     /// Makes an element outside the set's type a `defined` fault, as an argument would be.
     fn checked_element(&mut self, element: Expr, ty: &Type) -> Option<Expr> {
         self.measure(&element)?;
-        let known =
-            constant::integer(&self.design, &element).zip(constant::range(&self.design, ty));
-        let fits = known.is_some_and(|(number, (low, high))| low <= number && number <= high);
-        if fits || !matches!(ty, Type::Int { .. }) {
+        if self.surely_fits(&element, ty) {
             return Some(element);
         }
         let span = element.span;
@@ -141,9 +142,9 @@ impl<'a> Checker<'a> {
         let left_test = build::at(left_test, span);
         let right_test = self.holds(right, &self.binder_value(binders[0], span), span)?;
         let test = match op {
-            BinaryOp::Add => build::binary(BinaryOp::Or, left_test, right_test, span),
-            BinaryOp::Mul => build::binary(BinaryOp::And, left_test, right_test, span),
-            _ => build::binary(BinaryOp::And, left_test, build::not(right_test, span), span),
+            BinaryOp::Add => self.strictly(BinaryOp::Or, left_test, right_test, span),
+            BinaryOp::Mul => self.strictly(BinaryOp::And, left_test, right_test, span),
+            _ => self.strictly(BinaryOp::And, left_test, build::not(right_test, span), span),
         };
         Some(Expr::new(
             ExprKind::Table(binders.clone(), test),
@@ -156,7 +157,11 @@ impl<'a> Checker<'a> {
         let binder = self.new_binder("i0".to_owned(), span, element_type(&inner.ty)?.clone());
         let element = self.binder_value(binder, span);
         let [inner, outer] = [inner, outer].map(|set| self.holds(set, &element, span));
-        let body = build::binary(BinaryOp::Implies, inner?, outer?, span);
+        let (inner, outer) = (inner?, outer?);
+        let body = match self.is_total(&outer) {
+            true => build::binary(BinaryOp::Implies, inner, outer, span),
+            false => self.strictly(BinaryOp::Or, build::not(inner, span), outer, span),
+        };
         let kind = ExprKind::Quantified(Quantifier::Forall, vec![binder], body);
         Some(Expr::new(kind, Type::Bool, span))
     }

@@ -145,7 +145,12 @@ impl<'s> Walk<'s> {
     }
 
     /// With `may_be_fresh`, the thread may go on although a more urgent behaviour is ready.
-    fn pause_unless_fresh(&mut self, state: &State, scope: &Scope, may_be_fresh: bool) -> State {
+    pub(super) fn pause_unless_fresh(
+        &mut self,
+        state: &State,
+        scope: &Scope,
+        may_be_fresh: bool,
+    ) -> State {
         if !self.is_open() {
             return self.plain_pause(state, scope);
         } else if self.ambient.threads.in_par {

@@ -120,7 +120,7 @@ impl Walk<'_> {
                     self.proves_text_of(Some(tree))
                 }
                 // The action is in a plan that was passed to the tree.
-                ClaimOwner::Tree(_) => is_agent,
+                ClaimOwner::Tree(_) => is_agent || matches!(self.unit, Unit::Tree(_)),
                 _ => {
                     let is_own = bound.scope.member == self.actor;
                     is_agent && (is_own || !self.hints.proved_at_pauses.contains(&bound.id))
@@ -250,7 +250,12 @@ impl Walk<'_> {
 
     /// The actor's other threads know nothing of the claims of the trees that this one is in.
     pub(super) fn require_of_threads(&mut self, state: &State, scope: &Scope) {
-        let moved = self.ambient.threads.beside.clone();
+        let threads = &self.ambient.threads;
+        // An interruption may have begun before a continuing thread entered the tree.
+        let moved = match threads.continuing {
+            Some(_) => threads.meddled(),
+            None => threads.beside.clone(),
+        };
         if moved.is_empty() {
             return;
         }

@@ -28,6 +28,7 @@ impl Walk<'_> {
         );
         let (mut joined, _) = self.refresh(&entry, &changing);
         let (mut ends, mut successes) = (Vec::new(), Vec::new());
+        let first_visit = self.records.visits.len();
         for (position, (&child, frame)) in children.iter().zip(&frames).enumerate() {
             let others = frames
                 .iter()
@@ -55,9 +56,16 @@ impl Walk<'_> {
             let changed = earlier.values.differences(&joined.values);
             self.recall(earlier, &mut joined, &changed, &written);
         }
-        let returned = self.pause(&joined, scope);
+        // A continuing child may end while the goal is being resumed.
+        let mut visits = self.records.visits[first_visit..].iter();
+        let may_be_fresh = visits.any(|visit| self.is_continuing(visit.node));
+        let returned = self.pause_unless_fresh(&joined, scope, may_be_fresh);
         let all = self.terms().and(successes);
         self.split(&returned, all)
+    }
+
+    fn is_continuing(&self, node: NodeId) -> bool {
+        matches!(&self.design[node].kind, NodeKind::Goal(goal) if goal.interruption.continuing)
     }
 
     /// Returns the state at a child's end, and whether it succeeded.
@@ -69,10 +77,9 @@ impl Walk<'_> {
         scope: &Arc<Scope>,
         entry: &State,
     ) -> (State, Term) {
-        let outer = self.ambient.threads.clone();
+        let (outer, is_continuing) = (self.ambient.threads.clone(), self.is_continuing(child));
         let threads = &mut self.ambient.threads;
         (threads.in_par, threads.beside) = (true, union(&outer.beside, siblings));
-        let is_continuing = matches!(&self.design[child].kind, NodeKind::Goal(goal) if goal.interruption.continuing);
         if is_continuing && threads.continuing.is_none() {
             threads.continuing = Some((threads.open.len(), frame.to_vec()));
         }

@@ -43,6 +43,11 @@ fn syntax() {
         r#"
         E0105 | A{ action a { post x' = 1; } B{ do a; } }
         E0105 | B{ x = 1; }
+        E0103 | B{ x += 1; }
+        E0103 | B{ while p { skip; } }
+        E0103 | B{ sync p { skip; } }
+        E0103 | B{ x := Mode::busy; }
+        E0103 E0103 | A{ var a: array[4] of bool; var b: bool[4]; B{ skip; } }
         E0106 E0106 E0106 | B{ check p and not p or p; }
         E0106 E0106 | B{ check p & p -> p; }
         E0105 E0201 E0104 | B{ seq_and { check x = 1; check z; check p } }
@@ -82,6 +87,7 @@ fn names_and_types() {
     let said = report(
         "
         E0201 E0201 | A{ var speed: int; B{ check sped > 0 && True == p; } }
+        E0201 | agent C { var z: bool; behaviour { check z; } } B{ check C.z; }
         E0201 | A{ action grasp { post true; } B{ do garsp; } }
         E0201 | A{ action a { post true; } B{ use a(); } }
         E0201 | A{ var v: float; B{ check v > 0 && v; } }

@@ -286,6 +286,10 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
             );
         }
     }
+    let since = match walk.hints.exact_rounds {
+        0 => String::new(),
+        exact => format!("  // counting from round {}", exact + 1),
+    };
     let mut seen = rustc_hash::FxHashSet::default();
     for place in walk
         .records
@@ -308,7 +312,7 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
             add(
                 place.node,
                 span,
-                format!("{keyword} {}", print::expr(design, &invariant.expr)),
+                format!("{keyword} {}{since}", print::expr(design, &invariant.expr)),
             );
         }
         if let Some(measures) = walk.hints.variants.get(place) {
@@ -319,7 +323,7 @@ pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
             add(
                 place.node,
                 span,
-                format!("decreases {}", measures.join(", ")),
+                format!("decreases {}{since}", measures.join(", ")),
             );
         }
     }

@@ -128,7 +128,7 @@ pub(super) fn of_agent(design: &Design, agent: AgentId) -> Vec<String> {
                 let from_world = marks.resume_when.iter().filter(|_| marks.resumed_by_world);
                 all.extend(from_world.map(|condition| {
                     format!(
-                        "the world makes `{}` true, so that goal `{name}` resumes ({})",
+                        "goal `{name}` does not stay suspended: the world makes `{}` true, and more urgent work lets up ({})",
                         print::expr(design, condition),
                         place(design, condition.span)
                     )

@@ -65,6 +65,16 @@ fn agent(root: &str) -> String {
 }
 
 #[test]
+fn a_message_with_no_handler_is_no_behaviour() {
+    let design = "message tell ping;
+        agent A { sends ping; behaviour { send ping to B; } }
+        agent B { receives ping; action a { fails with probability 0.5; gpf true; } behaviour { on ping; do a; } }";
+    let handler = &count(design, "")["goals"][1];
+    let found = ["successes", "failures", "p_fail"].map(|key| handler[key].clone());
+    assert_eq!(found, [json!("1"), json!("1"), json!(0.5)]);
+}
+
+#[test]
 fn uniform_trees_give_every_row_of_the_table() {
     let rows = rows("uniform-trees.tsv");
     assert_eq!(rows.len(), 77);
