@@ -181,3 +181,16 @@ fn a_trace_that_is_no_run_of_the_design_is_refused() {
         .exits(2)
         .says("part of the design");
 }
+
+#[test]
+fn stored_traces_of_version_1_replay() {
+    let replay = |case: &str, trace: &str| {
+        let design = repository(&format!("tests/cases/team/{case}.gdt"));
+        let trace = repository(&format!("tests/stored/{trace}.v1.json"));
+        Sandbox::new().gdt(&["run", &design, "--replay", &trace])
+    };
+    replay("mars", "mars-run").exits(0).says("12 steps");
+    replay("helper_starved_of_lock", "starved")
+        .exits(1)
+        .says("termination");
+}
