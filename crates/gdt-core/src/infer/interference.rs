@@ -124,9 +124,17 @@ impl<'s> Walk<'s> {
         let mut next = self.forget(state, &slots, &[], Event::Pause);
         next.held_at_pause = (self.ambient.locks.len(), self.ambient.locks.len());
         if matches!(self.unit, Unit::Agent(_)) && !self.trusting && !next.dead {
-            self.require_of_world(&next, scope);
-            self.require_of_others(&next, scope);
-            self.require_of_threads(&next, scope);
+            // Each asks for one more move from any instant of the pause, so this must have forgotten
+            // all that can change in it. Beside a continuing thread, an interruption may be under way.
+            let any = match self.ambient.threads.continuing {
+                Some(_) => {
+                    self.forget(&next, &self.with_interference(&[]), &[], Event::Interrupted)
+                }
+                None => next.clone(),
+            };
+            self.require_of_world(&any, scope);
+            self.require_of_others(&any, scope);
+            self.require_of_threads(&any, scope);
         }
         next
     }
