@@ -49,6 +49,16 @@ fn spacing_is_restored_whatever_was_done_to_it() {
 }
 
 #[test]
+fn a_pasted_arrow_keeps_its_meaning() {
+    let with =
+        |arms: &str| format!("agent A {{ var b: bool; behaviour {{ case {{ {arms} }} }} }}\n");
+    assert_eq!(
+        formatted(&with("b ⇒ b ⇒ skip; else ⇒ skip;")),
+        with("b ==> b => skip; else => skip;")
+    );
+}
+
+#[test]
 fn an_empty_block_is_not_taken_for_a_set() {
     let text = "environment {}
 agent A {

@@ -43,15 +43,11 @@ impl Piece<'_> {
 
 /// The text in the one style, or its syntax errors. Needs the stack that [`parse`] needs.
 pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
-    let mut errors = parse(FileId(0), text).diagnostics;
-    errors.retain(|diagnostic| diagnostic.severity == Severity::Error);
-    if !errors.is_empty() {
-        return Err(errors);
-    }
-    let mut pieces = pieces(text);
+    let mut pieces = pieces(text, &arrows_of(text)?);
     loop {
         let (formatted, too_wide) = write(&pieces);
         if too_wide.is_empty() {
+            assert!(arrows_of(&formatted).is_ok(), "formatting broke the text");
             return Ok(formatted);
         }
         too_wide
@@ -60,7 +56,18 @@ pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
     }
 }
 
-fn pieces(text: &str) -> Vec<Piece<'_>> {
+/// Where `⇒` stands for `=>`, or the syntax errors.
+fn arrows_of(text: &str) -> Result<Vec<Span>, Vec<Diagnostic>> {
+    let parsed = parse(FileId(0), text);
+    let mut errors = parsed.diagnostics;
+    errors.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    match errors.is_empty() {
+        true => Ok(parsed.arrows),
+        false => Err(errors),
+    }
+}
+
+fn pieces<'t>(text: &'t str, arrows: &[Span]) -> Vec<Piece<'t>> {
     let lexed = lex(FileId(0), text);
     let tokens = lexed
         .tokens
@@ -83,7 +90,10 @@ fn pieces(text: &str) -> Vec<Piece<'_>> {
     let (mut pieces, mut open, mut end) = (Vec::<Piece>::new(), Vec::<usize>::new(), 0);
     for (span, kind) in all {
         let breaks = text[end..span.range().start].matches('\n').count();
-        let (kind, spelt) = spacing::plain(kind, text[span.range()].trim_end());
+        let (kind, spelt) = match arrows.binary_search(&span) {
+            Ok(_) => (Kind::Arrow, "=>"),
+            Err(_) => spacing::plain(kind, text[span.range()].trim_end()),
+        };
         end = span.range().end;
         let mut piece = Piece {
             kind,

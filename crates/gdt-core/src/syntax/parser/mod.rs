@@ -28,6 +28,8 @@ pub struct Parsed {
     pub diagnostics: Vec<Diagnostic>,
     /// Any errors were repaired in place, so the tree stands for all of the text.
     pub whole: bool,
+    /// Each `⇒` that is the arrow of an arm, in order.
+    pub arrows: Vec<Span>,
 }
 
 /// Needs a stack of [`limits::STACK_BYTES`] to reach the limit on nesting.
@@ -41,6 +43,7 @@ pub fn parse(file: FileId, text: &str) -> Parsed {
             comments: parser.comments,
         },
         diagnostics: parser.diagnostics,
+        arrows: parser.arrows,
         whole: parser.whole,
     }
 }
@@ -49,6 +52,7 @@ struct Parser<'a> {
     text: &'a str,
     tokens: Vec<Token>,
     comments: Vec<Span>,
+    arrows: Vec<Span>,
     position: usize,
     depth: usize,
     names: FxHashMap<&'a str, Arc<str>>,
@@ -84,6 +88,7 @@ impl<'a> Parser<'a> {
             whole: (lexed.diagnostics.iter()).all(|d| d.severity == Severity::Warning),
             tokens: lexed.tokens,
             comments: lexed.comments,
+            arrows: Vec::new(),
             diagnostics: lexed.diagnostics,
             in_property: false,
             position: 0,

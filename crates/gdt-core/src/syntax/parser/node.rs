@@ -323,7 +323,9 @@ impl Parser<'_> {
             guard = Some(self.expr()?);
             self.ends.arrow = false;
         }
-        if !self.eat_word("⇒") {
+        if self.eat_word("⇒") {
+            self.arrows.push(self.previous().span);
+        } else {
             self.expect(Kind::Arrow, "`=>`")?;
         }
         Some((guard, self.node()?))
