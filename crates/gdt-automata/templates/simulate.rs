@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use world::{Trouble, World};
 
 fn main() -> ExitCode {
-    world::conclude(simulate())
+    world::conclude(simulate)
 }
 
 fn simulate() -> Result<World, Trouble> {

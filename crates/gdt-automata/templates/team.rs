@@ -20,7 +20,7 @@ struct Shared {
 }
 
 fn main() -> ExitCode {
-    world::conclude(team())
+    world::conclude(team)
 }
 
 fn team() -> Result<World, Trouble> {

@@ -248,8 +248,18 @@ impl World {
     }
 }
 
-/// Says how a run ended.
-pub fn conclude(run: Result<World, Trouble>) -> ExitCode {
+/// Room for a design's arrays, which are passed by value.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Does a run, and says how it ended.
+pub fn conclude(run: fn() -> Result<World, Trouble>) -> ExitCode {
+    let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
+    let running = builder.spawn(move || report(run()));
+    let running = running.expect("the system grants a thread");
+    running.join().unwrap_or(ExitCode::FAILURE)
+}
+
+fn report(run: Result<World, Trouble>) -> ExitCode {
     match run {
         Ok(world) if world.steps_left == 0 => world.show("At the limit of steps"),
         Ok(world) if world.is_done() => world.show("At the end"),

@@ -19,6 +19,11 @@ pub fn print(out: &mut Output, coverage: &Coverage) {
         "not found in a partial search of {}",
         counted(coverage.states, "state")
     );
+    if coverage.has_reals && coverage.not_found > 0 {
+        out.line(
+            "the search passes over states with a real that an `f64` would round, such as 0.1",
+        );
+    }
     for (status, count, why) in [
         ("unreachable", coverage.unreachable, "cannot be reached"),
         (

@@ -85,6 +85,9 @@ impl SearchArgs {
         if found.is_empty() && report.verdict == Verdict::Failed && !self.search_time.is_zero() {
             print_weaknesses(report, out);
         }
+        if found.is_empty() && report.guessing_timed_out {
+            out.line("guessing ran out of time: a longer `--timeout` may yet prove this\n");
+        }
         Ok(found)
     }
 }

@@ -24,6 +24,7 @@ pub const SOURCE_BYTES: Limit = limit("size in bytes of a design's files", 64 <<
 pub const NESTING: Limit = limit("nesting of brackets, plans, types and imports", 1_000);
 pub const DIGITS: Limit = limit("digits in a number", 1_000);
 pub const LIST: Limit = limit("number of parameters, binders, indices or fields", 1_000);
+pub const ARRAYS: Limit = limit("nesting of arrays", 32);
 pub const WIDTH: Limit = limit("width of `and` and `or`", 64);
 pub const THREADS: Limit = limit("children of one `par`", 64);
 pub const CAPACITY: Limit = limit("capacity of a mailbox", 256);

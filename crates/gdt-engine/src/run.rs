@@ -1,5 +1,6 @@
 //! Simulating a design, and replaying a stored run.
 
+use std::io::Read;
 use std::path::Path;
 
 use gdt_automata::instance::{Instance, show_value};
@@ -29,6 +30,8 @@ enum Record {
     Log(Log),
 }
 
+const LARGEST_RECORD: u64 = 1 << 30;
+
 /// Takes the run in this trace or controller's log again, at the parameter values that it was
 /// recorded with. A counterexample to a property is judged again too.
 pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> {
@@ -36,7 +39,13 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> 
         let message = format!("cannot replay `{}`: {why}", path.display());
         Error::new(ErrorKind::Usage, message)
     };
-    let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_RECORD + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::io("read", path, &cause))?;
+    if bytes.len() as u64 > LARGEST_RECORD {
+        return Err(refuse("it is larger than 1 GiB".into()));
+    }
     let model = checked(design);
     let record = match Log::is_one(&bytes) {
         true => Record::Log(Log::parse(&bytes).map_err(refuse)?),

@@ -9,10 +9,11 @@ mod positions;
 mod prover;
 mod server;
 mod status;
+mod streams;
 
 use gdt_engine::internal::{self, Request};
 use gdt_engine::{Error, ErrorKind};
-use lsp_server::{Connection, Message};
+use lsp_server::Message;
 use lsp_types::ClientCapabilities;
 use serde_json::json;
 
@@ -22,7 +23,7 @@ use self::server::Server;
 use crate::Exit;
 
 pub fn serve(request: Request) -> Result<Exit, Error> {
-    let (connection, streams) = Connection::stdio();
+    let (connection, writer) = streams::connect();
     let (id, parameters) = connection.initialize_start().map_err(broken)?;
     let client = serde_json::from_value(parameters["capabilities"].clone());
     let client: ClientCapabilities = client.unwrap_or_default();
@@ -51,7 +52,7 @@ pub fn serve(request: Request) -> Result<Exit, Error> {
         }
     });
     drop(connection);
-    streams.join().map_err(broken)?;
+    writer.join().unwrap_or(Ok(())).map_err(broken)?;
     Ok(if was_shut_down {
         Exit::Done
     } else {

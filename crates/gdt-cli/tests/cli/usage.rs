@@ -131,6 +131,13 @@ fn bash_completes_a_subcommand() {
 }
 
 #[test]
+fn the_language_server_trusts_no_stated_length() {
+    let message = "Content-Length: 18446744073709551615\r\n\r\n{}";
+    let run = Sandbox::new().gdt_with_input(&["lsp"], message);
+    run.exits(2).says("cannot read the editor's message");
+}
+
+#[test]
 fn explain_knows_the_code_that_check_gives() {
     let sandbox = Sandbox::new();
     let run = sandbox.gdt_with_input(&["check", "-", "--format=json"], "const a: int = 1");

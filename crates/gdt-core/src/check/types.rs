@@ -55,7 +55,7 @@ impl<'a> Checker<'a> {
         };
         let (indices, cell) = (self.each(indices, Self::index_type)?, cell?);
         let deepest = cell.leaves().into_iter().map(rank).max();
-        self.within(limits::NESTING, deepest.unwrap_or(0), written.span)?;
+        self.within(limits::ARRAYS, deepest.unwrap_or(0) + 1, written.span)?;
         let mut array = cell.map(&mut |cell| {
             let (indices, cell) = (indices.clone(), cell.clone());
             Type::Array(Arc::new(ArrayType { indices, cell }))

@@ -101,8 +101,8 @@ fn expansion_has_limits() {
         &(ladder(60, "record R# { a, b: R@ }") + "type R0 = int;"),
     );
     exceeds(
-        limits::NESTING,
-        &(ladder(2_000, "type T# = array[bool] of T@;") + "type T0 = int;"),
+        limits::ARRAYS,
+        &(ladder(200, "type T# = array[bool] of T@;") + "type T0 = int;"),
     );
 
     let trees = |rungs, line| ladder(rungs, line) + "tree t0() { skip; }";

@@ -24,6 +24,9 @@ pub struct Coverage {
     pub not_found: usize,
     pub states: usize,
     pub complete: bool,
+    /// Then the search may have passed over states with a real that an `f64` would round.
+    #[serde(skip)]
+    pub has_reals: bool,
     pub parameters: Map<String, Json>,
     /// The uncovered transitions that do not merely lie behind another, in the design's order.
     pub gaps: Vec<Gap>,
@@ -49,6 +52,8 @@ pub fn find(design: &Design, request: &Request) -> Result<(Vec<Scenario>, Covera
         Error::diagnosed(ErrorKind::Usage, &design.sources, vec![why])
     })?;
     let parameters = machine.parameters();
+    let mut domains = machine.domains[..machine.variable_slots as usize].iter();
+    let has_reals = domains.any(|domain| domain.sort == gdt_automata::machine::formula::Sort::Real);
     let suite = cover::suite(machine, request);
     let count = |status| {
         suite
@@ -67,6 +72,7 @@ pub fn find(design: &Design, request: &Request) -> Result<(Vec<Scenario>, Covera
         not_found: count(Status::NotFound),
         states: suite.states,
         complete: suite.is_complete,
+        has_reals,
         parameters,
         gaps: gaps(design, &suite.transitions),
     };

@@ -30,6 +30,8 @@ pub struct Report {
     /// Guesses that were checked and that the proof uses.
     pub found: Vec<FoundFact>,
     pub solver: String,
+    /// Something is not proved that more time for guessing might have proved.
+    pub guessing_timed_out: bool,
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
 }
@@ -332,6 +334,7 @@ impl Report {
             common_assumptions,
             found,
             solver,
+            guessing_timed_out: settled.guessing_timed_out && verdict == Verdict::Failed,
             warnings,
         }
     }

@@ -1,6 +1,7 @@
 //! The order of work: lemmas, then trees, then teams.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gdt_core::design::{AgentId, Expr, TreeId};
@@ -69,6 +70,7 @@ pub(crate) struct Settled<T> {
     /// Parts of `stable` and `rely` claims that are of no use across a pause.
     pub unusable: Vec<Expr>,
     pub solver: String,
+    pub guessing_timed_out: bool,
 }
 
 /// Proves all that it can of a design, and hands each subject's last attempt to `conclude`.
@@ -91,6 +93,7 @@ pub(crate) fn settle<T: Send>(
         .min(Duration::from_secs(1 << 30))
         / 2;
     let guess_until = request.guess.then(|| Instant::now() + guessing_time);
+    let guessing_timed_out = AtomicBool::new(false);
     let (sections, unusable) = thread_pool(request.jobs)?.install(|| {
         let mut survey = Survey::new(&design.checked);
         let unusable = learn_lemmas(&mut survey, discharger);
@@ -98,6 +101,7 @@ pub(crate) fn settle<T: Send>(
             survey: &survey,
             discharger,
             guess_until,
+            guessing_timed_out: &guessing_timed_out,
             glance: request.glance.then(|| Glance::new(design, &solver)),
             conclude,
         };
@@ -107,6 +111,7 @@ pub(crate) fn settle<T: Send>(
         sections,
         unusable,
         solver: solver.version().into(),
+        guessing_timed_out: guessing_timed_out.into_inner(),
     })
 }
 
@@ -130,6 +135,7 @@ struct Stage<'a, T> {
     survey: &'a Survey<'a>,
     discharger: Discharger<'a>,
     guess_until: Option<Instant>,
+    guessing_timed_out: &'a AtomicBool,
     glance: Option<Glance<'a>>,
     conclude: Conclude<'a, T>,
 }
@@ -180,8 +186,10 @@ impl<T: Send> Stage<'_, T> {
     /// `None` if it is not proved and that is not the last word.
     fn prove(&self, subject: &Subject, hints: &Hints, is_final: bool) -> Option<T> {
         let conclude = |attempt: &[Discharged]| {
-            (is_final || attempt.iter().all(Discharged::is_proved))
-                .then(|| (self.conclude)(attempt, self.discharger))
+            let is_proved = attempt.iter().all(Discharged::is_proved);
+            let is_late = self.guess_until.is_some_and(|until| Instant::now() > until);
+            (self.guessing_timed_out).fetch_or(is_late && !is_proved, Relaxed);
+            (is_final || is_proved).then(|| (self.conclude)(attempt, self.discharger))
         };
         let first = subject.attempt(self.survey, hints, self.discharger);
         let has_counterexample = first.iter().any(|walk| walk.refuted().next().is_some());

@@ -66,6 +66,7 @@ pub fn infer_with_report(
         sections,
         unusable: settled.unusable,
         solver: settled.solver,
+        guessing_timed_out: settled.guessing_timed_out,
     };
     let mut known: BTreeMap<NodeId, Vec<Known>> = BTreeMap::new();
     for (node, of_one_walk) in described.into_iter().flatten() {

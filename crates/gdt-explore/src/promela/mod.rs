@@ -105,7 +105,8 @@ impl Writer<'_, '_> {
     fn spend(&mut self, work: usize) -> bool {
         self.work = self.work.saturating_add(work);
         if self.work > MOST_WORK {
-            let help = "choose smaller parameter values with `--set`";
+            let help =
+                "choose smaller parameter values with `--set`, or nest the formula less deeply";
             self.refuse(self.at, "written out, the model grows too large here", help);
         }
         self.refusal.is_none()

@@ -10,6 +10,8 @@ use super::{Code, Domain, LazySolver, Numbers, Op, Place, Slot, Word};
 
 /// A quantifier over more values than this is searched, not listed.
 const MOST_INSTANCES: Word = 1 << 16;
+/// The instances that nested quantifiers may list between them.
+const MOST_NESTED_INSTANCES: Word = 1 << 24;
 
 /// Why a value means nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,8 @@ pub(crate) enum Trouble {
 pub(crate) struct Frame<'m> {
     pub words: Vec<Word>,
     trouble: Option<Trouble>,
+    /// How many instances the outermost quantifier has taken so far, or 0 outside any.
+    listed: Word,
     pub numbers: &'m Numbers,
     pub(super) domains: &'m [Domain],
     pub(super) solver: &'m LazySolver,
@@ -45,6 +49,7 @@ impl<'m> Frame<'m> {
             open: Openness::new(words.len()),
             words,
             trouble: None,
+            listed: 0,
             numbers,
             domains,
             solver,
@@ -200,13 +205,21 @@ impl<'m> Frame<'m> {
         if !(is_small(low) && is_small(high) && high - low < MOST_INSTANCES) {
             return self.for_all_of_many(all, low, high);
         }
-        let mut holds = true;
+        let (mut holds, is_outermost) = (true, self.listed == 0);
         for value in low..=high {
+            self.listed += 1;
+            if self.listed > MOST_NESTED_INSTANCES {
+                holds = self.fail(Trouble::Unsettled(all.at.0)) != 0;
+                break;
+            }
             self.words[all.slot as usize] = value;
             holds &= self.holds(&all.body);
             if !(holds || all.strict) {
                 break;
             }
+        }
+        if is_outermost {
+            self.listed = 0;
         }
         holds
     }
