@@ -1,6 +1,6 @@
 //! Messages on standard input and output. `lsp_server` would trust any length that a header states.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 use std::thread::JoinHandle;
 
 use lsp_server::{Connection, Message};
@@ -17,7 +17,13 @@ pub fn connect() -> (Connection, JoinHandle<io::Result<()>>) {
             match read(&mut input) {
                 Ok(Some(message)) => _ = incoming.send(message),
                 Ok(None) => break,
-                Err(cause) => break eprintln!("error: cannot read the editor's message: {cause}"),
+                Err(cause) => {
+                    let _ = writeln!(
+                        io::stderr(),
+                        "error: cannot read the editor's message: {cause}"
+                    );
+                    break;
+                }
             }
         }
     });
