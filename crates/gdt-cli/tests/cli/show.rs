@@ -79,7 +79,7 @@ fn handlers_and_behaviours_that_run_once_are_shown_as_written() {
         }";
     let shown = Sandbox::new().gdt_with_input(&["show", "-"], design);
     shown.exits(0).says(
-        "├─ behaviour first\n│  └─ raise ping(true)\n└─ on ping\n   ├─ loud => x := true\n   └─ !loud => skip\n",
+        "├─ behaviour first\n│  └─ raise ping(true)\n└─ on ping(loud)\n   ├─ loud => x := true\n   └─ !loud => skip\n",
     );
 }
 

@@ -141,7 +141,12 @@ impl Words<'_> {
         let priority =
             (behaviour.priority != 0).then(|| format!("priority {}", behaviour.priority));
         if let Some(mailbox) = behaviour.mailbox {
-            let on = format!("on {}", self.design[mailbox].message.text);
+            let mut on = format!("on {}", self.design[mailbox].message.text);
+            let fields = behaviour.bindings.iter();
+            let fields = list(fields.map(|(binder, _)| self.design[*binder].name.text.clone()));
+            if !fields.is_empty() {
+                on += &format!("({fields})");
+            }
             return (
                 Vec::from_iter([on].into_iter().chain(priority)).join(" "),
                 Vec::new(),

@@ -1,7 +1,6 @@
 //! `gdt prove` never proves what the interpreter refutes.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use gdt_oracle::FaultKind::{self, *};
 use gdt_oracle::design::{Agent, Design, Helper, NodeKind};
@@ -102,33 +101,34 @@ fn prove_cheaply(number: usize, sample: &Sample) -> Proof {
     if guesses { prove(sample, &[]) } else { proof }
 }
 
-static BATCH: LazyLock<Vec<(Proof, Sample)>> = LazyLock::new(|| {
-    let samples = MIXES.into_iter().flat_map(|mix| pairs(mix, 16)).enumerate();
-    samples
-        .map(|(number, sample)| (prove_cheaply(number, &sample), sample))
-        .collect()
-});
-
 #[test]
-fn a_third_are_proved_and_none_with_a_fault() {
-    let proved = BATCH.iter().filter(|(proof, _)| proof.is_proved).count();
-    let faulty = BATCH
+fn no_faulty_design_is_proved_and_many_right_ones_are() {
+    let samples = MIXES.into_iter().flat_map(|mix| pairs(mix, 16)).enumerate();
+    let batch = samples.map(|(number, sample)| (prove_cheaply(number, &sample), sample));
+    let batch = Vec::from_iter(batch);
+    a_third_are_proved(&batch);
+    every_construct_occurs_in_a_proved_design(&batch);
+}
+
+fn a_third_are_proved(batch: &[(Proof, Sample)]) {
+    let proved = batch.iter().filter(|(proof, _)| proof.is_proved).count();
+    let faulty = batch
         .iter()
         .filter(|(_, sample)| sample.is_faulty())
         .count();
     println!(
         "of {} designs, {proved} are proved and {faulty} faulty",
-        BATCH.len()
+        batch.len()
     );
     assert!(
-        3 * proved >= BATCH.len(),
+        3 * proved >= batch.len(),
         "only {proved} of {} are proved",
-        BATCH.len()
+        batch.len()
     );
     assert!(
-        4 * faulty >= BATCH.len(),
+        4 * faulty >= batch.len(),
         "only {faulty} of {} are faulty",
-        BATCH.len()
+        batch.len()
     );
 }
 
@@ -191,9 +191,8 @@ fn constructs(design: &Design) -> BTreeSet<&'static str> {
         .collect()
 }
 
-#[test]
-fn every_construct_occurs_in_a_proved_design() {
-    let proved = BATCH.iter().filter(|(proof, _)| proof.is_proved);
+fn every_construct_occurs_in_a_proved_design(batch: &[(Proof, Sample)]) {
+    let proved = batch.iter().filter(|(proof, _)| proof.is_proved);
     let seen: BTreeSet<_> = proved
         .flat_map(|(_, sample)| constructs(&sample.design))
         .collect();
