@@ -78,14 +78,21 @@ pub fn explore(
     })
 }
 
-/// A replayed run to a fault that `options.wanted` accepts, if a search at these values finds one.
-/// Values that the design forbids give none.
-pub fn find_run(design: &Design, values: &[(ParamId, Value)], options: &Options) -> Option<Run> {
-    let pool = thread_pool(Some(NonZeroUsize::MIN)).ok()?;
+/// The replayed runs to faults that one thread finds at these values. Values that the design forbids
+/// give none.
+pub(crate) fn find_runs(
+    design: &Design,
+    values: &[(ParamId, Value)],
+    options: &Options,
+) -> Vec<Run> {
     let search = with_machine(design, values, |machine| {
+        let pool = thread_pool(Some(NonZeroUsize::MIN))?;
         Ok(pool.install(|| gdt_explore::explore(machine, options)))
     });
-    search.ok()?.ok()?.faults.into_iter().next()
+    match search {
+        Ok(Ok(report)) => report.faults,
+        _ => Vec::new(),
+    }
 }
 
 /// Half of what the system, or this process's control group, has to spare.

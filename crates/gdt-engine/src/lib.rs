@@ -66,7 +66,7 @@ pub mod internal {
     }
 
     pub mod explore {
-        pub use crate::explore::{Exploration, Scope, default_memory, explore, find_run};
+        pub use crate::explore::{Exploration, Scope, default_memory, explore};
         pub use gdt_explore::{Dropped, Options, Progress, PropertyReport, Report, Verdict};
     }
 

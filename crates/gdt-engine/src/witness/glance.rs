@@ -1,6 +1,6 @@
 //! A short search before guessing: no guess can prove an obligation that a real run breaks.
 
-use std::num::NonZeroUsize;
+use std::panic::resume_unwind;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,8 @@ use gdt_smt::Solver;
 
 use super::{MOST_MEMORY, STATES_PER_SMALL_SEARCH, is_at, parameters};
 use crate::Design;
-use crate::run::with_machine;
-use crate::threads::thread_pool;
+use crate::explore::find_runs;
+use crate::threads::with_large_stack;
 
 const TIME: Duration = Duration::from_millis(500);
 
@@ -35,26 +35,26 @@ impl<'a> Glance<'a> {
     /// Whether some run meets the fault that this is about.
     pub fn breaks(&self, obligation: &Obligation) -> bool {
         // A pool's thread takes on other jobs while it waits for another pool, and one of them may ask too.
-        let search = || std::thread::scope(|scope| scope.spawn(|| self.search()).join());
-        let faults = (self.faults).get_or_init(|| search().ok().flatten().unwrap_or_default());
+        let search = || {
+            std::thread::scope(|scope| scope.spawn(|| with_large_stack(|| self.search())).join())
+        };
+        let faults =
+            (self.faults).get_or_init(|| search().unwrap_or_else(|cause| resume_unwind(cause)));
         let mut alike = faults.iter().filter(|fault| fault.kind == obligation.kind);
         alike.any(|fault| is_at(&self.design.checked, fault, obligation.span))
     }
 
-    fn search(&self) -> Option<Vec<Fault>> {
+    fn search(&self) -> Vec<Fault> {
         let options = Options {
             max_states: Some(STATES_PER_SMALL_SEARCH),
             max_memory: MOST_MEMORY,
             deadline: Some(Instant::now() + TIME),
             ..Options::default()
         };
-        thread_pool(Some(NonZeroUsize::MIN)).ok()?.install(|| {
-            let values = parameters::complete(&self.design.checked, &Vec::new(), self.solver)?;
-            let searched = with_machine(self.design, &values, |machine| {
-                Ok(gdt_explore::explore(machine, &options))
-            });
-            let runs = searched.ok()?.ok()?.faults;
-            Some(runs.iter().filter_map(|run| run.fault()).collect())
-        })
+        let values = parameters::complete(&self.design.checked, &Vec::new(), self.solver);
+        let runs = values
+            .iter()
+            .flat_map(|it| find_runs(self.design, it, &options));
+        runs.filter_map(|run| run.fault()).collect()
     }
 }

@@ -21,9 +21,9 @@ use gdt_explore::Options;
 use gdt_smt::Solver;
 
 pub(crate) use self::glance::Glance;
+use crate::explore::find_runs;
 use crate::prove::Request;
 use crate::prove::report::{ObligationReport, Report};
-use crate::run::with_machine;
 use crate::threads::thread_pool;
 use crate::{Design, Error, Verdict};
 
@@ -145,12 +145,8 @@ impl<'a> Hunt<'a> {
             initial,
             ..Options::default()
         };
-        let pool = thread_pool(Some(NonZeroUsize::MIN));
-        let searched = with_machine(self.design, values, |machine| {
-            Ok(pool?.install(|| gdt_explore::explore(machine, &options)))
-        });
-        if let Ok(Ok(report)) = searched {
-            report.faults.into_iter().for_each(|run| self.keep(run));
+        for run in find_runs(self.design, values, &options) {
+            self.keep(run);
         }
     }
 
