@@ -212,6 +212,7 @@ impl<'a> Printer<'a> {
                 self.put(match quantifier {
                     Quantifier::Forall => "forall ",
                     Quantifier::Exists => "exists ",
+                    Quantifier::Count => "count ",
                 });
                 self.abstraction(binders, body);
             }

@@ -184,6 +184,13 @@ impl Writer<'_> {
                 let [test, yes, no] = [0, 1, 2].map(|position| self.write(operands[position], OR));
                 (format!("if {test} then {yes} else {no}"), LOOSEST)
             }
+            Op::Count(bound) => {
+                let [low, high] = [0, 1].map(|end| self.write(operands[end], SUM));
+                self.depth += 1;
+                let (name, body) = (self.symbol(*bound), self.write(operands[2], LOOSEST));
+                self.depth -= 1;
+                (format!("count {name}: {low}..{high} :: {body}"), LOOSEST)
+            }
             Op::Forall(bound) => {
                 self.depth += 1;
                 let text = format!(

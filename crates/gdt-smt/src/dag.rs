@@ -59,7 +59,7 @@ impl<'a> Dag<'a> {
         for &operand in self.terms.operands(term) {
             operands.push(self.add(operand, nodes, bound));
         }
-        if let Op::Forall(symbol) = self.terms.op(term) {
+        if let Op::Forall(symbol) | Op::Count(symbol) = self.terms.op(term) {
             bound.insert(*symbol);
         }
         let node = self.entries.len();
@@ -80,7 +80,7 @@ impl<'a> Dag<'a> {
                 .collect();
             match *self.op(node) {
                 Op::Apply(symbol) if bound.contains(&symbol) => open.push(symbol),
-                Op::Forall(symbol) => open.retain(|other| *other != symbol),
+                Op::Forall(symbol) | Op::Count(symbol) => open.retain(|other| *other != symbol),
                 _ => {}
             }
             open.sort_unstable();

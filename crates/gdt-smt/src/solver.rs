@@ -148,6 +148,9 @@ impl Solver {
 
     /// Whether the facts can all be true.
     pub fn check(&self, terms: &Terms, facts: &[Term], effort: Effort) -> Checked {
+        if let Some((terms, facts)) = terms.without_counts(facts) {
+            return self.check(&terms, &facts, effort);
+        }
         let dag = Dag::new(terms, facts);
         let query = Query::new(&dag);
         let digest = Digest::new(&self.key, &query.text);
@@ -174,6 +177,9 @@ impl Solver {
     /// Asks once whether any of these easy queries is satisfiable, which costs less than asking
     /// each. If none is, [`Solver::check`] knows that of each from then on.
     pub fn try_together(&self, terms: &Terms, queries: &[Vec<Term>]) {
+        if terms.has_counts() {
+            return;
+        }
         let digest =
             |facts: &Vec<Term>| Digest::new(&self.key, &Query::new(&Dag::new(terms, facts)).text);
         let is_known = |digest: Digest| {
@@ -206,6 +212,15 @@ impl Solver {
     /// Values that make the facts all true. They are checked before they are returned.
     pub fn model(&self, terms: &Terms, facts: &[Term], effort: Effort) -> Found {
         let dag = Dag::new(terms, facts);
+        if let Some((wider, weaker)) = terms.without_counts(facts) {
+            return match self.model(&wider, &weaker, effort) {
+                Found::Model(model) => match model.restricted_to(terms) {
+                    model if model.satisfies(&dag) == Some(true) => Found::Model(model),
+                    _ => Found::Unknown("the solver knows too little of a `count`".into()),
+                },
+                other => other,
+            };
+        }
         let query = Query::new(&dag);
         let deadline = self.deadline(effort);
         let found = self.search(&query.text, &dag, effort, deadline, |session, limit| {

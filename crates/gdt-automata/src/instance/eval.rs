@@ -103,6 +103,13 @@ impl<'a> Evaluator<'a> {
                 _ => self.value(no)?,
             },
             ExprKind::Index(array, indices) => self.cell(array, indices, span)?,
+            ExprKind::Quantified(Quantifier::Count, binders, body) => {
+                let mut count = 0;
+                self.instances(binders, body, &mut |value| {
+                    count += u64::from(value == Value::Bool(true))
+                })?;
+                Value::Int(count.into())
+            }
             ExprKind::Quantified(quantifier, binders, body) => {
                 let decisive = Value::Bool(*quantifier == Quantifier::Exists);
                 let mut decided = false;

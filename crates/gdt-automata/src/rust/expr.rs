@@ -73,6 +73,15 @@ impl Writer<'_> {
                 let cell = self.subscripts(&array.ty, indices, whole.text.len());
                 Code::new(format!("{}{cell}", whole.text.trim_start_matches('*')), ty)
             }
+            ExprKind::Quantified(Quantifier::Count, binders, body) => {
+                let count = self.declare("count", true, "i64", line("0_i64".to_owned()));
+                self.for_all(binders, &mut |w| {
+                    let instance = w.condition(body, true);
+                    let instance = w.named("counts", instance);
+                    w.line(format!("{} += i64::from({});", count.text, instance.text));
+                });
+                count
+            }
             ExprKind::Table(binders, body) => self.table(binders, body, &expr.ty),
             ExprKind::Call(call) => self.with_arguments(call, |w| w.expr(&call.body)),
             _ => {

@@ -8,11 +8,11 @@ use super::set::{element_type, needs_type};
 use super::shape::Shape;
 use super::types::Bounds;
 use super::{Checker, build};
-use crate::design::{BinaryOp, BinderId, Call, Expr, ExprKind, Type, UnaryOp};
+use crate::design::{BinaryOp, Binder, BinderId, Call, Expr, ExprKind, Quantifier, Type, UnaryOp};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind as Written, Ident};
-use crate::{codes, limits};
+use crate::{codes, limits, print};
 
 type Value = Shape<Expr>;
 
@@ -75,11 +75,47 @@ impl<'a> Checker<'a> {
             Written::Quantified(quantifier, binders, body) => self.scoped(|checker| {
                 let binders = checker.bind_all(binders, Bounds::Any);
                 let body = checker.typed(body, &Type::Bool)?;
-                let kind = ExprKind::Quantified(*quantifier, flatten(&binders?), body);
-                Some(Expr::new(kind, Type::Bool, span))
+                checker.quantified(*quantifier, flatten(&binders?), body, span)
             })?,
         };
         Some(Shape::One(one))
+    }
+
+    fn quantified(
+        &mut self,
+        quantifier: Quantifier,
+        binders: Vec<BinderId>,
+        body: Expr,
+        span: Span,
+    ) -> Option<Expr> {
+        let ty = match quantifier {
+            Quantifier::Forall | Quantifier::Exists => Type::Bool,
+            Quantifier::Count => {
+                self.each(&binders, |checker, &id| checker.require_countable(id))?;
+                Type::INT
+            }
+        };
+        let kind = ExprKind::Quantified(quantifier, binders, body);
+        Some(Expr::new(kind, ty, span))
+    }
+
+    fn require_countable(&mut self, id: BinderId) -> Option<()> {
+        let Binder { name, ty } = &self.design[id];
+        if matches!(
+            ty,
+            Type::Bool | Type::Enum(_) | Type::Int { high: Some(_), .. }
+        ) {
+            return Some(());
+        }
+        let message = format!(
+            "`count` cannot range over `{}`",
+            print::ty(&self.design, ty)
+        );
+        self.fail(
+            Diagnostic::error(codes::INDEX_TYPE, message)
+                .label(name.span, "expected a range, an enum or `bool`")
+                .help("give it both bounds, as in `0..N - 1`"),
+        )
     }
 
     fn name(&mut self, name: &Ident) -> Option<Value> {

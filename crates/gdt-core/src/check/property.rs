@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
             Written::Temporal(op, operands) => {
                 Formula::Temporal(*op, self.each(operands, Self::property_formula)?)
             }
-            Written::Quantified(quantifier, binders, body) => {
+            Written::Quantified(quantifier, binders, body) if *quantifier != Quantifier::Count => {
                 self.scoped(|checker| checker.instances(*quantifier, binders, body, span))?
             }
             _ => self.moment(written)?,

@@ -101,6 +101,8 @@ pub enum BinaryOp {
 pub enum Quantifier {
     Forall,
     Exists,
+    /// An integer: how many instances are true. Its binders have finitely many values.
+    Count,
 }
 
 impl Deref for Expr {

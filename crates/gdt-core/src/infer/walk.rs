@@ -167,7 +167,7 @@ impl<'s> Walk<'s> {
         let line = |span| self.design.sources.line(span);
         let quantifier = self.lowering.inexpressible.map(|span| {
             format!(
-                "the quantifier on line {} ranges over arrays that are not small",
+                "the quantifier on line {} ranges over arrays that are not small, or counts pairs from a range that is not",
                 line(span)
             )
         });

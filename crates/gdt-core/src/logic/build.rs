@@ -294,6 +294,7 @@ impl Terms {
             Op::Div => self.div(at(0), at(1)),
             Op::Mod => self.rem(at(0), at(1)),
             Op::Forall(bound) => self.forall(bound, at(0)),
+            Op::Count(bound) => self.count(bound, at(0), at(1), at(2)),
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::design::Type;
 use crate::value::{Int, Value};
 
 /// Quantifiers with at most this many instances in all are written out. Solvers decide the result.
-const WRITTEN_OUT: usize = 128;
+pub(super) const WRITTEN_OUT: usize = 128;
 
 /// The sort of a value, or of an array's cells.
 pub fn sort_of(ty: &Type) -> Sort {
@@ -154,7 +154,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn listed(&mut self, ty: &Type, names: &dyn Names, most: usize) -> Option<Vec<Term>> {
+    pub(super) fn listed(
+        &mut self,
+        ty: &Type,
+        names: &dyn Names,
+        most: usize,
+    ) -> Option<Vec<Term>> {
         if matches!(ty, Type::Bool) {
             return (most >= 2).then(|| vec![Term::FALSE, Term::TRUE]);
         }

@@ -102,7 +102,7 @@ impl Terms {
         }
     }
 
-    fn instance(&mut self, formula: Term, name: Term, value: Term) -> Term {
+    pub(super) fn instance(&mut self, formula: Term, name: Term, value: Term) -> Term {
         self.substitute(formula, &mut FxHashMap::from_iter([(name, value)]))
     }
 
@@ -290,10 +290,10 @@ impl Terms {
     }
 
     /// Whether a quantifier inside `formula` binds a symbol of these terms.
-    fn binds_any(&self, formula: Term, terms: &[Term]) -> bool {
+    pub(super) fn binds_any(&self, formula: Term, terms: &[Term]) -> bool {
         let mut binds = false;
         self.for_each_subterm(&[formula], |part| {
-            if let Op::Forall(symbol) = self.op(part) {
+            if let Op::Forall(symbol) | Op::Count(symbol) = self.op(part) {
                 binds |= terms.iter().any(|&term| self.mentions(term, *symbol));
             }
         });

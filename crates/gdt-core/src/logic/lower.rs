@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::domain::{rank, sort_of};
-use super::{Term, Terms};
+use super::domain::{WRITTEN_OUT, rank, sort_of};
+use super::{Sort, Term, Terms};
 use crate::design::{
     BinaryOp, BinderId, Call, ConstId, Design, Expr, ExprKind, ParamId, Quantifier, Time, Type,
     UnaryOp, VarId,
@@ -55,7 +55,8 @@ pub struct Lowering<'d> {
     pub checks: Vec<Check>,
     /// The parameters met so far. One that is put here first, or is fixed, is no unknown.
     pub params: FxHashMap<ParamId, Term>,
-    /// A quantifier over large arrays was met. It has no first-order term, so trust nothing.
+    /// A quantifier over large arrays was met, or a count of pairs from large ranges. It has no
+    /// term, so trust nothing.
     pub inexpressible: Option<Span>,
     consts: FxHashMap<ConstId, Term>,
     bound: Vec<(BinderId, Term)>,
@@ -108,10 +109,20 @@ impl<'d> Lowering<'d> {
                 let indices = self.indices(&array.ty, indices, names);
                 self.terms.select(whole, rank(&array.ty), &indices)
             }
-            ExprKind::Quantified(quantifier, binders, body) => {
-                let denied = *quantifier == Quantifier::Exists;
-                let all = self.all_instances(binders, body, denied, names);
-                if denied { self.terms.not(all) } else { all }
+            ExprKind::Quantified(Quantifier::Forall, binders, body) => {
+                self.all_instances(binders, body, false, names)
+            }
+            ExprKind::Quantified(Quantifier::Exists, binders, body) => {
+                let none = self.all_instances(binders, body, true, names);
+                self.terms.not(none)
+            }
+            ExprKind::Quantified(Quantifier::Count, binders, body) => {
+                // It is defined just where the same `forall` is.
+                self.all_instances(binders, body, false, names);
+                let mark = self.checks.len();
+                let count = self.count(binders, body, names);
+                self.checks.truncate(mark);
+                count
             }
             ExprKind::Table(binders, body) => self.table(binders, body, names),
             ExprKind::Call(call) => self.call(call, names),
@@ -282,6 +293,38 @@ impl<'d> Lowering<'d> {
             lowering.bound.pop();
             instance
         })
+    }
+
+    fn count(&mut self, binders: &[BinderId], body: &Expr, names: &dyn Names) -> Term {
+        let Some((&first, rest)) = binders.split_first() else {
+            let holds = self.lower(body, names);
+            return self.as_index(holds);
+        };
+        let (binder, copies) = (&self.design[first], self.copies);
+        let most = match (&binder.ty, rest) {
+            (Type::Int { .. } | Type::Enum(_), []) => WRITTEN_OUT / copies,
+            _ => WRITTEN_OUT,
+        };
+        let mut total = self.terms.int(0);
+        if let Some(values) = self.listed(&binder.ty, names, most) {
+            self.copies = copies.saturating_mul(values.len().max(1));
+            for value in values {
+                self.bound.push((first, value));
+                let part = self.count(rest, body, names);
+                self.bound.pop();
+                total = self.terms.add(total, part);
+            }
+            self.copies = copies;
+        } else if let ([Some(low), Some(high)], []) = (self.bounds(&binder.ty, names), rest) {
+            let (symbol, value) = self.terms.fresh(Sort::Int);
+            self.bound.push((first, value));
+            let holds = self.lower(body, names);
+            self.bound.pop();
+            total = self.terms.count(symbol, low, high, holds);
+        } else {
+            self.inexpressible = Some(binder.name.span);
+        }
+        total
     }
 
     fn table(&mut self, binders: &[BinderId], body: &Expr, names: &dyn Names) -> Term {

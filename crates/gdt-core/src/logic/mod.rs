@@ -1,6 +1,7 @@
 //! First-order formulas over named instants: what provers and solvers see of a design.
 
 mod build;
+mod count;
 mod domain;
 mod exists;
 mod lower;

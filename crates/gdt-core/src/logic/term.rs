@@ -68,6 +68,9 @@ pub enum Op {
     /// For all values of a constant symbol, which occurs nowhere outside such a term. An integer
     /// with a range reads `Or(Lt(x, low), Lt(high, x), ..)`. "Exists" is its negation.
     Forall(Symbol),
+    /// For how many values of an integer symbol, from the first operand to the second, the third
+    /// holds. It binds the symbol as `Forall` does. No solver reads it: see [`Terms::without_counts`].
+    Count(Symbol),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +93,7 @@ pub struct Terms {
     ids: FxHashMap<Entry, Term>,
     symbols: Vec<Signature>,
     placeholders: Vec<Term>,
+    pub(super) has_counts: bool,
 }
 
 impl Default for Terms {
@@ -99,6 +103,7 @@ impl Default for Terms {
             ids: FxHashMap::default(),
             symbols: Vec::new(),
             placeholders: Vec::new(),
+            has_counts: false,
         };
         terms.intern(Op::Bool(false), &[], Sort::Bool);
         terms.intern(Op::Bool(true), &[], Sort::Bool);
@@ -168,6 +173,10 @@ impl Terms {
 
     pub fn has_placeholder(&self, term: Term) -> bool {
         self.entries[term.index()].1.has_placeholder
+    }
+
+    pub fn has_counts(&self) -> bool {
+        self.has_counts
     }
 
     pub fn term_count(&self) -> usize {

@@ -9,7 +9,7 @@ use super::index::{GLOBAL, Space};
 use super::{Analysis, Kind, Symbol};
 
 const KEYWORDS: &str = "abort abortable abs achieved action agent always and array assert assume \
-    await behaviour bool case changes check const continuing decreases def desires do does else \
+    await behaviour bool case changes check const continuing count decreases def desires do does else \
     enum env environment event eventually exists failed fails false for forall from ghost goal gpf \
     if import in init int intends invariant iter language lazy leads_to mailbox max message min \
     nat ns of old on ontology or par param pending pick plan post pre priority probability property \

@@ -202,6 +202,7 @@ impl Writer<'_, '_> {
                 (values[values.len() - 1].term.clone(), defined)
             }
             Code::ForAll(all) => return self.for_all(all),
+            Code::Sum(all) => return self.sum(all),
         };
         Value { term, defined }
     }
@@ -242,6 +243,21 @@ impl Writer<'_, '_> {
             defined: defined.and(&whole.defined),
             ..whole
         }
+    }
+
+    fn sum(&mut self, all: &ForAll) -> Value {
+        let outer = std::mem::replace(&mut self.at, all.at.0);
+        let (instances, mut defined) =
+            self.instances(all.slot, [&all.low, &all.high], |this, _, within| {
+                (within, this.eval(&all.body))
+            });
+        self.at = outer;
+        let mut term = Term::number(0);
+        for (within, part) in instances {
+            term = term.apply(Op::Add, &within.choose(&part.term, &Term::number(0)));
+            defined = defined.and(&within.implies(&part.defined));
+        }
+        Value { term, defined }
     }
 
     /// Calls `each` with the slot bound to every value that the bounds could allow, and with whether

@@ -216,10 +216,14 @@ impl Writer<'_, '_> {
                 (plain(0), None)
             }
             Code::If(_) | Code::Then(_) => (parts.iter().fold(plain(0), largest), None),
-            Code::ForAll(_) => {
+            Code::ForAll(_) | Code::Sum(_) => {
                 let is_wild = parts[0].unbounded + parts[1].unbounded > 0;
+                let instances = match code {
+                    Code::Sum(_) => sum.known.saturating_add(1),
+                    _ => 1,
+                };
                 (
-                    plain(1),
+                    plain(instances.saturating_mul(parts[2].known.max(1))),
                     is_wild.then_some(Weight {
                         unbounded: 3,
                         known: 0,

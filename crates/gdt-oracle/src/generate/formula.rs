@@ -81,6 +81,14 @@ impl Writer<'_> {
                 self.one_of(&["==", "!="]),
                 self.one_of(&MODES)
             ),
+            Sort::Flags if self.chance(12) => {
+                let range = match self.chance(50) {
+                    true => "Slot".to_owned(),
+                    false => format!("0..{}", self.index()),
+                };
+                let test = self.one_of(&["== 0", "== 1", "<= 1", ">= 1"]);
+                format!("(count s: {range} :: {not}{name}@[s]) {test}")
+            }
             Sort::Flags if self.chance(35) => format!("({quantifier} s: Slot :: {not}{name}@[s])"),
             Sort::Flags => format!("{not}{name}@[{}]", self.index()),
             Sort::Counts if self.chance(35) => format!("({quantifier} s: Slot :: {name}@[s] <= s)"),

@@ -120,10 +120,11 @@ impl Eval<'_> {
             }
             ExprKind::Quantified(quantifier, binders, body) => {
                 let instances = self.table(binders, body)?;
-                i64::from(match quantifier {
-                    Quantifier::Forall => !instances.contains(&0),
-                    Quantifier::Exists => instances.contains(&1),
-                })
+                match quantifier {
+                    Quantifier::Forall => i64::from(!instances.contains(&0)),
+                    Quantifier::Exists => i64::from(instances.contains(&1)),
+                    Quantifier::Count => instances.iter().sum(),
+                }
             }
             ExprKind::Table(binders, body) => return self.table(binders, body),
             ExprKind::Call(call) => {

@@ -94,6 +94,9 @@ impl Features {
 /// A standalone script in standard SMT-LIB that is satisfiable if and only if the facts can all be
 /// true. `names` suggests names, which are made safe and distinct.
 pub fn script(terms: &Terms, facts: &[Term], names: &dyn Fn(Symbol) -> Option<String>) -> String {
+    if let Some((terms, facts)) = terms.without_counts(facts) {
+        return script(&terms, &facts, names);
+    }
     let dag = Dag::new(terms, facts);
     let mut writer = Writer::new(&dag, Some(names));
     writer.text.push_str("(set-logic ALL)\n");

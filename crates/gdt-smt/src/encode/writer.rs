@@ -194,6 +194,7 @@ impl<'a> Writer<'a> {
             Op::Int(value) => return self.integer(value, ""),
             Op::Real(value) => return self.real(value),
             Op::Forall(bound) => return self.forall(node, *bound),
+            Op::Count(_) => unreachable!("a query is made from `Terms::without_counts`"),
             Op::Apply(_) if dag.operands(node).is_empty() => {
                 return self.symbol(self.positions[node]);
             }

@@ -88,6 +88,7 @@ impl<'a> Evaluator<'a> {
             }
             Op::Neg => negate(self.eval(operands[0])?),
             Op::Forall(bound) => self.forall(*bound, operands[0]).map(Value::Bool),
+            Op::Count(bound) => self.count(*bound, operands).map(Value::Int),
             op @ (Op::Eq | Op::Le | Op::Lt | Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Mod) => {
                 let (left, right) = (self.eval(operands[0])?, self.eval(operands[1])?);
                 (self.model.definitions).binary(op, left, right, &mut self.fuel)
@@ -147,6 +148,27 @@ impl<'a> Evaluator<'a> {
         }
         self.open = outer;
         result
+    }
+
+    fn count(&mut self, bound: Symbol, operands: &[Node]) -> Option<Int> {
+        let [low, high] = [0, 1].map(|end| match self.eval(operands[end]) {
+            Some(Value::Int(value)) => Some(value),
+            _ => None,
+        });
+        let (instances, true) = Range { low, high }.instances() else {
+            return None;
+        };
+        let outer = std::mem::take(&mut self.open);
+        let each = instances.into_iter().map(|instance| {
+            self.bindings.push((bound, instance));
+            let holds = self.holds(operands[2]);
+            self.bindings.pop();
+            self.open.clear();
+            holds.map(usize::from)
+        });
+        let count: Option<usize> = each.sum();
+        self.open = outer;
+        count.map(Int::from)
     }
 
     /// Leaves out of the range the values of `bound` for which `node` plainly has the truth value

@@ -42,6 +42,13 @@ impl Model {
         Evaluator::new(self, &dag).eval(dag.roots[0])
     }
 
+    /// Forgets what it knows of a store that extends this one.
+    pub(crate) fn restricted_to(mut self, terms: &Terms) -> Self {
+        (self.names).retain(|symbol, _| symbol.index() < terms.symbol_count());
+        (self.confirmed).retain(|term, _| term.index() < terms.term_count());
+        self
+    }
+
     pub(crate) fn satisfies(&self, dag: &Dag) -> Option<bool> {
         Evaluator::new(self, dag).junction(&dag.roots, false)
     }

@@ -127,6 +127,7 @@ impl Frame<'_> {
                 value
             }
             Code::ForAll(all) => self.instances(all),
+            Code::Sum(all) => self.approximate_sum(all),
         }
     }
 
@@ -224,6 +225,26 @@ impl Frame<'_> {
         }
         self.open.back_to(mark);
         Interval::of_truth(truth)
+    }
+
+    fn approximate_sum(&mut self, all: &ForAll) -> Interval {
+        let (low, high) = (self.approximate(&all.low), self.approximate(&all.high));
+        let values = Interval::new(low.low, high.high).rounded();
+        let (mark, mut sum) = (self.open.mark(), Interval::point(0));
+        if values.is_empty() {
+            return sum;
+        } else if low.value().is_some() && high.value().is_some() && values.width() < MOST_INSTANCES
+        {
+            for value in values.low..=values.high {
+                self.words[all.slot as usize] = value;
+                sum = Interval::apply(Op::Add, sum, self.approximate(&all.body));
+            }
+        } else {
+            self.confine(all.slot, values, Status::Derived);
+            sum = Interval::of_sum(values, self.approximate(&all.body));
+        }
+        self.open.back_to(mark);
+        sum
     }
 
     /// Shrinks sought slots, and keeps all values for which the code is defined and in `to`.

@@ -55,6 +55,7 @@ impl Translator<'_> {
             Code::Then(parts) => parts
                 .last()
                 .map_or(Interval::ALL, |last| self.interval(last)),
+            Code::Sum(all) => Interval::of_sum(Interval::of(all.domain), self.interval(&all.body)),
             Code::Undefined(_) | Code::Real(..) | Code::Let(..) => Interval::ALL,
             Code::Between(..)
             | Code::Not(_)

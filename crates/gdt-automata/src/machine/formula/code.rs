@@ -33,6 +33,8 @@ pub enum Code {
     /// Evaluates each, and has the value of the last.
     Then(Box<[Code]>),
     ForAll(Box<ForAll>),
+    /// The sum of the instances, none of which is negative. Each is evaluated.
+    Sum(Box<ForAll>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -259,7 +261,9 @@ impl Code {
                     .for_each(visit);
             }
             Code::Within(within) => visit(&within.0),
-            Code::ForAll(all) => [&all.low, &all.high, &all.body].into_iter().for_each(visit),
+            Code::ForAll(all) | Code::Sum(all) => {
+                [&all.low, &all.high, &all.body].into_iter().for_each(visit)
+            }
         }
     }
 

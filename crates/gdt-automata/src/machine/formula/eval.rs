@@ -163,6 +163,7 @@ impl<'m> Frame<'m> {
             }
             Code::Then(parts) => parts.iter().fold(0, |_, part| self.eval(part)),
             Code::ForAll(all) => self.for_all(all).into(),
+            Code::Sum(all) => self.sum(all),
             common => self.compound(common),
         }
     }
@@ -205,23 +206,53 @@ impl<'m> Frame<'m> {
         if !(is_small(low) && is_small(high) && high - low < MOST_INSTANCES) {
             return self.for_all_of_many(all, low, high);
         }
-        let (mut holds, is_outermost) = (true, self.listed == 0);
-        for value in low..=high {
+        let mut holds = true;
+        let listed = self.each_instance(all, low..=high, |value| {
+            holds &= value != 0;
+            holds || all.strict
+        });
+        holds && listed
+    }
+
+    fn sum(&mut self, all: &ForAll) -> Word {
+        let (low, high) = (self.eval(&all.low), self.eval(&all.high));
+        if self.trouble.is_some() {
+            return 0;
+        } else if !(is_small(low) && is_small(high)) {
+            return self.fail(Trouble::Unsettled(all.at.0));
+        }
+        let mut sum = 0;
+        self.each_instance(all, low..=high, |value| {
+            sum += value;
+            true
+        });
+        sum
+    }
+
+    /// Gives `goes_on` the value of each instance, until it says no. False if they are too many.
+    fn each_instance(
+        &mut self,
+        all: &ForAll,
+        values: std::ops::RangeInclusive<Word>,
+        mut goes_on: impl FnMut(Word) -> bool,
+    ) -> bool {
+        let is_outermost = self.listed == 0;
+        for value in values {
             self.listed += 1;
             if self.listed > MOST_NESTED_INSTANCES {
-                holds = self.fail(Trouble::Unsettled(all.at.0)) != 0;
+                self.fail(Trouble::Unsettled(all.at.0));
                 break;
             }
             self.words[all.slot as usize] = value;
-            holds &= self.holds(&all.body);
-            if !(holds || all.strict) {
+            if !goes_on(self.eval(&all.body)) {
                 break;
             }
         }
+        let is_whole = self.listed <= MOST_NESTED_INSTANCES;
         if is_outermost {
             self.listed = 0;
         }
-        holds
+        is_whole
     }
 
     fn for_all_of_many(&mut self, all: &ForAll, low: Word, high: Word) -> bool {

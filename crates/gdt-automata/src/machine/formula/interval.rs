@@ -84,6 +84,16 @@ impl Interval {
         Self::new(self.low.max(other.low), self.high.min(other.high))
     }
 
+    /// Holds the sum of an `each`, which is not negative, for any number of the `indices`.
+    pub fn of_sum(indices: Interval, each: Interval) -> Self {
+        if indices.is_empty() {
+            return Self::point(0);
+        }
+        let gap = Self::apply(Op::Sub, indices, indices);
+        let number = Self::apply(Op::Add, gap, Self::point(1));
+        Self::new(0, Self::apply(Op::Mul, number, each).rounded().high.max(0))
+    }
+
     pub fn hull(self, other: Self) -> Self {
         if self == other {
             return self;

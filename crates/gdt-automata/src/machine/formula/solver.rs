@@ -44,6 +44,7 @@ impl Frame<'_> {
             frame: self,
             terms: Terms::default(),
             bound: FxHashMap::default(),
+            is_loose: false,
         };
         let mut facts = Vec::new();
         for unknown in unknowns {
@@ -54,6 +55,9 @@ impl Frame<'_> {
         match aim {
             Aim::True => facts.extend([defined, holds]),
             Aim::Undefined => facts.push(query.terms.not(defined)),
+        }
+        if query.is_loose {
+            return Found::Unsettled;
         }
         let Query { terms, bound, .. } = query;
         let model = match solver.model(&terms, &facts, Effort::Full) {
@@ -84,6 +88,8 @@ struct Query<'a, 'm> {
     terms: Terms,
     /// The slots that stand for terms. Booleans are 0 and 1 here too.
     bound: FxHashMap<Slot, Term>,
+    /// Some code has no term, so an answer would mean nothing.
+    is_loose: bool,
 }
 
 impl Query<'_, '_> {
@@ -212,6 +218,7 @@ impl Query<'_, '_> {
                 lowered
             }
             Code::ForAll(all) => self.for_all(all),
+            Code::Sum(all) => self.sum(all),
         }
     }
 
@@ -287,6 +294,26 @@ impl Query<'_, '_> {
             }
         };
         (value, terms.and(defined))
+    }
+
+    fn sum(&mut self, all: &ForAll) -> Lowered {
+        let [low, high] = [&all.low, &all.high].map(|bound| self.number(bound, false));
+        let (symbol, value) = self.fresh(all.slot);
+        let (part, is_defined) = self.number(&all.body, false);
+        let terms = &mut self.terms;
+        let cases = [terms.lt(value, low.0), terms.lt(high.0, value), is_defined];
+        let (one, cases) = (terms.int(1), terms.or(cases));
+        let (holds, all_defined) = (terms.eq(part, one), terms.forall(symbol, cases));
+        let sum = match &all.body {
+            Code::If(parts) if parts[1..] == [Code::Const(1), Code::Const(0)] => {
+                terms.count(symbol, low.0, high.0, holds)
+            }
+            _ => {
+                self.is_loose = true;
+                terms.int(0)
+            }
+        };
+        (sum, terms.and([low.1, high.1, all_defined]))
     }
 
     fn for_all(&mut self, all: &ForAll) -> Lowered {

@@ -198,6 +198,7 @@ impl<'a> Translator<'a> {
             ExprKind::Quantified(Quantifier::Exists, binders, body) => {
                 self.for_all(binders, body, false)?.negated()
             }
+            ExprKind::Quantified(Quantifier::Count, binders, body) => self.count(binders, body)?,
             ExprKind::Call(call) => {
                 let (first, body) = self.call(call, |this| this.scalar(&call.body))?;
                 Code::then(first, body)
@@ -338,20 +339,8 @@ impl<'a> Translator<'a> {
         let Binder { name, ty } = &self.design[binder];
         let (low, high, domain) = self.extent(ty, name.span)?;
         let is_array = matches!(ty, Type::Array(_));
-        if let (Code::Const(_), Code::Const(_), Some(count)) = (&low, &high, domain.count())
-            && !is_array
-            && count.saturating_mul(self.unrolled) <= MOST_UNROLLED
-        {
-            let outer = self.unrolled;
-            self.unrolled *= count;
-            let instances = (domain.low..=domain.high).map(|value| {
-                self.scope
-                    .binders
-                    .insert(binder, Binding::Scalar(Code::Const(value)));
-                self.for_all(others, body, truth)
-            });
-            let instances = instances.collect::<Translated<_>>()?;
-            self.unrolled = outer;
+        let each = |this: &mut Self| this.for_all(others, body, truth);
+        if !is_array && let Some(instances) = self.unroll(binder, [&low, &high], domain, each)? {
             return Ok(Code::every(instances));
         }
         let width = if is_array {
@@ -383,6 +372,59 @@ impl<'a> Translator<'a> {
                 at: At(name.span),
             }))
         }))
+    }
+
+    /// The code of `each` for every value of a binder, if its bounds are known and close.
+    fn unroll(
+        &mut self,
+        binder: BinderId,
+        bounds: [&Code; 2],
+        domain: Domain,
+        mut each: impl FnMut(&mut Self) -> Translated,
+    ) -> Translated<Option<Vec<Code>>> {
+        let outer = self.unrolled;
+        let copies = domain.count().map(|count| count.saturating_mul(outer));
+        let ([Code::Const(_), Code::Const(_)], Some(copies @ ..=MOST_UNROLLED)) = (bounds, copies)
+        else {
+            return Ok(None);
+        };
+        self.unrolled = copies;
+        let instances = (domain.low..=domain.high).map(|value| {
+            let value = Binding::Scalar(Code::Const(value));
+            self.scope.binders.insert(binder, value);
+            each(self)
+        });
+        let instances = instances.collect::<Translated<_>>()?;
+        self.unrolled = outer;
+        Ok(Some(instances))
+    }
+
+    fn count(&mut self, binders: &[BinderId], body: &Expr) -> Translated {
+        let Some((&binder, others)) = binders.split_first() else {
+            return Ok(Code::choice(
+                self.scalar(body)?,
+                Code::Const(1),
+                Code::Const(0),
+            ));
+        };
+        let Binder { name, ty } = &self.design[binder];
+        let (low, high, domain) = self.extent(ty, name.span)?;
+        let each = |this: &mut Self| this.count(others, body);
+        if let Some(parts) = self.unroll(binder, [&low, &high], domain, each)? {
+            let add = |sum, part| Code::binary(Op::Add, sum, part, name.span);
+            return Ok(parts.into_iter().fold(Code::Const(0), add));
+        }
+        let slot = self.allocate(domain, 1, name.span)?;
+        (self.scope.binders).insert(binder, Binding::Scalar(Code::Slot(slot)));
+        Ok(Code::Sum(Box::new(ForAll {
+            slot,
+            domain,
+            low,
+            high,
+            strict: true,
+            body: self.count(others, body)?,
+            at: At(name.span),
+        })))
     }
 
     pub fn sort_of(&self, ty: &Type) -> Sort {

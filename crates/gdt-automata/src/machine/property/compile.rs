@@ -93,6 +93,7 @@ impl Compiler<'_, '_> {
             Formula::Quantified(Quantifier::Forall, binders, body) => {
                 self.for_all(binders, body, true)?
             }
+            Formula::Quantified(Quantifier::Count, ..) => unreachable!("a count is a value"),
             Formula::Quantified(Quantifier::Exists, binders, body) => {
                 negated(self.for_all(binders, body, false)?)
             }

@@ -218,6 +218,7 @@ impl Parser<'_> {
         match self.spelling(0) {
             "forall" if binds => return self.quantified(Quantifier::Forall),
             "exists" if binds => return self.quantified(Quantifier::Exists),
+            "count" if self.at_counted_names() => return self.quantified(Quantifier::Count),
             "if" if !self.declares_if || self.at_conditional() => return self.conditional(),
             word @ ("true" | "false") => {
                 self.bump();
@@ -240,6 +241,15 @@ impl Parser<'_> {
             return Some(ExprKind::Record(name, fields));
         }
         Some(ExprKind::Name(name))
+    }
+
+    /// Tells the keyword `count` from a variable that ends a formula before `x, y := ..`.
+    fn at_counted_names(&self) -> bool {
+        let names = (1..)
+            .step_by(2)
+            .take_while(|&at| self.kind(at) == Kind::Name);
+        let mut followers = names.map(|at| self.kind(at + 1));
+        followers.find(|&kind| kind != Kind::Comma) == Some(Kind::Colon)
     }
 
     /// Tells the keyword `if` from a name spelled the same.
