@@ -12,6 +12,12 @@ from pytest_lsp import client_capabilities, make_test_lsp_client
 Start = Callable[..., Awaitable[Editor]]
 
 
+def like_helix() -> types.ClientCapabilities:
+    """It cannot be told to ask for hints again."""
+    hints = types.InlayHintWorkspaceClientCapabilities(refresh_support=False)
+    return types.ClientCapabilities(workspace=types.WorkspaceClientCapabilities(inlay_hint=hints))
+
+
 @pytest.fixture
 async def start(tmp_path: Path) -> AsyncIterator[Start]:
     """Starts servers, and at the end sees that each shuts down as the protocol says."""
@@ -20,7 +26,8 @@ async def start(tmp_path: Path) -> AsyncIterator[Start]:
     async def one(
         *flags: str, like: str = "visual-studio-code", encoding: str = "utf-16", **env: str
     ) -> Editor:
-        client, capabilities = make_test_lsp_client(), client_capabilities(like)
+        client = make_test_lsp_client()
+        capabilities = like_helix() if like == "helix" else client_capabilities(like)
         capabilities.general = types.GeneralClientCapabilities(position_encodings=[encoding])
         editor = Editor(client, tmp_path, encoding)
         env = {**os.environ, "GDT_CACHE_DIR": str(tmp_path / "cache"), **env}

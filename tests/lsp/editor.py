@@ -24,9 +24,9 @@ async def eventually(look: Callable[[], Awaitable[T | None]]) -> T:
 class Buffer:
     """An open file. pygls, and not gdt, counts its columns and applies its edits."""
 
-    def __init__(self, editor: "Editor", path: Path, text: str) -> None:
+    def __init__(self, editor: "Editor", uri: str, text: str) -> None:
         self.editor, self.client, self.version = editor, editor.client, 1
-        self.id = types.TextDocumentIdentifier(path.as_uri())
+        self.id = types.TextDocumentIdentifier(uri)
         self.codec = PositionCodec(editor.encoding)
         self.document = TextDocument(self.id.uri, text, position_codec=self.codec)
 
@@ -112,8 +112,9 @@ class Editor:
 
         client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)(refresh)
 
-    def open(self, text: str, name: str | Path = "design.gdt") -> Buffer:
-        buffer = Buffer(self, self.folder / name, text)
+    def open(self, text: str, name: str | Path = "design.gdt", escaped: bool = True) -> Buffer:
+        path = self.folder / name
+        buffer = Buffer(self, path.as_uri() if escaped else f"file://{path}", text)
         opened = types.TextDocumentItem(buffer.id.uri, "gdt", buffer.version, text)
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(opened))
         return buffer

@@ -63,6 +63,51 @@ async def test_rename_leaves_namesakes_alone(editor: Editor) -> None:
     assert buffer.text == expected
 
 
+async def test_rename_tells_fields_of_one_name_apart(editor: Editor) -> None:
+    marked = """
+        record Pose { #: int }
+        record Size { x: int }
+        record Box { at: Pose, size: Size }
+        def origin = Pose { #: 0 };
+        message tell seen(p: Pose, x: int) where p.# >= x;
+        agent A {
+          sends seen; receives seen;
+          var boxes: array[0..1] of Box = Box { at: origin, size: Size { x: 1 } };
+          invariant boxes[0].at.# <= boxes[1].size.x + origin.# + A.seen.p.# + A.seen.x;
+          behaviour tell { send seen(origin, 0) to A; }
+          behaviour { on seen(q, x); boxes[0].at.# := (if x > 0 then q else origin).#; }
+        }
+        property p: always A.boxes[0].at.# >= A.boxes[0].size.x;
+    """
+    buffer = editor.open(marked.replace("#", "x"))
+    buffer.apply((await buffer.rename(buffer.at("record Pose { |x|"), "east"))[buffer.id.uri])
+    assert buffer.text == marked.replace("#", "east")
+    assert await buffer.definition("size.|x|") == types.Location(
+        buffer.id.uri, buffer.range_of("record Size { |x|")
+    )
+
+
+async def test_a_text_with_errors_still_has_definitions(editor: Editor) -> None:
+    buffer = editor.open(DESIGN.replace("open := true;", "open := (;").replace("x >= 0", "y"))
+    declared = types.Location(buffer.id.uri, buffer.range_of("Pose { |x|, y"))
+    assert await buffer.definition("== at.|x|") == declared
+
+
+async def test_a_uri_may_hold_what_editors_leave_unescaped(editor: Editor) -> None:
+    folder = editor.folder / "[draft]^|"
+    folder.mkdir()
+    (folder / "lib.gdt").write_text("const TOP: int = 3;\n")
+    text = 'import "lib.gdt"; agent A { behaviour { goal g: TOP > 0 skip; } }'
+    buffer = editor.open(text, folder / "main.gdt", escaped=False)
+    assert "[draft]" in buffer.id.uri and await buffer.statuses() == ["✓ proved, NS"]
+    assert set(await buffer.rename(buffer.at("|TOP|"), "LAST")) == {
+        buffer.id.uri,
+        (folder / "lib.gdt").as_uri(),
+    }
+    buffer.replace("|TOP|", "nope")
+    assert "no name `nope`" in (await buffer.diagnostics())[0].message
+
+
 @pytest.mark.parametrize(
     ("place", "name", "why"),
     [

@@ -1,5 +1,6 @@
 """Diagnostics, and proofs in the background."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from conftest import Start
 from editor import ROOT, Editor, eventually
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 MEET = (ROOT / "tests/cases/single/meet.gdt").read_text()
 
@@ -48,6 +50,41 @@ async def test_each_goal_shows_its_status(start: Start, like: str) -> None:
     assert all(error.code != "E0601" for error in await buffer.diagnostics())
 
 
+async def test_an_editor_that_asks_once_gets_the_final_status(start: Start) -> None:
+    editor = await start(like="helix")
+    text = (ROOT / "tests/cases/single/countdown.gdt").read_text()
+    buffer = editor.open(text.replace("decreases x", ""))
+    assert [hint.label for hint in await buffer.hints()] == ["✓ proved, NS"]
+    assert not await editor.open("agnt", "broken.gdt").hints()
+    assert editor.refreshes == 0
+
+
+async def test_a_held_request_blocks_nothing_and_is_always_answered(
+    start: Start, tmp_path: Path
+) -> None:
+    editor = await start("--timeout=3600", like="helix", GDT_Z3=str(silent_solver(tmp_path)))
+    buffer = editor.open(MEET)
+
+    async def held(name: str) -> asyncio.Future[object]:
+        asked = types.InlayHintParams(buffer.id, buffer.range_of("|agent|"))
+        sent = editor.client.protocol.send_request("textDocument/inlayHint", asked, msg_id=name)
+        answer = asyncio.wrap_future(sent)
+        await buffer.hover("goal |met|")
+        assert not answer.done()
+        return answer
+
+    cancelled, outdated = await held("first"), await held("second")
+    editor.client.cancel_request(types.CancelParams("first"))
+    with pytest.raises(JsonRpcException, match="cancelled"):
+        await cancelled
+    buffer.replace("do |go|", "went")
+    assert not await outdated
+    buffer.replace("do |went|", "go")
+    last = await held("third")
+    await editor.quit()
+    assert await last is None
+
+
 async def test_a_tree_that_no_proof_reaches_has_no_status(editor: Editor) -> None:
     unused = "tree t() { goal wrong: false skip; }\n"
     buffer = editor.open(unused + "agent A { behaviour { goal right: true skip; } }")
@@ -85,15 +122,20 @@ def is_running(process: int) -> bool:
     return True
 
 
-async def test_an_edit_and_the_end_each_cancel_a_proof(start: Start, tmp_path: Path) -> None:
-    """The solver here never answers, and has an hour."""
-    solver, log = tmp_path / "z3", tmp_path / "solvers"
+def silent_solver(folder: Path) -> Path:
+    """It never answers, and adds its process to the file `solvers`."""
+    solver, log = folder / "z3", folder / "solvers"
     solver.write_text(
         '#!/bin/sh\ncase "$1" in *version) echo "Z3 version 5.5.0 - 64 bit"; exit;; esac\n'
         f"echo $$ >> '{log}'\nexec sleep 3600\n"
     )
     solver.chmod(0o755)
     log.touch()
+    return solver
+
+
+async def test_an_edit_and_the_end_each_cancel_a_proof(start: Start, tmp_path: Path) -> None:
+    solver, log = silent_solver(tmp_path), tmp_path / "solvers"
 
     async def running() -> list[int]:
         return [process for process in map(int, log.read_text().split()) if is_running(process)]

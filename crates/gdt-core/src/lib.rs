@@ -10,6 +10,7 @@ pub mod infer;
 pub mod limits;
 pub mod load;
 pub mod logic;
+pub mod names;
 pub mod print;
 pub mod simplify;
 pub mod source;

@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::design::Design;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::names::{Names, Recorder};
 use crate::source::{FileId, Sources, Span};
 use crate::syntax::{self, ast};
 use crate::traffic::Traffic;
@@ -83,9 +84,20 @@ pub fn load_text(text: &str) -> Loaded {
 
 /// Decodes, parses and checks a design. It works on a thread of its own, so any stack will do.
 pub fn load(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
+    load_recording(name, bytes, imports, &mut Recorder::default())
+}
+
+/// As [`load`], with what each name stands for, as far as that can be told in spite of errors.
+pub fn load_with_names(name: &str, bytes: &[u8], imports: &dyn Imports) -> (Loaded, Names) {
+    let mut names = Recorder::on();
+    let loaded = load_recording(name, bytes, imports, &mut names);
+    (loaded, names.finish())
+}
+
+fn load_recording(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Recorder) -> Loaded {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(limits::STACK_BYTES);
-        match worker.spawn_scoped(scope, || load_here(name, bytes, imports)) {
+        match worker.spawn_scoped(scope, || load_here(name, bytes, imports, names)) {
             Ok(worker) => worker.join().unwrap_or_else(|p| panic::resume_unwind(p)),
             Err(error) => {
                 let message = format!("cannot start a thread to read the design: {error}");
@@ -104,7 +116,7 @@ pub fn decode(bytes: &[u8]) -> (String, bool) {
     (unify_breaks(&text), is_damaged)
 }
 
-fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
+fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Recorder) -> Loaded {
     let mut reader = Reader {
         imports,
         sources: Sources::default(),
@@ -126,7 +138,10 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
     }
     let (sources, mut diagnostics) = (reader.sources, reader.diagnostics);
     // Names declared in text that could not be read would all be reported as unknown.
-    let checked = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics));
+    let checked = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics, names));
+    if !reader.whole && names.is_on {
+        check::check(&reader.files, &mut Vec::new(), names);
+    }
     let (design, traffic) = checked.unzip();
     let failed = diagnostics.iter().any(|d| d.severity == Severity::Error);
     tidy(&mut diagnostics);

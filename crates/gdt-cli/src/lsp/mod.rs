@@ -1,7 +1,7 @@
 //! The language server, on standard input and output.
 //!
-//! One thread reads messages, checks each edit and answers every request at once. Another proves,
-//! and hands its results back. Nothing waits for a proof.
+//! One thread reads messages, checks each edit and answers requests. Another proves, and hands its
+//! results back. Only the hints of an editor that cannot be told to ask again wait for a proof.
 
 mod diagnostics;
 mod names;
@@ -48,6 +48,7 @@ pub fn serve(request: Request) -> Result<Exit, Error> {
             // Of a burst of edits, only the last is checked.
             if connection.receiver.is_empty() {
                 server.check_edited();
+                server.answer_held();
             }
         }
     });

@@ -3,16 +3,16 @@
 use gdt_engine::internal::core::source::{FileId, Span};
 use gdt_engine::internal::editor::{self, Analysis, Completion, Kind, Symbol};
 use lsp_server::ErrorCode;
-use lsp_types::{CompletionItemKind as Item, Location, Range, SymbolKind};
+use lsp_types::{CompletionItemKind as Item, Range, SymbolKind};
 use serde_json::{Map, Value, json};
 
 use super::positions::Lines;
 use super::server::{Document, Reply, Server, read};
 
-pub fn location(server: &Server, analysis: &Analysis, span: Span) -> Option<Location> {
+pub fn location(server: &Server, analysis: &Analysis, span: Span) -> Option<Value> {
     let file = analysis.sources.files().get(span.file.0 as usize)?;
     let range = Lines::new(&file.text, server.encoding).range(span);
-    Some(Location::new(server.uri(&file.name)?, range))
+    Some(json!({ "uri": server.uri(&file.name)?, "range": range }))
 }
 
 pub fn definition(server: &Server, document: &Document, parameters: &Value) -> Reply {
@@ -71,7 +71,7 @@ pub fn rename(server: &Server, document: &Document, parameters: &Value) -> Reply
         let each = places
             .into_iter()
             .map(|it| json!({ "range": range(it), "newText": name }));
-        changes.insert(uri.as_str().into(), each.collect());
+        changes.insert(uri, each.collect());
     }
     Ok(json!({ "changes": changes }))
 }

@@ -1,7 +1,7 @@
 //! Between the editor's positions and URIs, and bytes and paths.
 
 use gdt_engine::internal::core::source::Span;
-use lsp_types::{ClientCapabilities, Position, PositionEncodingKind, Range, Uri};
+use lsp_types::{ClientCapabilities, Position, PositionEncodingKind, Range};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
@@ -99,24 +99,40 @@ impl<'a> Lines<'a> {
 }
 
 /// A file's path. A buffer with no file goes by its URI.
-pub fn name_of(uri: &Uri) -> String {
-    match uri.scheme() {
-        Some(scheme) if scheme.eq_lowercase("file") => percent_decode_str(uri.path().as_str())
-            .decode_utf8_lossy()
-            .into(),
-        _ => uri.as_str().into(),
-    }
+///
+/// Editors leave characters such as `[` unescaped, so a URI is not held to RFC 3986.
+pub fn name_of(uri: &str) -> String {
+    let is_file = |(scheme, _): &(&str, &str)| scheme.eq_ignore_ascii_case("file");
+    let Some((_, rest)) = uri.split_once(':').filter(is_file) else {
+        return uri.into();
+    };
+    let after_host = |rest: &'_ str| rest.find('/').map_or(0, |slash| slash + 2);
+    let path = &rest[rest.strip_prefix("//").map_or(0, after_host)..];
+    percent_decode_str(path).decode_utf8_lossy().into()
 }
 
-pub fn uri_of(path: &str) -> Option<Uri> {
+pub fn uri_of(path: &str) -> Option<String> {
     let path = std::fs::canonicalize(path).ok()?;
     let escaped = utf8_percent_encode(path.to_str()?, ESCAPED_IN_PATHS);
-    format!("file://{escaped}").parse().ok()
+    Some(format!("file://{escaped}"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_uri_names_its_file_however_it_is_escaped() {
+        for uri in [
+            "file:///a/[b] é|.gdt",
+            "file:///a/%5Bb%5D%20%C3%A9%7C.gdt",
+            "FILE://localhost/a/[b]%20é|.gdt",
+            "file:/a/[b] é|.gdt",
+        ] {
+            assert_eq!(name_of(uri), "/a/[b] é|.gdt");
+        }
+        assert_eq!(name_of("untitled:[1]%20"), "untitled:[1]%20");
+    }
 
     #[test]
     fn columns_count_the_units_of_the_encoding() {

@@ -6,11 +6,8 @@ use gdt_engine::internal::core::source::FileId;
 use gdt_engine::internal::editor::{Analysis, Buffers};
 use gdt_engine::internal::report::Report;
 use gdt_engine::internal::show::Inferred;
-use lsp_server::{Connection, ErrorCode, Notification, Request, Response};
-use lsp_types::{
-    ClientCapabilities, DidChangeTextDocumentParams, DidOpenTextDocumentParams, MessageType,
-    Position, TextDocumentPositionParams, Uri,
-};
+use lsp_server::{Connection, ErrorCode, Notification, Request, RequestId, Response};
+use lsp_types::{ClientCapabilities, MessageType, Position, TextDocumentContentChangeEvent};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -19,7 +16,7 @@ use super::prover::{Answer, Finding, Prover, Ticket};
 use super::{diagnostics, names, status};
 
 pub struct Document {
-    pub uri: Uri,
+    pub uri: String,
     pub version: i32,
     pub text: String,
     pub analysis: Analysis,
@@ -45,6 +42,8 @@ pub struct Server<'a> {
     pub documents: BTreeMap<String, Document>,
     pub buffers: Buffers,
     prover: Prover,
+    /// Requests for hints that wait for a proof, since their editor will not ask again.
+    held: Vec<Request>,
     last_trouble: String,
     requests_sent: i32,
     pub is_shut_down: bool,
@@ -54,6 +53,11 @@ pub type Reply = Result<Value, (ErrorCode, String)>;
 
 pub fn read<T: DeserializeOwned>(parameters: &Value) -> Result<T, (ErrorCode, String)> {
     T::deserialize(parameters).map_err(|cause| (ErrorCode::InvalidParams, cause.to_string()))
+}
+
+/// The name of the document that a message is about.
+fn addressed(parameters: &Value) -> Result<String, (ErrorCode, String)> {
+    read(&parameters["textDocument"]["uri"]).map(|uri: String| name_of(&uri))
 }
 
 impl<'a> Server<'a> {
@@ -70,6 +74,7 @@ impl<'a> Server<'a> {
             documents: BTreeMap::new(),
             buffers: Buffers::default(),
             prover,
+            held: Vec::new(),
             last_trouble: String::new(),
             requests_sent: 0,
             is_shut_down: false,
@@ -85,9 +90,47 @@ impl<'a> Server<'a> {
 
     pub fn answer(&mut self, request: Request) {
         self.check_edited();
-        let response = match self.reply(&request.method, &request.params) {
-            Ok(result) => Response::new_ok(request.id, result),
-            Err((code, message)) => Response::new_err(request.id, code as i32, message),
+        if self.must_wait(&request) {
+            return self.held.push(request);
+        }
+        let reply = self.reply(&request.method, &request.params);
+        self.respond(request.id, reply);
+    }
+
+    fn must_wait(&self, request: &Request) -> bool {
+        let name = addressed(&request.params).ok();
+        let document = name.and_then(|name| self.documents.get(&name));
+        request.method == "textDocument/inlayHint"
+            && !self.can_refresh_hints()
+            && document.is_some_and(|it| {
+                it.is_being_proved() && !it.proof.as_ref().is_some_and(|proof| proof.is_final)
+            })
+    }
+
+    /// One that was made before an edit gets the hints of the newest text: Helix takes any answer
+    /// as up to date, and shows a refusal as an error.
+    pub fn answer_held(&mut self) {
+        for request in std::mem::take(&mut self.held) {
+            self.answer(request);
+        }
+    }
+
+    fn cancel(&mut self, id: RequestId) {
+        if let Some(position) = self.held.iter().position(|held| held.id == id) {
+            self.held.remove(position);
+            self.respond(id, Err((ErrorCode::RequestCanceled, "cancelled".into())));
+        }
+    }
+
+    fn can_refresh_hints(&self) -> bool {
+        let workspace = self.client.workspace.as_ref();
+        workspace.and_then(|it| it.inlay_hint.as_ref()?.refresh_support) == Some(true)
+    }
+
+    fn respond(&self, id: RequestId, reply: Reply) {
+        let response = match reply {
+            Ok(result) => Response::new_ok(id, result),
+            Err((code, message)) => Response::new_err(id, code as i32, message),
         };
         let _ = self.connection.sender.send(response.into());
     }
@@ -99,6 +142,7 @@ impl<'a> Server<'a> {
             }
             "shutdown" => {
                 self.documents.clear();
+                self.answer_held();
                 self.is_shut_down = true;
                 return Ok(Value::Null);
             }
@@ -118,18 +162,18 @@ impl<'a> Server<'a> {
                 ));
             }
         };
-        let name = name_of(&read(&parameters["textDocument"]["uri"])?);
-        let document = self.documents.get(&name);
+        let document = self.documents.get(&addressed(parameters)?);
         document.map_or(Ok(Value::Null), |it| handler(self, it, parameters))
     }
 
     pub fn hear(&mut self, note: Notification) {
         let heard = match &*note.method {
-            "textDocument/didOpen" => read(&note.params).map(|it| self.open(it)),
-            "textDocument/didChange" => read(&note.params).map(|it| self.change(it)),
+            "textDocument/didOpen" => self.open(&note.params["textDocument"]),
+            "textDocument/didChange" => self.change(&note.params),
             "textDocument/didClose" => {
-                read(&note.params["textDocument"]["uri"]).map(|it| self.close(&it))
+                read(&note.params["textDocument"]["uri"]).map(|it: String| self.close(&it))
             }
+            "$/cancelRequest" => read(&note.params["id"]).map(|id| self.cancel(id)),
             "textDocument/didSave" | "workspace/didChangeWatchedFiles" => {
                 self.notice_changes_on_disk();
                 Ok(())
@@ -145,19 +189,15 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn open(
-        &mut self,
-        DidOpenTextDocumentParams {
-            text_document: opened,
-        }: DidOpenTextDocumentParams,
-    ) {
-        let name = name_of(&opened.uri);
-        self.buffers.insert(&name, &opened.text);
+    fn open(&mut self, opened: &Value) -> Result<(), (ErrorCode, String)> {
+        let (uri, text): (String, String) = (read(&opened["uri"])?, read(&opened["text"])?);
+        let (name, version) = (name_of(&uri), read(&opened["version"])?);
+        self.buffers.insert(&name, &text);
         self.mark_stale(&name);
         let document = Document {
-            uri: opened.uri,
-            version: opened.version,
-            text: opened.text,
+            uri,
+            version,
+            text,
             analysis: Analysis::default(),
             is_stale: true,
             ticket: None,
@@ -165,15 +205,17 @@ impl<'a> Server<'a> {
             inferred: None,
         };
         self.documents.insert(name, document);
+        Ok(())
     }
 
-    fn change(&mut self, change: DidChangeTextDocumentParams) {
-        let name = name_of(&change.text_document.uri);
+    fn change(&mut self, change: &Value) -> Result<(), (ErrorCode, String)> {
+        let name = addressed(change)?;
+        let edits: Vec<TextDocumentContentChangeEvent> = read(&change["contentChanges"])?;
         let Some(document) = self.documents.get_mut(&name) else {
-            return;
+            return Ok(());
         };
-        document.version = change.text_document.version;
-        for edit in change.content_changes {
+        document.version = read(&change["textDocument"]["version"])?;
+        for edit in edits {
             let lines = Lines::new(&document.text, self.encoding);
             let ends = edit
                 .range
@@ -186,9 +228,10 @@ impl<'a> Server<'a> {
         document.is_stale = true;
         self.buffers.insert(&name, &document.text);
         self.mark_stale(&name);
+        Ok(())
     }
 
-    fn close(&mut self, uri: &Uri) {
+    fn close(&mut self, uri: &str) {
         let name = name_of(uri);
         self.documents.remove(&name);
         self.buffers.remove(&name);
@@ -276,12 +319,7 @@ impl<'a> Server<'a> {
             "textDocument/publishDiagnostics",
             json!({ "uri": uri, "version": version, "diagnostics": all }),
         );
-        let hints = self
-            .client
-            .workspace
-            .as_ref()
-            .and_then(|it| it.inlay_hint.as_ref());
-        if hints_changed && hints.is_some_and(|it| it.refresh_support == Some(true)) {
+        if hints_changed && self.can_refresh_hints() {
             self.requests_sent += 1;
             let refresh = Request::new(
                 self.requests_sent.into(),
@@ -293,7 +331,7 @@ impl<'a> Server<'a> {
     }
 
     /// As the editor spells it, if it has the file open.
-    pub fn uri(&self, name: &str) -> Option<Uri> {
+    pub fn uri(&self, name: &str) -> Option<String> {
         let mut open = self.documents.values();
         let open = open.find(|it| it.analysis.file(name) == Some(FileId(0)));
         open.map(|it| it.uri.clone()).or_else(|| uri_of(name))
@@ -309,8 +347,7 @@ impl<'a> Server<'a> {
         document: &Document,
         parameters: &Value,
     ) -> Result<u32, (ErrorCode, String)> {
-        let asked: TextDocumentPositionParams = read(parameters)?;
-        Ok(self.lines(document).offset(asked.position))
+        Ok(self.lines(document).offset(read(&parameters["position"])?))
     }
 }
 
@@ -322,7 +359,7 @@ impl Document {
 
 /// A text with syntax errors is left alone.
 fn formatting(server: &Server, document: &Document, _: &Value) -> Reply {
-    let formatted = gdt_engine::internal::format(document.uri.as_str(), document.text.as_bytes());
+    let formatted = gdt_engine::internal::format(&document.uri, document.text.as_bytes());
     let end = server.lines(document).position(document.text.len() as u32);
     let range = lsp_types::Range::new(Position::new(0, 0), end);
     let changed = formatted.ok().filter(|text| *text != document.text);

@@ -138,6 +138,38 @@ fn the_language_server_trusts_no_stated_length() {
 }
 
 #[test]
+fn the_language_server_refuses_a_bad_message_and_goes_on() {
+    let framed = |body: &str| format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    let input = [
+        framed("not json"),
+        framed(r#"{"id":1,"method":"initialize","params":{}}"#),
+        framed(r#"{"method":"initialized"}"#),
+        framed(r#"{"id":2,"method":"#),
+        framed(&"[".repeat(100_000)),
+        "Content-Type: text\r\n\r\n{}".into(),
+        framed(r#"{"id":3,"method":7}"#),
+        framed("[]"),
+        framed(r#"{"id":null,"error":{}}"#),
+        framed(r#"{"id":4,"method":"shutdown"}"#),
+        framed(r#"{"method":"exit"}"#),
+    ];
+    let run = Sandbox::new().gdt_with_input(&["lsp"], input.concat());
+    let output = run.exits(0).stdout;
+    let answers = output.split("Content-Length: ").skip(1).map(|message| {
+        let body = message.split_once("\r\n\r\n").unwrap().1;
+        let answer: serde_json::Value = serde_json::from_str(body).unwrap();
+        format!("{} {}", answer["id"], answer["error"]["code"])
+    });
+    let mut answers = Vec::from_iter(answers);
+    answers.sort();
+    let expected = [
+        &["1 null", "3 -32600", "4 null", "null -32600"][..],
+        &["null -32700"; 4],
+    ];
+    assert_eq!(answers, expected.concat());
+}
+
+#[test]
 fn explain_knows_the_code_that_check_gives() {
     let sandbox = Sandbox::new();
     let run = sandbox.gdt_with_input(&["check", "-", "--format=json"], "const a: int = 1");

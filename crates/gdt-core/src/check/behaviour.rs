@@ -220,6 +220,10 @@ impl<'a> Checker<'a> {
         let (first, span, on) = handlers[0];
         let places = handlers.iter().map(|handler| handler.1).collect();
         self.post.handlers.insert(address, places);
+        let declared = self.post.messages[address.message].written.name.span;
+        for (_, _, on) in handlers {
+            self.names.refer(on.message.span, declared);
+        }
         let (queue, priority) = (self.queue(address, span), self.shared_priority(handlers));
         let fields = self.payload(address.message, on)?;
         let arms = self.each(handlers, |checker, handler| {
@@ -306,7 +310,7 @@ impl<'a> Checker<'a> {
         }
         self.reject_repeated_names(on.names.iter().filter(|name| &*name.text != "_"));
         for (name, field) in on.names.iter().zip(fields) {
-            self.here.locals.push((&name.text, Some(self.bound(field))));
+            self.here.locals.push((name, Some(self.bound(field))));
         }
         let guard = transposed(on.guard.as_ref().map(|guard| self.guard(guard, "a guard")));
         let pre = self.precondition(&written.behaviour.items);

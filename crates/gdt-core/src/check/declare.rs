@@ -9,6 +9,7 @@ use super::types::Bounds;
 use super::{Checker, constant};
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
+use crate::names::Kind;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::{codes, limits, print};
@@ -34,6 +35,7 @@ pub struct Def {
 impl<'a> Checker<'a> {
     /// Enters an item's names in the present scope. `agent` is the one that it stands in.
     pub(super) fn declare(&mut self, item: &'a ast::Item, agent: Option<AgentId>) {
+        self.record_item(item);
         let waiting = |declaration| State::Waiting(declaration, item.doc.as_deref());
         match &item.kind {
             ItemKind::Const(binder, value) => {
@@ -241,7 +243,8 @@ impl<'a> Checker<'a> {
         let ty = self.ty(&written.ty, bounds);
         let binders = ty.map(|ty| self.new_binders(&written.name, &ty));
         let value = binders.as_ref().map(|binders| self.bound(binders));
-        self.here.locals.push((&written.name.text, value));
+        self.record_binder(written, Kind::Binder);
+        self.here.locals.push((&written.name, value));
         binders
     }
 
@@ -283,6 +286,7 @@ impl<'a> Checker<'a> {
         let names = RecordNames {
             record: name.text.clone(),
             fields: fields.iter().map(|field| field.name.text.clone()).collect(),
+            declared: fields.iter().map(|field| field.name.span).collect(),
         };
         let record = Shape::Record(Record {
             names: Rc::new(names),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::declare::{Def, flatten};
 use super::scope::{Meaning, unknown};
 use super::set::{element_type, needs_type};
-use super::shape::Shape;
+use super::shape::{RecordNames, Shape};
 use super::types::Bounds;
 use super::{Checker, build};
 use crate::design::{BinaryOp, Binder, BinderId, Call, Expr, ExprKind, Quantifier, Type, UnaryOp};
@@ -73,6 +73,7 @@ impl<'a> Checker<'a> {
             Written::In(element, set) => self.membership(element, set, span)?,
             Written::Set(elements) => self.set_literal(elements, hint, span)?,
             Written::Quantified(quantifier, binders, body) => self.scoped(|checker| {
+                checker.names.confine(span);
                 let binders = checker.bind_all(binders, Bounds::Any);
                 let body = checker.typed(body, &Type::Bool)?;
                 checker.quantified(*quantifier, flatten(&binders?), body, span)
@@ -224,11 +225,17 @@ impl<'a> Checker<'a> {
         let Shape::Record(record) = &value else {
             return self.mismatch("a record", &value, written.span);
         };
-        let names = &record.names.fields;
-        match names.iter().position(|name| *name == field.text) {
-            Some(position) => Some(record.fields[position].map(&mut |leaf| build::at(leaf, span))),
-            None => self.fail(unknown("field", field, names.iter().map(|name| &**name))),
-        }
+        let position = self.field_position(&record.names, field)?;
+        Some(record.fields[position].map(&mut |leaf| build::at(leaf, span)))
+    }
+
+    fn field_position(&mut self, record: &RecordNames, field: &Ident) -> Option<usize> {
+        let names = || record.fields.iter().map(|name| &**name);
+        let Some(position) = names().position(|name| name == &*field.text) else {
+            return self.fail(unknown("field", field, names()));
+        };
+        self.names.refer(field.span, record.declared[position]);
+        Some(position)
     }
 
     fn record_literal(
@@ -248,10 +255,7 @@ impl<'a> Checker<'a> {
         let names = &record.names.fields;
         self.reject_repeated_names(given.iter().map(|(field, _)| field));
         self.each(given, |checker, (field, _)| {
-            match names.contains(&field.text) {
-                true => Some(()),
-                false => checker.fail(unknown("field", field, names.iter().map(|name| &**name))),
-            }
+            checker.field_position(&record.names, field)
         })?;
         let fields = self.each(
             names.iter().zip(&record.fields),

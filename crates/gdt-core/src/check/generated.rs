@@ -11,12 +11,12 @@ use crate::syntax::ast::{self, ExprKind as Written};
 use crate::value::Real;
 
 /// The names in `a.b.c`.
-fn path(written: &ast::Expr) -> Option<Vec<&str>> {
+fn path(written: &ast::Expr) -> Option<Vec<&ast::Ident>> {
     match &*written.kind {
-        Written::Name(name) => Some(vec![&name.text]),
+        Written::Name(name) => Some(vec![name]),
         Written::Field(record, field) => {
             let mut names = path(record)?;
-            names.push(&field.text);
+            names.push(field);
             Some(names)
         }
         _ => None,
@@ -105,13 +105,13 @@ impl Checker<'_> {
     }
 
     /// The generated variable that this names, unless it starts with a name of the designer's.
-    pub(super) fn generated_value(&self, written: &ast::Expr) -> Option<Expr> {
+    pub(super) fn generated_value(&mut self, written: &ast::Expr) -> Option<Expr> {
         if self.generated.is_empty() {
             return None;
         }
-        let names = path(written)?;
-        let is_local = self.here.locals.iter().any(|local| local.0 == names[0]);
-        if is_local || self.find_entry(names[0]).is_some() {
+        let path = path(written)?;
+        let names = Vec::from_iter(path.iter().map(|name| &*name.text));
+        if self.find_local(names[0]).is_some() || self.find_entry(names[0]).is_some() {
             return None;
         }
         let own = self
@@ -120,6 +120,9 @@ impl Checker<'_> {
             .map(Owner::Agent);
         let mut owners = own.into_iter().chain([Owner::Shared]);
         let &var = owners.find_map(|owner| self.generated_names.get(&(owner, names.join("."))))?;
+        if self.names.is_on {
+            self.record_generated(self.design[var].owner, &path);
+        }
         let ty = self.design[var].ty.clone();
         Some(Expr::new(ExprKind::Var(var, Time::Plain), ty, written.span))
     }

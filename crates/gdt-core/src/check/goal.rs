@@ -52,6 +52,7 @@ impl<'a> Checker<'a> {
     }
 
     fn locals(&mut self, items: &'a [ast::Item], goal: NodeId) -> Option<Vec<(VarId, Expr)>> {
+        items.iter().for_each(|item| self.record_item(item));
         let declared = items.iter().flat_map(|item| match &item.kind {
             ItemKind::Variables(written) => {
                 written.names.iter().map(move |name| (name, written, item))
@@ -77,7 +78,7 @@ impl<'a> Checker<'a> {
         let first = first.and_then(|(ty, value)| self.filling(value, ty));
         let value =
             ty.map(|ty| self.new_variables(name, doc, &ty, Owner::Goal(goal), written.ghost));
-        self.here.locals.push((&name.text, value.clone()));
+        self.here.locals.push((name, value.clone()));
         let (variables, first) = (variables_of(&value?), first?);
         self.usage.variables.push((name, variables.clone()));
         self.each(

@@ -34,9 +34,7 @@ impl<'a> Checker<'a> {
                 member,
                 goal,
             }) => {
-                let Some(&agent) = self.agent_names.get(&*name.text) else {
-                    return self.fail(unknown("agent", name, self.agent_names.keys().copied()));
-                };
+                let agent = self.agent_called(name)?;
                 let member = transposed(member.as_ref().map(|id| self.member(agent, id)))?;
                 self.waits.push(Wait {
                     node,
@@ -86,7 +84,8 @@ impl<'a> Checker<'a> {
     /// A goal of the behaviour, or else the only one of that name in the agent's trees.
     pub(super) fn goal_of(&mut self, agent: AgentId, name: &Ident) -> Option<NodeId> {
         let entry = &self.agents[agent.index()];
-        if let Some(&(goal, _)) = entry.body.goals.get(&*name.text) {
+        if let Some(&(goal, declared)) = entry.body.goals.get(&*name.text) {
+            self.names.refer(name.span, declared);
             return Some(goal);
         }
         let (mut bodies, mut seen) = (vec![&entry.body], FxHashSet::default());
@@ -105,7 +104,10 @@ impl<'a> Checker<'a> {
         };
         match found.find(|other| other.1 != first) {
             Some(&(_, second)) => self.fail(ambiguous(name, first, second)),
-            None => Some(goal),
+            None => {
+                self.names.refer(name.span, first);
+                Some(goal)
+            }
         }
     }
 }

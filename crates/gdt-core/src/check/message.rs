@@ -209,7 +209,7 @@ impl<'a> Checker<'a> {
         let written = *written;
         for (field, binders) in written.fields.iter().zip(fields.as_ref()?) {
             let value = self.bound(binders);
-            self.here.locals.push((&field.name.text, Some(value)));
+            self.here.locals.push((&field.name, Some(value)));
         }
         let condition = self.assertion(written.condition.as_ref()?, "a `where`")?;
         // An invariant is assumed of the world, which a message must not be able to bind.
@@ -230,7 +230,7 @@ impl<'a> Checker<'a> {
         )
     }
 
-    fn find_message(&self, name: &str, agent: Option<AgentId>) -> Option<usize> {
+    pub(super) fn find_message(&self, name: &str, agent: Option<AgentId>) -> Option<usize> {
         let event = agent.and_then(|agent| self.post.events.get(&(agent, name)));
         event
             .or(self.post.names.get(name).map(|found| &found.0))
@@ -257,6 +257,7 @@ impl<'a> Checker<'a> {
             return self.fail(unknown(kind, name, names));
         };
         let found = &self.post.messages[message];
+        self.names.refer(name.span, found.written.name.span);
         let (what, help) = match (event, found.is_event()) {
             (Some(true), false) => ("a message, not an event", "write `send .. to` an agent"),
             (Some(false), true) => (
@@ -286,9 +287,7 @@ impl<'a> Checker<'a> {
         name: &Ident,
         member: Option<&'a ast::Expr>,
     ) -> Option<(AgentId, Option<Expr>)> {
-        let Some(&agent) = self.agent_names.get(&*name.text) else {
-            return self.fail(unknown("agent", name, self.agent_names.keys().copied()));
-        };
+        let agent = self.agent_called(name)?;
         match (member, &self.agents[agent.index()].written.id) {
             (None, None) => Some((agent, None)),
             (Some(member), Some(_)) => Some((agent, Some(self.member(agent, member)?))),

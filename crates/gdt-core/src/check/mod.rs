@@ -28,6 +28,7 @@ mod scope;
 mod set;
 mod shape;
 mod strict;
+mod symbols;
 mod traffic;
 mod tree;
 mod types;
@@ -38,6 +39,7 @@ use crate::codes;
 use crate::design::{ActionId, AgentId, Design, Expr, NodeId, Owner, TreeId, VarId};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
+use crate::names::Recorder;
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::traffic::Traffic;
@@ -45,8 +47,15 @@ use scope::{Entry, GLOBAL, Scope, ScopeId};
 use shape::Shape;
 
 /// The design means nothing if an error is added. `files` ends with the one that the user named.
-pub fn check(files: &[ast::File], diagnostics: &mut Vec<Diagnostic>) -> (Design, Option<Traffic>) {
-    let mut checker = Checker::default();
+pub fn check(
+    files: &[ast::File],
+    diagnostics: &mut Vec<Diagnostic>,
+    names: &mut Recorder,
+) -> (Design, Option<Traffic>) {
+    let mut checker = Checker {
+        names: std::mem::take(names),
+        ..Checker::default()
+    };
     checker.design.doc = files.last().and_then(|file| file.doc.clone());
     let mut items = Vec::new();
     for item in files.iter().flat_map(|file| &file.items) {
@@ -62,6 +71,7 @@ pub fn check(files: &[ast::File], diagnostics: &mut Vec<Diagnostic>) -> (Design,
         checker.warn_of_unused();
     }
     diagnostics.append(&mut checker.diagnostics);
+    *names = checker.names;
     (checker.design, traffic)
 }
 
@@ -74,6 +84,7 @@ struct Checker<'a> {
     errors: usize,
     /// A limit was passed, so nothing more is checked.
     exhausted: bool,
+    names: Recorder,
 
     scopes: Vec<Scope<'a>>,
     entries: Vec<Entry<'a>>,
@@ -114,7 +125,7 @@ struct Checker<'a> {
 struct Context<'a> {
     scope: ScopeId,
     /// Binders and goals' variables, innermost last. `None` is one whose type has an error.
-    locals: Vec<(&'a str, Option<Shape<Expr>>)>,
+    locals: Vec<(&'a Ident, Option<Shape<Expr>>)>,
     /// The trees that an agent may be inside of when it gets here.
     running: Vec<TreeId>,
     around: interruption::Around,

@@ -8,6 +8,7 @@ use super::types::Bounds;
 use super::{Checker, build};
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
+use crate::names::Kind;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident, NodeKind as Written};
 use crate::{codes, limits};
@@ -130,8 +131,12 @@ impl<'a> Checker<'a> {
 
     fn node_kind(&mut self, written: &'a ast::Node, id: NodeId) -> Option<NodeKind> {
         let span = written.head;
+        self.names.confine(written.span);
         match &*written.kind {
-            Written::Goal(goal) => self.goal(goal, id).map(NodeKind::Goal),
+            Written::Goal(goal) => {
+                (self.names).declare(&goal.name, Kind::Goal, written.span, goal.doc.as_deref());
+                self.goal(goal, id).map(NodeKind::Goal)
+            }
             Written::Iter(clauses, body) => self.iteration(clauses, body).map(NodeKind::Iter),
             Written::Do(name, arguments) => self.perform(name, arguments, span),
             Written::Use(name, arguments) => self.use_tree(name, arguments, span),
@@ -179,6 +184,7 @@ impl<'a> Checker<'a> {
             }
             return self.fail(error);
         };
+        self.names.refer(name.span, declared);
         let action = action?;
         self.usage.performed.insert(action.id);
         for &var in &action.mentions {
@@ -245,9 +251,11 @@ impl<'a> Checker<'a> {
         let [low, high] = [&written.low, &written.high]
             .map(|bound| self.executable(bound, &Type::INT, "a bound of `for`"));
         let index = self.new_binders(&written.index, &Shape::One(Type::INT));
+        let declared = written.index.span.to(written.high.span);
+        (self.names).declare(&written.index, Kind::Binder, declared, None);
         self.here
             .locals
-            .push((&written.index.text, Some(self.bound(&index))));
+            .push((&written.index, Some(self.bound(&index))));
         let invariants = self.each(&written.invariants, Self::condition);
         let body = self.node(&written.body);
         Some(For {

@@ -10,6 +10,7 @@ use super::{Checker, build};
 use crate::design::PropertyFormula::{self as Formula, Now};
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
+use crate::names::Kind;
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind as Written, ItemKind};
 use crate::{codes, limits};
@@ -101,6 +102,7 @@ impl<'a> Checker<'a> {
         body: &'a ast::Expr,
         span: Span,
     ) -> Option<Formula> {
+        self.names.confine(span);
         self.reject_repeated_names(written.iter().map(|binder| &binder.name));
         let binders = self.each(written, Self::bind_value_or_member);
         let (body, binders) = (self.property_formula(body)?, flatten(&binders?));
@@ -121,7 +123,8 @@ impl<'a> Checker<'a> {
     fn bind_value_or_member(&mut self, written: &'a ast::Binder) -> Option<Shape<BinderId>> {
         let family = match &*written.ty.kind {
             ast::TypeKind::Named(name) if !self.type_names.contains_key(&*name.text) => {
-                self.agent_names.get(&*name.text).copied()
+                let family = self.agent_names.get(&*name.text).copied();
+                family.inspect(|&family| self.record_agent(name, family))
             }
             _ => None,
         };
@@ -135,7 +138,8 @@ impl<'a> Checker<'a> {
         let members = &mut self.property.as_mut()?.members;
         members.insert(*binders.first(), family);
         let value = self.bound(&binders);
-        self.here.locals.push((&written.name.text, Some(value)));
+        self.record_binder(written, Kind::Binder);
+        self.here.locals.push((&written.name, Some(value)));
         Some(binders)
     }
 

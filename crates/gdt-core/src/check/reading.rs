@@ -16,6 +16,18 @@ use crate::syntax::ast::{self, ExprKind as Written, Ident};
 /// An agent, with an id if it is a family.
 type Who = (AgentId, Option<Expr>);
 
+/// The name in `Robot` or `Carrier[..]`.
+fn head(written: &ast::Expr) -> Option<&Ident> {
+    let head = match &*written.bare().kind {
+        Written::Index(family, _) => family,
+        _ => written.bare(),
+    };
+    match &*head.kind {
+        Written::Name(name) => Some(name),
+        _ => None,
+    }
+}
+
 impl<'a> Checker<'a> {
     /// Whether this is `Robot`, `Carrier[..]`, or a name that ranges over a family, in a property.
     pub(super) fn names_agent(&self, written: &ast::Expr) -> bool {
@@ -24,15 +36,8 @@ impl<'a> Checker<'a> {
 
     fn agent_named(&self, written: &ast::Expr) -> Option<AgentId> {
         let members = &self.property.as_ref()?.members;
-        let head = match &*written.bare().kind {
-            Written::Index(family, _) => family,
-            _ => written.bare(),
-        };
-        let Written::Name(name) = &*head.kind else {
-            return None;
-        };
-        let mut locals = self.here.locals.iter().rev();
-        match locals.find(|local| local.0 == &*name.text) {
+        let name = head(written)?;
+        match self.find_local(&name.text) {
             Some((_, value)) => match &value.as_ref()?.first().kind {
                 ExprKind::Binder(id) => members.get(id).copied(),
                 _ => None,
@@ -50,6 +55,9 @@ impl<'a> Checker<'a> {
                     .label(span, "this is no agent, and no member of a family"),
             });
         };
+        if let Some(name) = head(written).filter(|name| self.find_local(&name.text).is_none()) {
+            self.record_agent(name, agent);
+        }
         let entry = &self.agents[agent.index()];
         let family = &entry.written.name.text;
         let wrong = |message: String, label: String| {
@@ -61,9 +69,7 @@ impl<'a> Checker<'a> {
                 let message = format!("`{family}` is not a family");
                 return self.fail(wrong(message, "remove the index".into()));
             }
-            (Written::Name(name), true) if self.here.locals.iter().any(|l| l.0 == &*name.text) => {
-                written
-            }
+            (Written::Name(name), true) if self.find_local(&name.text).is_some() => written,
             (Written::Index(_, ids), true) if ids.len() == 1 => &ids[0],
             _ => {
                 let label = format!("name one member, as in `{family}[i]`");
@@ -164,6 +170,7 @@ impl<'a> Checker<'a> {
         let who = self.who(agent)?;
         let action = self.action_of(who.0, name)?;
         let (parameters, declared) = (&action.parameters, self.design[action.id].name.span);
+        self.names.refer(name.span, declared);
         if let Some(given) = written.filter(|given| given.len() != parameters.len()) {
             let name = format!("`{}`", name.text);
             let error = arity(&name, "argument", parameters.len(), given.len(), span);

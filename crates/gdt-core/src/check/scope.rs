@@ -193,6 +193,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn resolve(&mut self, entry: usize, needed_at: Span) -> Option<Meaning> {
         let Entry { name, scope, .. } = self.entries[entry];
+        self.names.refer(needed_at, name.span);
         let (declaration, doc) = match self.entries[entry].state.clone() {
             State::Done(meaning) => return meaning,
             State::InProgress => return self.fail(cycle(name, needed_at)),
@@ -216,12 +217,25 @@ impl<'a> Checker<'a> {
 
     /// The outer `None` says that nothing has this name, and is not yet reported.
     pub(super) fn find_value(&mut self, name: &Ident) -> Option<Option<Meaning>> {
-        let mut locals = self.here.locals.iter().rev();
-        if let Some((_, value)) = locals.find(|local| local.0 == &*name.text) {
-            return Some(value.clone().map(Meaning::Value));
+        if let Some((declared, value)) = self.find_local(&name.text).cloned() {
+            self.names.refer(name.span, declared.span);
+            return Some(value.map(Meaning::Value));
         }
         let entry = self.find_entry(&name.text)?;
         Some(self.resolve(entry, name.span))
+    }
+
+    pub(super) fn find_local(&self, name: &str) -> Option<&(&'a Ident, Option<Shape<Expr>>)> {
+        let mut locals = self.here.locals.iter().rev();
+        locals.find(|local| &*local.0.text == name)
+    }
+
+    pub(super) fn agent_called(&mut self, name: &Ident) -> Option<AgentId> {
+        let Some(&agent) = self.agent_names.get(&*name.text) else {
+            return self.fail(unknown("agent", name, self.agent_names.keys().copied()));
+        };
+        self.record_agent(name, agent);
+        Some(agent)
     }
 
     pub(super) fn find_entry(&self, name: &str) -> Option<usize> {
@@ -253,7 +267,7 @@ impl<'a> Checker<'a> {
                 .label(declared, "declared here")
                 .help(help);
         }
-        let locals = self.here.locals.iter().map(|local| local.0);
+        let locals = self.here.locals.iter().map(|local| &*local.0.text);
         let declared = self.visible().flat_map(|s| s.values.keys().copied());
         let built_in = [
             "true", "false", "abs", "min", "max", "old", "size", "pending",

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::source::Span;
+
 #[derive(Clone, Debug)]
 pub enum Shape<T> {
     One(T),
@@ -25,6 +27,8 @@ pub struct Record<T> {
 pub struct RecordNames {
     pub record: Arc<str>,
     pub fields: Vec<Arc<str>>,
+    /// Where each field is named.
+    pub declared: Vec<Span>,
 }
 
 impl<T> Record<T> {

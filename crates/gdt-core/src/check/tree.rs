@@ -262,7 +262,9 @@ impl<'a> Checker<'a> {
 
     fn usable(&mut self, name: &Ident) -> Option<(Usable, Span)> {
         let text = &*name.text;
-        if let Some(&found) = self.visible().find_map(|scope| scope.trees.get(text)) {
+        let found = self.visible().find_map(|scope| scope.trees.get(text));
+        if let Some(&found) = found {
+            self.names.refer(name.span, found.1);
             return Some(found);
         }
         let names = self.visible().flat_map(|scope| scope.trees.keys().copied());

@@ -7,4 +7,5 @@ mod input;
 mod limits;
 mod lowering;
 mod messages;
+mod names;
 mod support;

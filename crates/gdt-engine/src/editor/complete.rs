@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gdt_core::source::FileId;
+use gdt_core::source::{FileId, Span};
 use gdt_core::syntax::lexer::{self, Kind as Token};
 
-use super::index::{GLOBAL, Space};
 use super::{Analysis, Kind, Symbol};
 
 const KEYWORDS: &str = "abort abortable abs achieved action agent always and array assert assume \
@@ -16,6 +15,15 @@ const KEYWORDS: &str = "abort abortable abs achieved action agent always and arr
     raise real receives record release rely resume sees send sends seq_and seq_or set shared size \
     skip stable suspend suspendable sync task then to tree trigger true try type unless until use \
     var when where while with world";
+
+/// These share a name space.
+const VALUES: [Kind; 5] = [
+    Kind::Constant,
+    Kind::Variable,
+    Kind::Binder,
+    Kind::Def,
+    Kind::EnumValue,
+];
 
 pub enum Completion<'a> {
     Keyword(&'static str),
@@ -28,35 +36,51 @@ impl Analysis {
         let Some(before) = self.words_before(offset) else {
             return Vec::new();
         };
-        let (index, values) = (&self.index, Space::Value);
-        let agent = |name: &str| index.agent_scope(&name.into());
-        let mut scope = self.scope_at(offset);
-        let (spaces, keywords) = match before[..] {
-            [.., "from", name, "."] if let Some(own) = agent(name) => {
-                scope = own;
-                (vec![Kind::Goal.space()], "")
-            }
-            [.., name, "."] if let Some(own) = agent(name) => {
-                scope = own;
-                (vec![values, Kind::Message.space()], "")
-            }
-            [.., "."] => (vec![Kind::Field.space()], ""),
-            [.., "do"] => (vec![Kind::Action.space()], ""),
-            [.., "use"] => (vec![Kind::Tree.space()], ""),
-            [.., "from"] => (vec![Kind::Agent.space()], "world"),
-            [.., "on"] => (vec![Kind::Message.space()], "suspend resume abort"),
-            [.., "send" | "raise" | "sends" | "receives"] => (vec![Kind::Message.space()], ""),
-            _ => (
-                vec![values, Kind::Type.space(), Kind::Agent.space()],
-                KEYWORDS,
-            ),
+        let agent = |name: &str| {
+            let mut symbols = self.symbols().iter();
+            let found = symbols.find(|it| it.kind == Kind::Agent && &*it.name == name);
+            found.map(|agent| agent.extent)
         };
-        let mut names = BTreeMap::new();
-        for ((space, name), &symbol) in index.visible(scope).flat_map(|it| &it.names) {
-            if let Some(rank) = spaces.iter().position(|wanted| wanted == space) {
-                names.entry((rank, name)).or_insert(&index.symbols[symbol]);
+        let cursor = Span {
+            file: FileId(0),
+            start: offset.saturating_sub(1),
+            end: offset,
+        };
+        let with_values = |others: &[Kind]| [&VALUES, others].concat();
+        let mut owner = None;
+        let (kinds, keywords) = match before[..] {
+            [.., "from", name, "."] if let Some(agent) = agent(name) => {
+                owner = Some(agent);
+                (vec![Kind::Goal], "")
             }
-        }
+            [.., name, "."] if let Some(agent) = agent(name) => {
+                owner = Some(agent);
+                (with_values(&[Kind::Message]), "")
+            }
+            [.., "."] => (vec![Kind::Field], ""),
+            [.., "do"] => (vec![Kind::Action], ""),
+            [.., "use"] => (vec![Kind::Tree], ""),
+            [.., "from"] => (vec![Kind::Agent], "world"),
+            [.., "on"] => (vec![Kind::Message], "suspend resume abort"),
+            [.., "send" | "raise" | "sends" | "receives"] => (vec![Kind::Message], ""),
+            _ => (with_values(&[Kind::Type, Kind::Agent]), KEYWORDS),
+        };
+        let can_be_named = |symbol: &Symbol| match (owner, symbol.visible_in) {
+            (Some(agent), _) if symbol.kind == Kind::Goal => holds(agent, symbol.span),
+            (Some(_), None) => symbol.kind == Kind::Message,
+            (Some(agent), Some(region)) => region == agent,
+            (None, region) => region.is_none_or(|region| holds(region, cursor)),
+        };
+        let mut offered = Vec::from_iter(self.symbols());
+        offered.retain(|symbol| kinds.contains(&symbol.kind) && can_be_named(symbol));
+        // Outermost first, so that a name takes the place of one that it hides.
+        offered.sort_by_key(|symbol| symbol.visible_in);
+        let space = |kind: Kind| (!VALUES.contains(&kind)).then_some(kind as u8);
+        let named = offered
+            .into_iter()
+            .map(|it| ((space(it.kind), &it.name), it));
+        let mut names = BTreeMap::new();
+        names.extend(named);
         let names = names.into_values().map(Completion::Name);
         names
             .chain(keywords.split_whitespace().map(Completion::Keyword))
@@ -77,13 +101,8 @@ impl Analysis {
         let last = &lexed.tokens[lexed.tokens.len().saturating_sub(3)..];
         Some(last.iter().map(|token| &text[token.span.range()]).collect())
     }
+}
 
-    /// A scope is opened after those around it.
-    fn scope_at(&self, offset: u32) -> usize {
-        let mut scopes = self.index.scopes.iter().map(|scope| scope.span);
-        let holds = |span: gdt_core::source::Span| {
-            span.file == FileId(0) && span.start < offset && offset <= span.end
-        };
-        scopes.rposition(holds).unwrap_or(GLOBAL)
-    }
+fn holds(outer: Span, inner: Span) -> bool {
+    outer.file == inner.file && outer.start <= inner.start && inner.end <= outer.end
 }

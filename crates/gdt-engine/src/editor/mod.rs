@@ -1,13 +1,11 @@
 //! What an editor asks of a design, in bytes and spans. It knows no protocol.
 //!
-//! An [`Analysis`] is made anew after each edit. Its names come from the syntax trees alone, so it
-//! can answer for a text that has errors.
+//! An [`Analysis`] is made anew after each edit. It resolves no name itself: the checker records
+//! what each stands for, also in a text that has errors.
 
 mod complete;
-mod index;
 mod rename;
 mod status;
-mod walk;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -15,12 +13,12 @@ use std::sync::Arc;
 
 use gdt_core::codes;
 use gdt_core::diagnostic::Diagnostic;
-use gdt_core::load::{FileImports, Imports, decode, load};
+use gdt_core::load::{FileImports, Imports, decode, load_with_names};
+use gdt_core::names::Names;
+pub use gdt_core::names::{Kind, Symbol};
 use gdt_core::source::{FileId, SourceFile, Sources, Span};
 
 pub use self::complete::Completion;
-use self::index::Index;
-pub use self::index::{Kind, Symbol};
 pub use self::rename::{Edits, rename};
 pub use self::status::{GoalStatus, goal_statuses};
 use crate::Design;
@@ -69,19 +67,19 @@ pub struct Analysis {
     pub diagnostics: Vec<Diagnostic>,
     /// Present if no diagnostic is an error.
     pub design: Option<Arc<Design>>,
-    index: Index,
+    names: Names,
 }
 
 impl Analysis {
-    /// Needs a large stack.
     pub fn new(name: &str, buffers: &Buffers) -> Self {
-        let loaded = load(name, &buffers.read(name).unwrap_or_default(), buffers);
+        let bytes = buffers.read(name).unwrap_or_default();
+        let (loaded, names) = load_with_names(name, &bytes, buffers);
         let design = loaded.design.map(|checked| Design {
             checked,
             warnings: Vec::new(),
         });
         Self {
-            index: Index::new(&loaded.sources),
+            names,
             sources: loaded.sources,
             diagnostics: loaded.diagnostics,
             design: design.map(Arc::new),
@@ -110,7 +108,7 @@ impl Analysis {
     pub fn import_of(&self, file: FileId) -> Span {
         let importer = &self.sources.file(FileId(0)).name;
         let imports = || {
-            self.index
+            self.names
                 .imports
                 .iter()
                 .filter(|(_, span)| span.file == FileId(0))
@@ -125,21 +123,21 @@ impl Analysis {
 
     /// All that is declared, each after what it is declared in.
     pub fn symbols(&self) -> &[Symbol] {
-        &self.index.symbols
+        &self.names.symbols
     }
 
     /// The name at this byte of the first file, and what it stands for.
     pub fn symbol_at(&self, offset: u32) -> Option<(Span, &Symbol)> {
-        let (span, symbol) = self.index.mention_at(FileId(0), offset)?;
-        Some((span, &self.index.symbols[symbol]))
+        let (span, symbol) = self.names.mention_at(FileId(0), offset)?;
+        Some((span, &self.names.symbols[symbol]))
     }
 
     /// Each place that names what is declared at this one, the declaration too.
     pub fn mentions(&self, declared: Span) -> Vec<Span> {
-        let Some((_, symbol)) = self.index.mention_at(declared.file, declared.start) else {
+        let Some((_, symbol)) = self.names.mention_at(declared.file, declared.start) else {
             return Vec::new();
         };
-        let same = self.index.mentions.iter().filter(|(_, of)| *of == symbol);
+        let same = self.names.mentions.iter().filter(|(_, of)| *of == symbol);
         same.map(|(span, _)| *span).collect()
     }
 }

@@ -75,7 +75,7 @@ fn same_meaning(before: &Analysis, after: &Analysis) -> Result<(), String> {
     {
         return Err(error.message.clone());
     }
-    let [old, new] = [before, after].map(|it| it.index.mentions.iter().map(|(_, symbol)| symbol));
+    let [old, new] = [before, after].map(|it| it.names.mentions.iter().map(|(_, symbol)| symbol));
     match old.eq(new) {
         true => Ok(()),
         false => Err("some mention would then mean something else".into()),
