@@ -18,3 +18,5 @@ pub mod suggest;
 pub mod syntax;
 pub mod traffic;
 pub mod value;
+
+pub use check::is_total;

@@ -29,6 +29,7 @@ mod set;
 mod shape;
 mod strict;
 mod symbols;
+mod total;
 mod traffic;
 mod tree;
 mod types;
@@ -45,6 +46,7 @@ use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::traffic::Traffic;
 use scope::{Entry, GLOBAL, Scope, ScopeId};
 use shape::Shape;
+pub use total::is_total;
 
 /// The design means nothing if an error is added. `files` ends with the one that the user named.
 pub fn check(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::rewrite::Rewrite;
 use super::shape::Shape;
-use super::{Checker, build, constant};
+use super::{Checker, build, constant, total};
 use crate::design::{BinaryOp, Call, Expr, ExprKind, Quantifier, Type};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -66,7 +66,7 @@ impl<'a> Checker<'a> {
     /// Makes an element outside the set's type a `defined` fault, as an argument would be.
     fn checked_element(&mut self, element: Expr, ty: &Type) -> Option<Expr> {
         self.measure(&element)?;
-        if self.surely_fits(&element, ty) {
+        if total::surely_fits(&self.design, &element, ty) {
             return Some(element);
         }
         let span = element.span;
@@ -158,7 +158,7 @@ impl<'a> Checker<'a> {
         let element = self.binder_value(binder, span);
         let [inner, outer] = [inner, outer].map(|set| self.holds(set, &element, span));
         let (inner, outer) = (inner?, outer?);
-        let body = match self.is_total(&outer) {
+        let body = match self.can_be_skipped(&outer) {
             true => build::binary(BinaryOp::Implies, inner, outer, span),
             false => self.strictly(BinaryOp::Or, build::not(inner, span), outer, span),
         };

@@ -7,14 +7,14 @@ use gdt_core::design::{
     TreeParameter,
 };
 use gdt_core::infer::Unit;
-use gdt_core::print;
+use gdt_core::{is_total, print};
 use gdt_po::unit_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frames::Frames;
 use super::heads::{Words, list};
 use super::question::{Known, as_clause};
-use super::wording::{all_of, is_total, truth};
+use super::wording::{all_of, truth};
 use super::{FORMAT, Inferred, InferredGoal, Node, Outline, VERSION};
 use crate::guess::formulas::relate;
 use crate::prove::report::Report;

@@ -210,16 +210,3 @@ pub(super) fn is_writable<'a>(
     }
     true
 }
-
-/// Whether it is defined in every state, by its form.
-pub(super) fn is_total(design: &Design, expr: &Expr) -> bool {
-    let mut total = true;
-    expr.walk(design, &mut |part| {
-        total &= match &part.kind {
-            ExprKind::Index(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
-            ExprKind::Call(call) => call.arguments.is_empty(),
-            _ => true,
-        }
-    });
-    total
-}
