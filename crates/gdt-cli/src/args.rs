@@ -4,9 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
 use gdt_engine::internal::{self, smt};
-use gdt_engine::{Design, Error, ErrorKind};
+use gdt_engine::{Design, Error, ErrorKind, Method};
 
 use crate::output::Output;
 
@@ -80,9 +81,18 @@ pub struct SolverArgs {
     /// How many solvers run at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
-    /// Use only the invariants, variants and claims that the design states
+    /// Use only the invariants, variants and claims that the design states, and only the tree proof
     #[arg(long)]
     no_guess: bool,
+    /// Use only these methods [default: tree,exhaust,induct]
+    #[arg(long, value_name = "METHOD,..", value_delimiter = ',', value_parser = method())]
+    method: Vec<Method>,
+    /// The most states that the method `exhaust` searches
+    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(internal::Request::SEARCH_STATES).unwrap())]
+    search_states: NonZeroUsize,
+    /// Leave the design's properties out of the verdict
+    #[arg(long)]
+    no_properties: bool,
     /// Seeds the solver's random choices
     #[arg(long, value_name = "N", default_value_t)]
     solver_seed: u32,
@@ -97,7 +107,15 @@ impl SolverArgs {
             solver: self.options(),
             jobs: self.jobs,
             guess: !self.no_guess,
-            glance: true,
+            methods: match &self.method[..] {
+                [] if self.no_guess => vec![Method::Tree],
+                [] => Method::ALL.into(),
+                chosen => chosen.into(),
+            },
+            prefers_tree: false,
+            properties: !self.no_properties,
+            search_states: self.search_states.get(),
+            search_time: Duration::from_secs(internal::Request::SEARCH_SECONDS),
         }
     }
 
@@ -112,6 +130,12 @@ impl SolverArgs {
             cache: smt::default_cache_dir().filter(|_| !self.no_cache),
         }
     }
+}
+
+fn method() -> impl TypedValueParser<Value = Method> {
+    let named = |name: String| Method::ALL.into_iter().find(|it| it.name() == name);
+    PossibleValuesParser::new(Method::ALL.map(Method::name))
+        .map(move |name| named(name).expect("it is one of the possible values"))
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -9,7 +9,7 @@ use gdt_engine::internal::core::diagnostic::Diagnostic;
 use gdt_engine::internal::po::Counterexample;
 use gdt_engine::internal::report::{ObligationReport, Open, Report};
 use gdt_engine::internal::{self, Progress, Request};
-use gdt_engine::{Design, Error, Verdict};
+use gdt_engine::{Design, Error, Method, Verdict};
 use indicatif::{ProgressBar, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 
@@ -65,7 +65,8 @@ pub fn show_diagnostics(design: &Design, report: &Report, out: &mut Output) {
         .iter()
         .take(MOST_FAILURES_SHOWN)
         .map(|(obligation, open)| diagnostic(obligation, open));
-    let all: Vec<Diagnostic> = report.warnings.iter().cloned().chain(shown).collect();
+    let others = report.warnings.iter().chain(&report.refutations);
+    let all: Vec<Diagnostic> = others.cloned().chain(shown).collect();
     out.diagnostics(&internal::checked(design).sources, &all);
     if open.len() > MOST_FAILURES_SHOWN {
         out.note(format_args!(
@@ -76,23 +77,25 @@ pub fn show_diagnostics(design: &Design, report: &Report, out: &mut Output) {
 }
 
 pub fn diagnostic(obligation: &ObligationReport, open: &Open) -> Diagnostic {
-    let Some(counterexample) = &open.counterexample else {
+    if open.counterexample.is_none() && obligation.status != Verdict::Failed {
         return Diagnostic::warning(
             codes::OBLIGATION_UNKNOWN,
             format!("cannot decide whether {}", open.statement),
         )
         .label(obligation.span, &obligation.id)
         .note(open.reason.clone().unwrap_or_default());
-    };
+    }
     let mut diagnostic = Diagnostic::error(
         codes::OBLIGATION_FAILED,
         format!("cannot show that {}", open.statement),
     )
     .label(obligation.span, &obligation.id);
-    for part in &counterexample.false_parts {
-        diagnostic = diagnostic.label(part.span, &part.message);
+    if let Some(counterexample) = &open.counterexample {
+        for part in &counterexample.false_parts {
+            diagnostic = diagnostic.label(part.span, &part.message);
+        }
+        diagnostic.notes.extend(values(counterexample));
     }
-    diagnostic.notes.extend(values(counterexample));
     diagnostic.help(&open.help)
 }
 
@@ -171,8 +174,12 @@ pub fn show_list(report: &Report, out: &mut Output) {
             Verdict::Unknown => "unknown",
         };
         let status = painted(out, obligation.status, word);
+        let by = match obligation.method {
+            None | Some(Method::Tree) => String::new(),
+            Some(method) => format!(", by {}", method.name()),
+        };
         out.line(format_args!(
-            "{status} {} (line {})",
+            "{status} {} (line {}){by}",
             obligation.id, obligation.line
         ));
     }
@@ -205,6 +212,9 @@ pub fn show_verdict(report: &Report, out: &mut Output) {
         report.assumptions[..report.common_assumptions]
             .iter()
             .for_each(|text| out.line(format_args!("  {text}")));
+    }
+    if report.methods.iter().any(|it| it.method != Method::Tree) {
+        (report.methods.iter()).for_each(|it| out.line(it.sentence()));
     }
     let summary = painted(out, report.verdict, &report.summary());
     out.line(summary);

@@ -1,6 +1,7 @@
 //! What a search found of a design's properties, as text and as JSON.
 
 use clap::builder::styling::Style;
+use gdt_engine::internal::automata::run::Judged;
 use gdt_engine::internal::core::source::Sources;
 use gdt_engine::internal::explore::{Dropped, PropertyReport, Verdict};
 use serde_json::{Value, json};
@@ -106,11 +107,16 @@ pub fn json(report: &PropertyReport) -> Value {
         });
     }
     if let Some(judged) = &report.counterexample {
-        object["message"] = json!(judged.breach.as_ref().map(|breach| &breach.message));
-        object["trace"] = json!(judged.run.trace.steps);
-        if let Some(start) = judged.run.trace.loop_start {
-            object["loop_start"] = start.into();
-        }
+        add_breach(&mut object, judged);
     }
     object
+}
+
+/// Gives an element of `properties` the run that breaks it.
+pub fn add_breach(object: &mut Value, judged: &Judged) {
+    object["message"] = json!(judged.breach.as_ref().map(|breach| &breach.message));
+    object["trace"] = json!(judged.run.trace.steps);
+    if let Some(start) = judged.run.trace.loop_start {
+        object["loop_start"] = start.into();
+    }
 }

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueHint;
+use gdt_engine::internal::automata::run::{Run, Trace};
 use gdt_engine::internal::report::Report;
-use gdt_engine::internal::witness::{self, Witness};
+use gdt_engine::internal::witness::Witness;
 use gdt_engine::internal::{Request, run};
-use gdt_engine::{Design, Error, Verdict};
+use gdt_engine::{Design, Error};
 use serde_json::{Value, json};
 
 use crate::args::SolverArgs;
@@ -22,10 +23,10 @@ const MOST_STEPS_SHOWN: usize = 100;
 #[derive(clap::Args)]
 #[command(next_help_heading = "If the proof fails")]
 pub struct SearchArgs {
-    /// The time to look for a run that meets the fault; 0 is not to look
-    #[arg(long, value_name = "SECONDS", value_parser = seconds_or_zero, default_value = "2")]
-    search_time: Duration,
-    /// Write the first such run to a file, for `gdt run --replay`
+    /// The most time for a search of the design's runs; 0 is not to search [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds_or_zero)]
+    search_time: Option<Duration>,
+    /// Write the first failing run to a file, for `gdt run --replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     save_trace: Option<PathBuf>,
 }
@@ -39,75 +40,76 @@ fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
 
 impl SearchArgs {
     pub fn request(&self, solver: &SolverArgs) -> Request {
+        let request = solver.request();
         Request {
-            glance: !self.search_time.is_zero(),
-            ..solver.request()
+            search_time: self.search_time.unwrap_or(request.search_time),
+            ..request
         }
     }
 
-    /// Looks for runs if the proof failed, and saves the first if asked to.
-    pub fn find(
-        &self,
-        design: &Design,
-        request: &Request,
-        report: &Report,
-        out: &mut Output,
-    ) -> Result<Vec<Witness>, Error> {
-        let found = witness::find(design, request, report, self.search_time)?;
-        match (&self.save_trace, found.first()) {
-            (Some(path), Some(first)) => run::save(design, &first.run.trace, path)?,
+    /// Saves the first failing run, if asked to.
+    pub fn save(&self, design: &Design, report: &Report, out: &mut Output) -> Result<(), Error> {
+        match (&self.save_trace, failing_runs(report).next()) {
+            (Some(path), Some((run, _))) => run::save(design, &run.trace, path)?,
             (Some(path), None) => out.note(format_args!(
                 "there is no run to write to `{}`",
                 path.display()
             )),
             (None, _) => {}
         }
-        Ok(found)
+        Ok(())
     }
 
-    /// Looks for runs if the proof failed, and says what came of it.
-    pub fn search(
-        &self,
-        design: &Design,
-        request: &Request,
-        report: &Report,
-        out: &mut Output,
-    ) -> Result<Vec<Witness>, Error> {
-        let found = self.find(design, request, report, out)?;
-        found
-            .iter()
-            .take(MOST_RUNS_SHOWN)
-            .for_each(|it| print_run(it, out));
-        if found.len() > MOST_RUNS_SHOWN {
-            let more = traces::counted(found.len() - MOST_RUNS_SHOWN, "more run");
+    /// Shows the failing runs or, with none, what may be in the way of a proof.
+    pub fn show(&self, design: &Design, report: &Report, out: &mut Output) -> Result<(), Error> {
+        self.save(design, report, out)?;
+        let runs = Vec::from_iter(failing_runs(report));
+        for (run, what) in runs.iter().take(MOST_RUNS_SHOWN) {
+            print_run(&run.trace, what, out);
+        }
+        if runs.len() > MOST_RUNS_SHOWN {
+            let more = traces::counted(runs.len() - MOST_RUNS_SHOWN, "more run");
             out.line(format_args!("`--format json` has {more}\n"));
         }
-        if found.is_empty() && report.verdict == Verdict::Failed && !self.search_time.is_zero() {
+        let mut open = report.obligations.iter().flat_map(|it| &it.open);
+        if runs.is_empty() && report.searched && open.any(|it| it.counterexample.is_some()) {
             print_weaknesses(report, out);
         }
-        if found.is_empty() && report.guessing_timed_out {
-            out.line("guessing ran out of time: a longer `--timeout` may yet prove this\n");
-        }
-        Ok(found)
+        report.limits.iter().for_each(|limit| out.line(limit));
+        Ok(())
     }
 }
 
-fn print_run(Witness { run, .. }: &Witness, out: &mut Output) {
-    let (Some(diagnostic), Some(fault)) = (&run.diagnostic, &run.trace.fault) else {
-        return;
-    };
+/// Each with what is wrong in it: first the faults, then the false properties.
+fn failing_runs(report: &Report) -> impl Iterator<Item = (&Run, String)> {
+    let faults = report.runs.iter().filter_map(|Witness { run, .. }| {
+        let (diagnostic, fault) = (run.diagnostic.as_ref()?, run.trace.fault.as_ref()?);
+        Some((run, format!("{} (line {})", diagnostic.message, fault.line)))
+    });
+    let breaches = report.properties.iter().filter_map(|property| {
+        let judged = property.breach.as_ref()?;
+        let message = &judged.breach.as_ref()?.message;
+        Some((&judged.run, format!("{message} (line {})", property.line)))
+    });
+    faults.chain(breaches)
+}
+
+fn print_run(trace: &Trace, what: &str, out: &mut Output) {
     let wrong = out.paint(BAD, "the design is wrong");
-    let with = traces::with_parameters(&run.trace.parameters);
-    out.line(format_args!(
-        "{wrong}{with}: {} (line {})",
-        diagnostic.message, fault.line
-    ));
-    match run.trace.steps.len() {
-        ..=MOST_STEPS_SHOWN => traces::print(out, &run.trace),
+    let with = traces::with_parameters(&trace.parameters);
+    out.line(format_args!("{wrong}{with}: {what}"));
+    match trace.steps.len() {
+        ..=MOST_STEPS_SHOWN => traces::print(out, trace),
         length => out.line(format_args!(
             "the run has {} steps; `--save-trace FILE` stores the first run",
             length - 1
         )),
+    }
+    if let Some(agents) = &trace.agents {
+        let agents = agents.join(", ");
+        out.line(format_args!(
+            "this is a run of {agents} alone: no other agent can affect it"
+        ));
     }
     out.line("");
 }
@@ -127,20 +129,34 @@ fn print_weaknesses(report: &Report, out: &mut Output) {
     out.line("");
 }
 
-/// Writes the report with `faults`, and with each run on its obligation.
-pub fn write_json(report: &Report, found: &[Witness], out: &mut Output) {
-    if report.verdict != Verdict::Failed || !out.is_json() {
-        return out.json(report);
+/// Writes the report with `faults`, and with each run on its obligation or its property.
+pub fn write_json(report: &Report, out: &mut Output) {
+    if !out.is_json() {
+        return;
     }
     let (mut object, mut faults) = (json!(report), Vec::new());
-    for Witness { run, obligation } in found {
+    for Witness { run, obligation } in &report.runs {
         let mut fault = traces::fault_json(run).unwrap_or_default();
-        fault["parameters"] = Value::Object(run.trace.parameters.clone());
+        add_setting(&mut fault, &run.trace);
         if let Some(position) = *obligation {
             object["obligations"][position]["run"] = fault.clone();
         }
         faults.push(fault);
     }
     object["faults"] = faults.into();
+    for (position, property) in report.properties.iter().enumerate() {
+        if let Some(judged) = &property.breach {
+            let property = &mut object["properties"][position];
+            crate::properties::add_breach(property, judged);
+            add_setting(property, &judged.run.trace);
+        }
+    }
     out.json(&object);
+}
+
+fn add_setting(object: &mut Value, trace: &Trace) {
+    object["parameters"] = Value::Object(trace.parameters.clone());
+    if let Some(agents) = &trace.agents {
+        object["agents"] = json!(agents);
+    }
 }

@@ -2,14 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use gdt_automata::run::Run;
-use gdt_core::design::ParamId;
-use gdt_core::value::Value;
 use gdt_explore::{Options, PropertyChecker, PropertyReport, Report, Verdict};
 use serde_json::{Map, Value as Json};
 
 use crate::design::checked;
-use crate::run::{Attempt, property, with_machine, with_watches};
+use crate::run::{Attempt, property, with_watches};
 use crate::threads::thread_pool;
 use crate::{Design, Error, ErrorKind};
 
@@ -76,23 +73,6 @@ pub fn explore(
             }
         }))
     })
-}
-
-/// The replayed runs to faults that one thread finds at these values. Values that the design forbids
-/// give none.
-pub(crate) fn find_runs(
-    design: &Design,
-    values: &[(ParamId, Value)],
-    options: &Options,
-) -> Vec<Run> {
-    let search = with_machine(design, values, |machine| {
-        let pool = thread_pool(Some(NonZeroUsize::MIN))?;
-        Ok(pool.install(|| gdt_explore::explore(machine, options)))
-    });
-    match search {
-        Ok(Ok(report)) => report.faults,
-        _ => Vec::new(),
-    }
 }
 
 /// Half of what the system, or this process's control group, has to spare.

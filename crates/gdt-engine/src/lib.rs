@@ -36,7 +36,7 @@ mod witness;
 pub use build::{BuildOptions, Built};
 pub use design::Design;
 pub use error::{Error, ErrorKind};
-pub use prove::{Proof, ProveOptions, Verdict};
+pub use prove::{Method, Proof, ProveOptions, Verdict};
 
 /// What only the `gdt` command needs. It may change in any release.
 #[doc(hidden)]
@@ -75,7 +75,7 @@ pub mod internal {
     }
 
     pub mod witness {
-        pub use crate::witness::{Witness, find};
+        pub use crate::witness::Witness;
     }
 
     pub mod show {

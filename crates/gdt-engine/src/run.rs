@@ -9,9 +9,11 @@ use gdt_automata::machine::{Machine, Refusal};
 use gdt_automata::run::{self, Followed, Log, Run, Trace};
 use gdt_core::design::{ParamId, Property};
 use gdt_core::diagnostic::{Diagnostic, Severity};
+use gdt_core::infer::Survey;
 use gdt_core::value::Value;
 
 use crate::design::checked;
+use crate::prove::Part;
 use crate::threads::with_large_stack;
 use crate::{Design, Error, ErrorKind};
 
@@ -74,6 +76,9 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> 
             return with_machine(design, &values, |machine| Ok(run::follow(machine, &log)));
         }
     };
+    let part = trace.agents.as_ref().map(|names| part_of(design, names));
+    let part = part.transpose().map_err(refuse)?;
+    let design = part.as_ref().unwrap_or(design);
     let property = trace.property.as_ref().map(|name| property(design, name));
     let property = property.transpose().map_err(refuse)?;
     with_watches(design, &values, property.as_slice(), |machine, watches| {
@@ -82,6 +87,23 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> 
             _ => run::replay(machine, &trace).map(Followed::from),
         };
         judged.map_err(|mismatch| refuse(mismatch.to_string()))
+    })
+}
+
+/// The independent part of a design that has just these agents.
+fn part_of(design: &Design, names: &[String]) -> Result<Design, String> {
+    let whole = checked(design);
+    let parts = with_large_stack(|| Part::all(&Survey::new(whole)));
+    let part = parts
+        .iter()
+        .find(|it| it.names(whole).as_deref() == Some(names));
+    let part = part.ok_or_else(|| {
+        let names = names.join("`, `");
+        format!("it is a run of `{names}` alone, which is no independent part of the design")
+    })?;
+    Ok(Design {
+        checked: part.design(whole).into_owned(),
+        warnings: Vec::new(),
     })
 }
 

@@ -29,6 +29,9 @@ pub struct Trace {
     /// The property that it breaks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub property: Option<String>,
+    /// If it is a run of an independent part of the design, that part's agents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agents: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +154,7 @@ impl Trace {
             loop_start: None,
             fault: None,
             property: None,
+            agents: None,
         }
     }
 

@@ -77,11 +77,11 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
         let request = args.search.request(&args.solver);
         let report = proof::prove(&design, &request)?;
         proof::show_diagnostics(&design, &report, out);
-        let runs = args.search.search(&design, &request, &report, out)?;
+        args.search.show(&design, &report, out)?;
         proof::show_verdict(&report, out);
         if report.verdict != Verdict::Proved {
             out.note("nothing was written; `--unproved` builds without a proof");
-            witnesses::write_json(&report, &runs, out);
+            witnesses::write_json(&report, out);
             return Ok(proof::exit(report.verdict));
         }
     }

@@ -41,12 +41,9 @@ fn prove(args: &Args, design: &DesignArgs, out: &mut Output) -> super::Result {
     if args.list {
         proof::show_list(&report, out);
     }
-    if !internal::checked(&design).properties.is_empty() {
-        out.line("properties are not proved: `gdt explore` checks them");
-    }
-    let runs = args.search.search(&design, &request, &report, out)?;
+    args.search.show(&design, &report, out)?;
     proof::show_verdict(&report, out);
-    witnesses::write_json(&report, &runs, out);
+    witnesses::write_json(&report, out);
     Ok(proof::exit(report.verdict))
 }
 

@@ -28,8 +28,8 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let (design, request) = (args.design.load(out)?, args.search.request(&args.solver));
     let (report, inferred) =
         proof::with_progress(|progress| show::infer_with_report(&design, &request, progress))?;
-    let runs = args.search.find(&design, &request, &report, out)?;
-    let page = review::page(internal::checked(&design), &report, &inferred, &runs);
+    args.search.save(&design, &report, out)?;
+    let page = review::page(internal::checked(&design), &report, &inferred, &report.runs);
     if args.output.as_os_str() == "-" {
         out.text(&page);
         out.json(&json!({ "verdict": report.verdict, "files": [], "text": page }));

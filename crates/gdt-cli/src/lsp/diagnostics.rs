@@ -18,7 +18,13 @@ pub fn of(server: &Server, document: &Document) -> Vec<Value> {
     let Some(Proof { report, is_final }) = &document.proof else {
         return all;
     };
-    all.extend(report.warnings.iter().map(convert));
+    all.extend(
+        report
+            .warnings
+            .iter()
+            .chain(&report.refutations)
+            .map(convert),
+    );
     let open = report
         .obligations
         .iter()

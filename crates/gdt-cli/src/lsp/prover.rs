@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use gdt_engine::internal::report::Report;
 use gdt_engine::internal::show::{self, Inferred};
 use gdt_engine::internal::{self, Progress, Request, with_large_stack};
-use gdt_engine::{Design, Verdict};
+use gdt_engine::{Design, Method, Verdict};
 
 /// No solver is started for a text that the next keystroke replaces.
 const QUIET_TIME: Duration = Duration::from_millis(40);
@@ -118,11 +118,16 @@ fn run(job: &Job, request: &Request) -> Result<(Finding, Option<Stage>), gdt_eng
         &job.design,
         &Request {
             guess,
+            // The first answer is to come at once.
+            methods: match guess || !request.guess {
+                true => request.methods.clone(),
+                false => vec![Method::Tree],
+            },
             ..request.clone()
         },
         &job.progress,
     )?;
-    let is_final = guess || !request.guess || report.verdict != Verdict::Failed;
+    let is_final = guess || !request.guess || report.verdict == Verdict::Proved;
     let next = if is_final {
         Stage::Inference
     } else {

@@ -6,7 +6,7 @@ use gdt_core::print;
 use gdt_core::source::{FileId, Span};
 use rustc_hash::FxHashSet;
 
-fn place(design: &Design, span: Span) -> String {
+pub(super) fn place(design: &Design, span: Span) -> String {
     match (span.file, design.sources.line(span)) {
         (FileId(0), line) => format!("line {line}"),
         (file, line) => format!("line {line} of {}", design.sources.file(file).name),

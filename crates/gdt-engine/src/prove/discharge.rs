@@ -9,6 +9,8 @@ use gdt_po::{Obligation, Obligations, Sequent};
 use gdt_smt::{Answer, Checked, Effort, Solver};
 use rayon::prelude::*;
 
+use super::Method;
+
 /// How many sequents a walk has if they are first tried as one query.
 const ASKED_TOGETHER: RangeInclusive<usize> = 3..=16;
 
@@ -61,9 +63,23 @@ pub(crate) struct Outcome {
     /// No solver had to work on it, because an earlier run had.
     pub cached: bool,
     pub is_trivial: bool,
+    /// What proved it, if anything has.
+    pub method: Method,
+    /// A limit stopped a method that might have proved it.
+    pub is_cut_short: bool,
 }
 
 impl Outcome {
+    fn unknown(reason: String) -> Self {
+        Self {
+            status: Status::Unknown(reason),
+            cached: false,
+            is_trivial: false,
+            method: Method::Tree,
+            is_cut_short: false,
+        }
+    }
+
     pub fn is_proved(&self) -> bool {
         self.status == Status::Proved
     }
@@ -119,12 +135,24 @@ impl Discharger<'_> {
     }
 
     pub fn discharge<'s>(&self, obligations: Obligations<'s>, is_joint: bool) -> Discharged<'s> {
+        self.try_together(&obligations);
+        self.discharge_some(obligations, is_joint, &|_| true)
+    }
+
+    pub fn discharge_some<'s>(
+        &self,
+        obligations: Obligations<'s>,
+        is_joint: bool,
+        is_tried: &(dyn Fn(&Obligation) -> bool + Sync),
+    ) -> Discharged<'s> {
         self.progress
             .found
             .fetch_add(obligations.list.len(), Relaxed);
-        self.try_together(&obligations);
         let outcomes = obligations.list.par_iter().map(|obligation| {
-            let outcome = self.outcome(&obligations, obligation);
+            let outcome = match is_tried(obligation) {
+                true => self.outcome(&obligations, obligation),
+                false => Outcome::unknown("the tree proof did not try it".into()),
+            };
             self.progress.done.fetch_add(1, Relaxed);
             outcome
         });
@@ -152,13 +180,11 @@ impl Discharger<'_> {
             status: Status::Proved,
             cached: true,
             is_trivial: true,
+            method: Method::Tree,
+            is_cut_short: false,
         };
         if let Some(reason) = all.walk.doubt() {
-            return Outcome {
-                status: Status::Unknown(reason),
-                cached: false,
-                is_trivial: false,
-            };
+            return Outcome::unknown(reason);
         }
         for (position, sequent) in obligation
             .sequents

@@ -2,10 +2,12 @@
 
 use gdt_po::{Obligation, Obligations, Vocabulary};
 
-use super::{Discharged, Progress, Request, settle};
+use super::stages::Settled;
+use super::{Discharged, Discharger, Method, Progress, Request, settle};
 use crate::{Design, Error};
 
 /// One obligation, as text.
+#[derive(Clone)]
 pub struct Listed {
     pub id: String,
     pub statement: String,
@@ -18,16 +20,15 @@ type Write<'a> = &'a (dyn Fn(&Obligations, &Obligation, &Vocabulary) -> Vec<Stri
 fn list(
     design: &Design,
     request: &Request,
-    wanted: &(dyn Fn(&str) -> bool + Sync),
+    wanted: &(dyn Fn(&Obligation, Method) -> bool + Sync),
     write: Write,
-) -> Result<Vec<Listed>, Error> {
+) -> Result<(Vec<Listed>, Settled), Error> {
     let of_walk = |walk: &Discharged| -> Vec<Listed> {
         let (all, mut vocabulary) = (&walk.obligations, None);
-        let listed = all
-            .list
-            .iter()
-            .filter(|obligation| wanted(&obligation.id))
-            .map(|obligation| Listed {
+        let listed = walk
+            .each()
+            .filter(|(obligation, outcome)| wanted(obligation, outcome.method))
+            .map(|(obligation, _)| Listed {
                 id: obligation.id.clone(),
                 statement: all.statement(obligation),
                 texts: write(
@@ -38,19 +39,19 @@ fn list(
             });
         listed.collect()
     };
-    let of_subject = |attempt: &[Discharged], _: super::Discharger| {
+    let of_subject = |attempt: &[Discharged], _: Discharger| {
         attempt.iter().flat_map(of_walk).collect::<Vec<_>>()
     };
-    let settled = settle(design, request, &Progress::default(), &of_subject)?;
-    Ok(settled.sections.into_iter().flatten().collect())
+    let finish = |sections: Vec<Vec<Listed>>, settled, _: Discharger| (sections.concat(), settled);
+    settle(design, request, &Progress::default(), &of_subject, finish)
 }
 
 /// The obligations whose ids start with `prefix`, as entailments.
 pub fn entailments(design: &Design, request: &Request, prefix: &str) -> Result<Vec<Listed>, Error> {
-    list(
+    let (listed, _) = list(
         design,
         request,
-        &|id| id.starts_with(prefix),
+        &|obligation, _| obligation.id.starts_with(prefix),
         &|all, obligation, vocabulary| {
             obligation
                 .sequents
@@ -58,15 +59,19 @@ pub fn entailments(design: &Design, request: &Request, prefix: &str) -> Result<V
                 .map(|sequent| all.entailment(sequent, vocabulary))
                 .collect()
         },
-    )
+    )?;
+    Ok(listed)
 }
 
-/// Each obligation as SMT-LIB scripts. It holds if and only if each is `unsat`.
+/// Each obligation as SMT-LIB scripts. It holds if and only if each is `unsat`. Those that
+/// induction closed give way to its queries. A search has none, so it closes nothing here.
 pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error> {
-    list(
+    let mut request = request.clone();
+    request.methods.retain(|&method| method != Method::Exhaust);
+    let (mut listed, settled) = list(
         design,
-        request,
-        &|_| true,
+        &request,
+        &|_, method| method == Method::Tree,
         &|all, obligation, vocabulary| {
             // What could not be expressed must not come out as proved.
             if all.walk.doubt().is_some() {
@@ -84,5 +89,11 @@ pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error>
                 })
                 .collect()
         },
-    )
+    )?;
+    let results = settled
+        .parts
+        .into_iter()
+        .flat_map(|it| it.results.into_values());
+    listed.extend(results.flat_map(|it| it.queries));
+    Ok(listed)
 }

@@ -2,20 +2,33 @@
 
 mod assumptions;
 mod discharge;
+mod exhaust;
+mod fairness;
 mod listing;
+mod methods;
+mod parts;
 pub mod report;
 mod stages;
+mod system;
+mod verdict;
 mod warnings;
 
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use gdt_core::design::Property;
 
 pub use self::discharge::Progress;
 pub(crate) use self::discharge::{Discharged, Discharger};
 pub use self::listing::{entailments, scripts};
-use self::report::Report;
-pub(crate) use self::stages::{Settled, Subject, learn_lemmas, settle};
+pub(crate) use self::methods::Aspect;
+pub use self::methods::Method;
+pub(crate) use self::parts::Part;
+use self::report::{PropertyReport, Report};
+pub(crate) use self::stages::{Subject, learn_lemmas, settle};
+pub(crate) use self::system::Problem;
+use crate::witness::Witness;
 use crate::{Design, Error};
 
 /// How [`Design::prove`] works. The default is what `gdt prove` does.
@@ -29,8 +42,35 @@ pub struct Request {
     pub jobs: Option<NonZeroUsize>,
     /// Look for the invariants, variants and claims that the design leaves out.
     pub guess: bool,
-    /// Before that, look briefly for a run to the fault, and guess only briefly if there is one.
-    pub glance: bool,
+    pub methods: Vec<Method>,
+    /// Guess even where a search has proved the design, for the contexts that the tree proof gives.
+    pub prefers_tree: bool,
+    pub properties: bool,
+    /// The most states that [`Method::Exhaust`] searches in one part of the design.
+    pub search_states: usize,
+    /// A back-stop for each search of states. With zero there is none.
+    pub search_time: Duration,
+}
+
+impl Request {
+    pub const SEARCH_STATES: usize = 2_000_000;
+    pub const SEARCH_SECONDS: u64 = 60;
+
+    pub fn uses(&self, method: Method) -> bool {
+        self.methods.contains(&method)
+    }
+
+    pub(crate) fn asks_for(&self, _: &Property) -> bool {
+        self.properties
+    }
+
+    pub(crate) fn may_search(&self) -> bool {
+        !self.search_time.is_zero()
+    }
+
+    pub(crate) fn search_deadline(&self) -> Instant {
+        Instant::now() + self.search_time.min(Duration::from_secs(1 << 30))
+    }
 }
 
 impl Default for ProveOptions {
@@ -43,7 +83,11 @@ impl Default for ProveOptions {
             solver,
             jobs: None,
             guess: true,
-            glance: true,
+            methods: Method::ALL.into(),
+            prefers_tree: false,
+            properties: true,
+            search_states: Request::SEARCH_STATES,
+            search_time: Duration::from_secs(Request::SEARCH_SECONDS),
         })
     }
 }
@@ -63,6 +107,27 @@ impl ProveOptions {
         self
     }
 
+    /// Uses only these methods.
+    #[must_use]
+    pub fn methods(mut self, methods: impl IntoIterator<Item = Method>) -> Self {
+        self.0.methods = methods.into_iter().collect();
+        self
+    }
+
+    /// The most states that [`Method::Exhaust`] searches in one independent part of the design.
+    #[must_use]
+    pub fn search_states(mut self, states: NonZeroUsize) -> Self {
+        self.0.search_states = states.get();
+        self
+    }
+
+    /// Leaves the design's properties out of the verdict.
+    #[must_use]
+    pub fn no_properties(mut self) -> Self {
+        self.0.properties = false;
+        self
+    }
+
     /// Neither reads nor writes the cache of the solver's answers.
     #[must_use]
     pub fn no_cache(mut self) -> Self {
@@ -77,15 +142,16 @@ impl ProveOptions {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// No run meets a fault, under the proof's assumptions.
+    /// No run meets a fault or breaks a property, under the proof's assumptions.
     Proved,
-    /// The solver could not decide, and nothing wrong was found.
+    /// A limit was met or no method could decide, and no failing run was found.
     Unknown,
-    /// An obligation has a counterexample.
+    /// A run meets a fault or breaks a property, or an obligation has a counterexample.
     Failed,
 }
 
-/// What [`Design::prove`] found. It displays as plain text, with a line for each open obligation.
+/// What [`Design::prove`] found. It displays as plain text, with a line for each thing that is
+/// wrong or open.
 #[derive(Clone, Debug)]
 pub struct Proof(pub(crate) Report);
 
@@ -93,6 +159,11 @@ impl Proof {
     /// Whether the design is proved.
     pub fn verdict(&self) -> Verdict {
         self.0.verdict
+    }
+
+    /// Each property's name and verdict.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, Verdict)> {
+        self.0.properties.iter().map(|it| (&*it.name, it.verdict))
     }
 
     /// What the proof takes for granted, a sentence each.
@@ -114,19 +185,40 @@ impl fmt::Display for Proof {
                 )?;
             }
         }
-        Ok(())
+        for Witness { run, .. } in &self.0.runs {
+            if let (Some(diagnostic), Some(fault)) = (&run.diagnostic, &run.trace.fault) {
+                let (message, line) = (&diagnostic.message, fault.line);
+                write!(f, "\nthe design is wrong: {message} (line {line})")?;
+            }
+        }
+        for PropertyReport {
+            name,
+            line,
+            verdict,
+            ..
+        } in &self.0.properties
+        {
+            match verdict {
+                Verdict::Proved => {}
+                Verdict::Unknown => write!(f, "\nproperty `{name}` is not proved (line {line})")?,
+                Verdict::Failed => write!(f, "\nproperty `{name}` does not hold (line {line})")?,
+            }
+        }
+        (self.0.limits.iter()).try_for_each(|limit| write!(f, "\n{limit}"))
     }
 }
 
 impl Design {
-    /// Tries to prove that no run meets a fault, for any value of the parameters that are not set.
-    /// It is an error only if there is no solver.
+    /// Tries to prove that no run meets a fault or breaks a property, for any value of the
+    /// parameters that are not set. It is an error only if there is no solver.
     pub fn prove(&self, options: &ProveOptions) -> Result<Proof, Error> {
         prove(self, &options.0, &Progress::default()).map(Proof)
     }
 }
 
 pub fn prove(design: &Design, request: &Request, progress: &Progress) -> Result<Report, Error> {
-    let settled = settle(design, request, progress, &report::section)?;
-    Ok(Report::new(&design.checked, settled))
+    let finish = |sections, settled, discharger: Discharger| {
+        Report::new(&design.checked, sections, settled, request, discharger)
+    };
+    settle(design, request, progress, &report::section, finish)
 }

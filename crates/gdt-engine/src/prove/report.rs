@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use gdt_automata::run::Judged;
 use gdt_core::design::{Design, NodeId, NodeKind};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
@@ -14,12 +15,18 @@ use serde::Serialize;
 
 use super::discharge::{Outcome, Status};
 use super::stages::Settled;
-use super::{Discharged, Discharger, Verdict, assumptions, warnings};
+use super::{Discharged, Discharger, Method, Request, Verdict, assumptions, warnings};
+use crate::witness::Witness;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub verdict: Verdict,
     pub obligations: Vec<ObligationReport>,
+    pub properties: Vec<PropertyReport>,
+    /// The names of those that were not asked for.
+    pub properties_left_out: Vec<String>,
+    /// Each that proved an obligation or a property.
+    pub methods: Vec<MethodReport>,
     pub goals: Vec<GoalReport>,
     pub agents: Vec<AgentReport>,
     /// All of them: those of every agent, then each agent's own.
@@ -32,8 +39,69 @@ pub struct Report {
     pub solver: String,
     /// Something is not proved that more time for guessing might have proved.
     pub guessing_timed_out: bool,
+    /// The limits that cut short a method that might have proved more, a sentence each.
+    pub limits: Vec<String>,
+    /// Whether failing runs were looked for.
+    #[serde(skip)]
+    pub searched: bool,
+    #[serde(skip)]
+    pub runs: Vec<Witness>,
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
+    /// The errors that no obligation stands for: false properties, and other faults of `runs`.
+    #[serde(skip)]
+    pub refutations: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PropertyReport {
+    pub name: String,
+    pub verdict: Verdict,
+    pub line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
+    /// A run that breaks it.
+    #[serde(skip)]
+    pub breach: Option<Judged>,
+    /// In the design's properties.
+    #[serde(skip)]
+    pub position: usize,
+}
+
+/// What one method proved.
+#[derive(Clone, Debug, Serialize)]
+pub struct MethodReport {
+    pub method: Method,
+    pub obligations: usize,
+    pub properties: Vec<String>,
+    /// What it took in each part of the design, such as `475 states`.
+    #[serde(skip)]
+    pub extent: Vec<String>,
+}
+
+impl MethodReport {
+    /// One line.
+    pub fn sentence(&self) -> String {
+        let method = match self.method {
+            Method::Tree => "the tree proof",
+            Method::Exhaust => "a search of every run",
+            Method::Induct => "induction over the whole system",
+        };
+        let extent = match &self.extent[..] {
+            [] => String::new(),
+            [one] => format!(" ({one})"),
+            each => format!(" (in {} independent parts)", each.len()),
+        };
+        let obligations = counted(self.obligations, "obligation", "obligations");
+        let obligations = (self.obligations > 0).then_some(obligations);
+        let properties = self.properties.iter().map(|it| format!("property {it}"));
+        let what = Vec::from_iter(obligations.into_iter().chain(properties));
+        format!("by {method}{extent}: {}", what.join(", "))
+    }
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -43,6 +111,11 @@ pub struct ObligationReport {
     pub status: Verdict,
     pub line: usize,
     pub cached: bool,
+    /// What proved it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
+    #[serde(skip)]
+    pub(super) is_cut_short: bool,
     #[serde(skip)]
     pub span: Span,
     /// The innermost goal around it, and that around each `use` that leads there.
@@ -149,6 +222,8 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
                     status,
                     line,
                     cached,
+                    method: outcome.is_proved().then_some(outcome.method),
+                    is_cut_short: outcome.is_cut_short,
                     span,
                     goals: obligation.goals.clone(),
                     open,
@@ -254,7 +329,13 @@ fn small_model<'s>(
 }
 
 impl Report {
-    pub(crate) fn new(design: &Design, settled: Settled<Section>) -> Self {
+    pub(crate) fn new(
+        design: &Design,
+        sections: Vec<Section>,
+        settled: Settled,
+        request: &Request,
+        discharger: Discharger,
+    ) -> Self {
         let (mut obligations, mut findings, mut found) = (Vec::new(), Vec::new(), Vec::new());
         let mut warnings: Vec<Diagnostic> = settled
             .unusable
@@ -262,7 +343,7 @@ impl Report {
             .map(|part| warnings::not_lasting(part.span))
             .collect();
         let mut has_hits = false;
-        for section in settled.sections {
+        for section in sections {
             has_hits |= section
                 .obligations
                 .iter()
@@ -324,19 +405,27 @@ impl Report {
         }
         warnings.sort_by_key(|warning| warning.labels[0].span);
         warnings.dedup();
-        let (goals, solver) = (goals(design, &findings), settled.solver);
-        Self {
+        let mut report = Self {
             verdict,
             obligations,
-            goals,
+            properties: Vec::new(),
+            properties_left_out: Vec::new(),
+            methods: Vec::new(),
+            goals: goals(design, &findings),
             agents,
             assumptions,
             common_assumptions,
             found,
-            solver,
-            guessing_timed_out: settled.guessing_timed_out && verdict == Verdict::Failed,
+            solver: discharger.solver.version().into(),
+            guessing_timed_out: settled.guessing_timed_out,
+            limits: Vec::new(),
+            searched: request.may_search(),
+            runs: Vec::new(),
             warnings,
-        }
+            refutations: Vec::new(),
+        };
+        report.decide(design, settled.parts, request, discharger);
+        report
     }
 
     pub fn count(&self, status: Verdict) -> usize {
@@ -348,20 +437,41 @@ impl Report {
 
     /// One line.
     pub fn summary(&self) -> String {
-        let total = self.obligations.len();
-        let obligations = if total == 1 {
-            "obligation"
-        } else {
-            "obligations"
-        };
-        match (self.count(Verdict::Failed), self.count(Verdict::Unknown)) {
-            (0, 0) => format!("proved: {total} {obligations}"),
-            (0, unknown) => format!("unknown: {unknown} of {total} {obligations} undecided"),
-            (failed, 0) => format!("not proved: {failed} of {total} {obligations} failed"),
-            (failed, unknown) => {
-                format!("not proved: {failed} of {total} {obligations} failed, {unknown} undecided")
-            }
+        let obligations = Vec::from_iter(self.obligations.iter().map(|it| it.status));
+        let properties = Vec::from_iter(self.properties.iter().map(|it| it.verdict));
+        let mut parts = Vec::new();
+        if self.runs.iter().any(|it| it.obligation.is_none()) && self.count(Verdict::Failed) == 0 {
+            parts.push("a run meets a fault".to_owned());
         }
+        let has_news = |all: &[Verdict]| all.iter().any(|&it| it != Verdict::Proved);
+        if has_news(&obligations) || self.verdict == Verdict::Proved {
+            parts.push(tally(&obligations, "obligation", "obligations"));
+        }
+        if has_news(&properties) || self.verdict == Verdict::Proved && !properties.is_empty() {
+            parts.push(tally(&properties, "property", "properties"));
+        }
+        if parts.is_empty() {
+            parts.push("the chosen methods do not show that no run meets a fault".into());
+        }
+        if let left_out @ 1.. = self.properties_left_out.len() {
+            parts.push(counted(left_out, "property", "properties") + " left out");
+        }
+        match self.verdict {
+            Verdict::Proved => format!("proved: {}", parts.join(", ")),
+            Verdict::Unknown => format!("unknown: {}", parts.join("; ")),
+            Verdict::Failed => format!("not proved: {}", parts.join("; ")),
+        }
+    }
+}
+
+fn tally(verdicts: &[Verdict], one: &str, many: &str) -> String {
+    let count = |verdict| verdicts.iter().filter(|&&it| it == verdict).count();
+    let all = counted(verdicts.len(), one, many);
+    match (count(Verdict::Failed), count(Verdict::Unknown)) {
+        (0, 0) => all,
+        (0, unknown) => format!("{unknown} of {all} undecided"),
+        (failed, 0) => format!("{failed} of {all} failed"),
+        (failed, unknown) => format!("{failed} of {all} failed, {unknown} undecided"),
     }
 }
 

@@ -1,19 +1,22 @@
-//! The order of work: lemmas, then trees, then teams.
+//! The order of work: lemmas, then trees, then each independent part of the design.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gdt_core::design::{AgentId, Expr, TreeId};
+use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Hints, Survey, Unit};
 use gdt_po::Obligations;
 use gdt_smt::Solver;
 use rayon::prelude::*;
 
-use super::{Discharged, Discharger, Progress, Request};
+use super::parts::Part;
+use super::system::{Standing, System};
+use super::{Discharged, Discharger, Method, Progress, Request};
 use crate::guess::Guesser;
 use crate::threads::thread_pool;
-use crate::witness::Glance;
 use crate::{Design, Error};
 
 /// What is proved together, under one set of guesses.
@@ -64,22 +67,22 @@ impl Subject {
 /// Makes what the caller wants of a subject's last attempt.
 pub(crate) type Conclude<'a, T> = &'a (dyn Fn(&[Discharged], Discharger) -> T + Sync);
 
-pub(crate) struct Settled<T> {
-    /// The parameters, the environment, the trees, the teams.
-    pub sections: Vec<T>,
+pub(crate) struct Settled {
     /// Parts of `stable` and `rely` claims that are of no use across a pause.
     pub unusable: Vec<Expr>,
-    pub solver: String,
     pub guessing_timed_out: bool,
+    pub parts: Vec<Standing>,
 }
 
-/// Proves all that it can of a design, and hands each subject's last attempt to `conclude`.
-pub(crate) fn settle<T: Send>(
+/// Proves all that it can of a design, and hands each subject's last attempt to `conclude`: the
+/// parameters, the environment, the trees, the teams. `finish` gets what that made of them.
+pub(crate) fn settle<T: Send, R: Send>(
     design: &Design,
     request: &Request,
     progress: &Progress,
     conclude: Conclude<T>,
-) -> Result<Settled<T>, Error> {
+    finish: impl FnOnce(Vec<T>, Settled, Discharger) -> R + Send,
+) -> Result<R, Error> {
     let solver = Arc::new(Solver::find(request.solver.clone())?);
     progress.watch(&solver);
     let discharger = Discharger {
@@ -92,27 +95,27 @@ pub(crate) fn settle<T: Send>(
         .saturating_mul(3)
         .min(Duration::from_secs(1 << 30))
         / 2;
-    let guess_until = request.guess.then(|| Instant::now() + guessing_time);
-    let guessing_timed_out = AtomicBool::new(false);
-    let (sections, unusable) = thread_pool(request.jobs)?.install(|| {
+    let guesses = request.guess && request.uses(Method::Tree);
+    let guess_until = guesses.then(|| Instant::now() + guessing_time);
+    Ok(thread_pool(request.jobs)?.install(|| {
         let mut survey = Survey::new(&design.checked);
         let unusable = learn_lemmas(&mut survey, discharger);
         let stage = Stage {
             survey: &survey,
             discharger,
+            request,
             guess_until,
-            guessing_timed_out: &guessing_timed_out,
-            glance: request.glance.then(|| Glance::new(design, &solver)),
+            guessing_timed_out: AtomicBool::new(false),
             conclude,
         };
-        (stage.all_subjects(), unusable)
-    });
-    Ok(Settled {
-        sections,
-        unusable,
-        solver: solver.version().into(),
-        guessing_timed_out: guessing_timed_out.into_inner(),
-    })
+        let (sections, parts) = stage.all_subjects();
+        let settled = Settled {
+            unusable,
+            guessing_timed_out: stage.guessing_timed_out.into_inner(),
+            parts,
+        };
+        finish(sections, settled, discharger)
+    }))
 }
 
 pub(crate) fn learn_lemmas(survey: &mut Survey, discharger: Discharger) -> Vec<Expr> {
@@ -131,26 +134,58 @@ pub(crate) fn learn_lemmas(survey: &mut Survey, discharger: Discharger) -> Vec<E
         .collect()
 }
 
+/// A survey and hints with guesses in them.
+type Guessed<'a> = (Cow<'a, Survey<'a>>, Hints);
+
 struct Stage<'a, T> {
     survey: &'a Survey<'a>,
     discharger: Discharger<'a>,
+    request: &'a Request,
     guess_until: Option<Instant>,
-    guessing_timed_out: &'a AtomicBool,
-    glance: Option<Glance<'a>>,
+    guessing_timed_out: AtomicBool,
     conclude: Conclude<'a, T>,
 }
 
 impl<T: Send> Stage<'_, T> {
-    fn all_subjects(&self) -> Vec<T> {
-        let (design, mut hints) = (self.survey.design, Hints::default());
-        let plain = [Unit::Parameters, Unit::Environment].map(|unit| {
-            (self.conclude)(
-                &Subject::Unit(unit).attempt(self.survey, &hints, self.discharger),
-                self.discharger,
-            )
-        });
-        let mut sections = Vec::from(plain);
+    fn all_subjects(&self) -> (Vec<T>, Vec<Standing>) {
+        let (survey, plain) = (self.survey, Hints::default());
+        let [parameters, mut environment] = [Unit::Parameters, Unit::Environment]
+            .map(|unit| Subject::Unit(unit).attempt(survey, &plain, self.discharger));
+        // Every agent's proof assumes what the environment's shows.
+        let is_divisible = is_proved(&environment);
+        let parts = match is_divisible {
+            true => Part::all(survey),
+            false => vec![Part::whole(survey.design)],
+        };
+        let system = |part| System::new(part, survey, self.discharger, self.request);
+        let mut systems = Vec::from_iter(parts.into_iter().map(system));
+        // Even one walk of interruptions may be a long attempt.
+        let is_threaded = |&agent: &AgentId| survey.agent(agent).threaded;
+        (systems.par_iter_mut())
+            .filter(|system| system.agents().iter().any(is_threaded))
+            .for_each(System::search_briefly);
 
+        let (trees, hints) = self.prove_trees(&mut systems);
+        let teams = survey.teams();
+        let proofs: Vec<_> = match is_divisible {
+            true => (systems.into_par_iter())
+                .map(|system| self.prove_part(system, &teams, &hints, &mut []))
+                .collect(),
+            false => vec![self.prove_part(systems.remove(0), &teams, &hints, &mut environment)],
+        };
+        let (of_teams, parts): (Vec<_>, _) = proofs.into_iter().unzip();
+        let mut of_teams = Vec::from_iter(of_teams.into_iter().flatten());
+        of_teams.sort_by_key(|&(position, _)| position);
+
+        let common = [parameters, environment].map(|it| (self.conclude)(&it, self.discharger));
+        let of_teams = of_teams.into_iter().map(|(_, section)| section);
+        let sections = common.into_iter().chain(trees).chain(of_teams);
+        (sections.collect(), parts)
+    }
+
+    /// Proves each tree once for all its uses. The hints name those that must be proved at each.
+    fn prove_trees(&self, systems: &mut [System]) -> (Vec<T>, Hints) {
+        let (design, plain) = (self.survey.design, Hints::default());
         // A file with no agents is a library, and all its trees are what there is to prove.
         let is_library = design.agents.is_empty();
         let mut trees: Vec<TreeId> = design
@@ -162,52 +197,150 @@ impl<T: Send> Stage<'_, T> {
         trees.sort_unstable();
         trees.dedup();
         trees.retain(|&tree| !self.survey.is_threaded(tree));
-        let proofs = trees
-            .par_iter()
-            .map(|&tree| self.prove(&Subject::Unit(Unit::Tree(tree)), &hints, is_library));
+
+        let subject = |tree: TreeId| Subject::Unit(Unit::Tree(tree));
+        let first = |&tree: &TreeId| match self.request.uses(Method::Tree) {
+            true => subject(tree).attempt(self.survey, &plain, self.discharger),
+            false => self.list(&subject(tree), &plain),
+        };
+        let firsts: Vec<_> = trees.par_iter().map(first).collect();
+        let uses = |system: &System, tree: TreeId| {
+            let mut agents = system.agents().iter();
+            agents.any(|&agent| self.survey.agent(agent).trees.contains(&tree))
+        };
+        let failed = trees.iter().zip(&firsts).filter(|(_, it)| !is_proved(it));
+        let failed = Vec::from_iter(failed.map(|(&tree, _)| tree));
+        (systems.par_iter_mut())
+            .filter(|system| failed.iter().any(|&tree| uses(system, tree)))
+            .for_each(System::search_briefly);
+
+        let outlooks = Vec::from_iter(trees.iter().map(|&tree| {
+            let users = systems.iter().filter(|system| uses(system, tree));
+            users.map(|it| self.outlook(it)).max()
+        }));
+        let each = trees.par_iter().zip(firsts).zip(outlooks);
+        let proofs = each.map(|((&tree, first), outlook)| {
+            let subject = subject(tree);
+            let guessed = self.guess(&subject, &plain, &first, outlook.unwrap_or(Outlook::Open));
+            let last = self.last_attempt(&subject, first, &guessed);
+            // Nobody can prove at its uses a tree that has none.
+            (outlook.is_none() || is_proved(&last)).then(|| (self.conclude)(&last, self.discharger))
+        });
+        let (mut sections, mut hints) = (Vec::new(), Hints::default());
         for (tree, section) in trees.iter().zip(proofs.collect::<Vec<_>>()) {
             match section {
                 Some(section) => sections.push(section),
                 None => _ = hints.proved_at_uses.insert(*tree),
             }
         }
-
-        let teams = self.survey.teams().into_par_iter();
-        sections
-            .par_extend(teams.filter_map(|team| self.prove(&Subject::Team(team), &hints, true)));
-        sections
+        (sections, hints)
     }
 
-    fn is_wrong(&self, attempt: &[Discharged]) -> bool {
-        let mut refuted = attempt.iter().flat_map(Discharged::refuted);
-        (self.glance.as_ref()).is_some_and(|glance| refuted.any(|it| glance.breaks(it)))
-    }
-
-    /// `None` if it is not proved and that is not the last word.
-    fn prove(&self, subject: &Subject, hints: &Hints, is_final: bool) -> Option<T> {
-        let conclude = |attempt: &[Discharged]| {
-            let is_proved = attempt.iter().all(Discharged::is_proved);
-            let is_late = self.guess_until.is_some_and(|until| Instant::now() > until);
-            (self.guessing_timed_out).fetch_or(is_late && !is_proved, Relaxed);
-            (is_final || is_proved).then(|| (self.conclude)(attempt, self.discharger))
+    /// The sections of the part's teams, each with the team's position. `common` are more walks
+    /// that the part answers for.
+    fn prove_part(
+        &self,
+        mut system: System,
+        teams: &[Vec<AgentId>],
+        hints: &Hints,
+        common: &mut [Discharged],
+    ) -> (Vec<(usize, T)>, Standing) {
+        let own = (teams.iter().enumerate()).filter(|(_, team)| system.agents().contains(&team[0]));
+        let (positions, subjects): (Vec<_>, Vec<_>) = own
+            .map(|(position, team)| (position, Subject::Team(team.clone())))
+            .unzip();
+        let first = |subject: &Subject| match self.request.uses(Method::Tree) {
+            true => subject.attempt(self.survey, hints, self.discharger),
+            false => self.list(subject, hints),
         };
-        let first = subject.attempt(self.survey, hints, self.discharger);
-        let has_counterexample = first.iter().any(|walk| walk.refuted().next().is_some());
-        if let Some(until) = self.guess_until.filter(|_| has_counterexample)
-            && let guesser = (Guesser {
-                survey: self.survey,
-                subject,
-                discharger: self.discharger,
-                until,
-                is_wrong: self.is_wrong(&first),
-            })
-            && let Some((survey, hints)) = guesser.strengthen(hints, &first)
-        {
-            let last = subject.attempt(&survey, &hints, self.discharger);
-            if last.iter().all(crate::guess::guesses_hold) {
-                return conclude(&last);
-            }
+        let firsts: Vec<_> = subjects.par_iter().map(first).collect();
+        if !firsts.iter().all(|first| is_proved(first)) {
+            system.search_briefly();
         }
-        conclude(&first)
+        let outlook = self.outlook(&system);
+        let guessed: Vec<_> = (subjects.par_iter().zip(&firsts))
+            .map(|(subject, first)| self.guess(subject, hints, first, outlook))
+            .collect();
+        let mut lasts: Vec<_> = (subjects.par_iter().zip(firsts).zip(&guessed))
+            .map(|((subject, first), guessed)| self.last_attempt(subject, first, guessed))
+            .collect();
+        let standing = system.finish(&mut lasts, common);
+        let sections = lasts
+            .par_iter()
+            .map(|last| (self.conclude)(last, self.discharger));
+        let sections = positions.into_par_iter().zip(sections).collect();
+        (sections, standing)
     }
+
+    /// The obligations for other methods to close. Only the solver can show that there is a start.
+    fn list<'s>(&'s self, subject: &Subject, hints: &'s Hints) -> Vec<Discharged<'s>> {
+        let all = subject.obligations(self.survey, hints, self.discharger);
+        let each = all.into_iter().map(|(obligations, is_joint)| {
+            let is_tried = |it: &gdt_po::Obligation| it.kind == FaultKind::Vacuity;
+            self.discharger
+                .discharge_some(obligations, is_joint, &is_tried)
+        });
+        each.collect()
+    }
+
+    fn outlook(&self, system: &System) -> Outlook {
+        if system.is_wrong() {
+            Outlook::Wrong
+        } else if system.is_right() && !self.request.prefers_tree {
+            Outlook::Proved
+        } else {
+            Outlook::Open
+        }
+    }
+
+    fn guess<'s>(
+        &'s self,
+        subject: &'s Subject,
+        hints: &Hints,
+        first: &[Discharged],
+        outlook: Outlook,
+    ) -> Option<Guessed<'s>> {
+        let has_counterexample = first.iter().any(|walk| walk.refuted().next().is_some());
+        let is_worth_it = has_counterexample && outlook != Outlook::Proved;
+        let guesser = Guesser {
+            survey: self.survey,
+            subject,
+            discharger: self.discharger,
+            until: self.guess_until.filter(|_| is_worth_it)?,
+            is_wrong: outlook == Outlook::Wrong,
+        };
+        guesser.strengthen(hints, first)
+    }
+
+    fn last_attempt<'s>(
+        &self,
+        subject: &Subject,
+        first: Vec<Discharged<'s>>,
+        guessed: &'s Option<Guessed<'s>>,
+    ) -> Vec<Discharged<'s>> {
+        let again = guessed
+            .as_ref()
+            .map(|(survey, hints)| subject.attempt(survey, hints, self.discharger));
+        let again = again.filter(|it| it.iter().all(crate::guess::guesses_hold));
+        let mut last = again.unwrap_or(first);
+        if self.guess_until.is_some_and(|until| Instant::now() > until) && !is_proved(&last) {
+            self.guessing_timed_out.store(true, Relaxed);
+            let outcomes = last.iter_mut().flat_map(|walk| &mut walk.outcomes);
+            outcomes.for_each(|outcome| outcome.is_cut_short = true);
+        }
+        last
+    }
+}
+
+/// What a short search says of the use of guessing. The greater has more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outlook {
+    Proved,
+    /// Guesses can only thin out the failures that are reported.
+    Wrong,
+    Open,
+}
+
+fn is_proved(attempt: &[Discharged]) -> bool {
+    attempt.iter().all(Discharged::is_proved)
 }

@@ -26,7 +26,7 @@ use self::frames::Frames;
 pub use self::inferred::*;
 use self::question::{Asker, Known};
 use crate::prove::report::{self, Report};
-use crate::prove::{Discharged, Discharger, Progress, Request, Settled, settle};
+use crate::prove::{Discharged, Discharger, Progress, Request, settle};
 use crate::{Design, Error};
 
 /// Each thread that works on a walk's goals copies its terms, so it should have several.
@@ -59,20 +59,21 @@ pub fn infer_with_report(
         let known = walks.flat_map(|walk| describe(&walk.obligations, &frames, discharger, until));
         (report::section(attempt, discharger), Vec::from_iter(known))
     };
-    let settled = settle(design, request, progress, &conclude)?;
-    let design = &design.checked;
-    let (sections, described): (_, Vec<_>) = settled.sections.into_iter().unzip();
-    let settled = Settled {
-        sections,
-        unusable: settled.unusable,
-        solver: settled.solver,
-        guessing_timed_out: settled.guessing_timed_out,
+    let request = &Request {
+        prefers_tree: true,
+        ..request.clone()
     };
+    let finish = |sections: Vec<_>, settled, discharger: Discharger| {
+        let (sections, described): (_, Vec<_>) = sections.into_iter().unzip();
+        let report = Report::new(&design.checked, sections, settled, request, discharger);
+        (report, described)
+    };
+    let (report, described) = settle(design, request, progress, &conclude, finish)?;
+    let design = &design.checked;
     let mut known: BTreeMap<NodeId, Vec<Known>> = BTreeMap::new();
     for (node, of_one_walk) in described.into_iter().flatten() {
         known.entry(node).or_default().push(of_one_walk);
     }
-    let report = Report::new(design, settled);
     let inferred = outline::of(design, Some(&report), &frames, &known);
     Ok((report, inferred))
 }

@@ -1,198 +1,135 @@
-//! Looking for a real run to the fault that a failed obligation suggests.
+//! Looking for a run that shows a design wrong.
 //!
-//! A counterexample may start from a state that no run reaches. A run settles the question, so the
-//! states are searched at a few parameter values, and then the solver unrolls each agent's loops.
-//! Every run is replayed before it is given out. Finding none says nothing.
+//! A counterexample to an obligation may start from a state that no run reaches. A run settles the
+//! question, so states are searched at a few settings of the parameters. Last, the solver unrolls
+//! each agent's loops. Every run is replayed before it is given out. Finding none says nothing.
 
+mod blame;
 mod follow;
-mod glance;
 mod parameters;
+mod search;
 mod unroll;
 
-use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
+use std::collections::BTreeSet;
+use std::time::Instant;
 
-use gdt_automata::machine::Fault;
 use gdt_automata::run::Run;
-use gdt_core::design::{ParamId, VarId};
-use gdt_core::source::Span;
+use gdt_core::design::{Design, ParamId, VarId};
 use gdt_core::value::Value;
-use gdt_explore::Options;
 use gdt_smt::Solver;
 
-pub(crate) use self::glance::Glance;
-use crate::explore::find_runs;
-use crate::prove::Request;
-use crate::prove::report::{ObligationReport, Report};
-use crate::threads::thread_pool;
-use crate::{Design, Error, Verdict};
+pub(crate) use self::blame::blame;
+pub(crate) use self::parameters::allowed;
+pub(crate) use self::search::{Refutations, Search};
+use crate::prove::report::ObligationReport;
+use crate::prove::{Aspect, Problem};
 
+const STATES_AT_DEFAULTS: usize = 20_000;
 const STATES_PER_SEARCH: usize = 50_000;
 const STATES_PER_SMALL_SEARCH: usize = 5_000;
-const MOST_MEMORY: usize = 64 << 20;
-/// The parts of the time by which each kind of search must have ended.
-const FIRST_SEARCHES_END: f32 = 0.4;
-const UNROLLING_ENDS: f32 = 0.8;
+/// How many small settings are tried before any long attempt at a proof.
+const FIRST_SMALL_SETTINGS: usize = 2;
+const MOST_COUNTEREXAMPLES: usize = 8;
 
-type Parameters = Vec<(ParamId, Value)>;
+pub(crate) type Parameters = Vec<(ParamId, Value)>;
 
 /// A replayed run that ends in a fault.
+#[derive(Clone, Debug)]
 pub struct Witness {
     pub run: Run,
-    /// The position in the report of the failed obligation that is about this fault.
+    /// The position in the report of the obligation that is about this fault.
     pub obligation: Option<usize>,
 }
 
-/// At most one for each failed obligation, in their order, found in about this time.
-pub fn find(
-    design: &Design,
-    request: &Request,
-    report: &Report,
-    time: Duration,
-) -> Result<Vec<Witness>, Error> {
-    if report.verdict != Verdict::Failed || time.is_zero() {
-        return Ok(Vec::new());
+/// Short searches at the parameters' defaults and at small values, but not at those `known` has.
+pub(crate) fn search_briefly(problem: &Problem, known: &Refutations) -> Refutations {
+    let mut refuter = Refuter::new(problem, known);
+    refuter.search_near(&Vec::new(), STATES_AT_DEFAULTS);
+    let enough = refuter.tried.len() + FIRST_SMALL_SETTINGS;
+    for wanted in parameters::small(problem.design).iter().take(4) {
+        if refuter.tried.len() < enough {
+            refuter.search_near(wanted, STATES_PER_SMALL_SEARCH);
+        }
     }
-    let solver = Solver::find(gdt_smt::Options {
-        timeout: request.solver.timeout.min(time / 4),
-        cache: None,
-        ..request.solver.clone()
-    })?;
-    let mut hunt = Hunt {
-        design,
-        report,
-        solver: &solver,
-        began: Instant::now(),
-        time: time.min(Duration::from_secs(1 << 30)),
-        tried: Vec::new(),
-        found: Vec::new(),
-    };
-    thread_pool(Some(NonZeroUsize::MIN))?.install(|| hunt.run());
-    hunt.found
-        .sort_by_key(|it| it.obligation.unwrap_or(usize::MAX));
-    Ok(hunt.found)
+    refuter.found
 }
 
-struct Hunt<'a> {
+/// The last resort: the values that the counterexamples to these obligations suggest, the paths
+/// that the solver finds to them, and more small values.
+pub(crate) fn search_further(
+    problem: &Problem,
+    known: &Refutations,
+    failed: &[&ObligationReport],
+) -> Refutations {
+    let mut refuter = Refuter::new(problem, known);
+    let examples = failed
+        .iter()
+        .filter_map(|it| it.open.as_ref()?.counterexample.as_ref());
+    for example in examples.take(MOST_COUNTEREXAMPLES) {
+        refuter.search_near(&example.parameters, STATES_PER_SEARCH);
+    }
+    refuter.unroll(failed);
+    for wanted in parameters::small(problem.design) {
+        refuter.search_near(&wanted, STATES_PER_SMALL_SEARCH);
+    }
+    refuter.found
+}
+
+struct Refuter<'a> {
+    problem: &'a Problem<'a>,
     design: &'a Design,
-    report: &'a Report,
     solver: &'a Solver,
-    began: Instant,
-    time: Duration,
+    /// A back-stop: the work is bounded by counts.
+    deadline: Instant,
+    open: BTreeSet<Aspect>,
     tried: Vec<Parameters>,
-    found: Vec<Witness>,
+    found: Refutations,
 }
 
-impl<'a> Hunt<'a> {
-    fn run(&mut self) {
-        let examples = self
-            .open()
-            .filter_map(|(_, it)| it.open.as_ref()?.counterexample.as_ref());
-        let examples: Vec<Parameters> = examples.map(|it| it.parameters.clone()).collect();
-        let until = self.at(FIRST_SEARCHES_END);
-        for wanted in [Vec::new()].iter().chain(&examples) {
-            self.search_near(wanted, STATES_PER_SEARCH, until);
-        }
-        // One real fault is the answer. The others may only follow from it, and cost time to seek.
-        if self.found.is_empty() {
-            self.unroll(self.at(UNROLLING_ENDS));
-        }
-        for wanted in parameters::small(&self.design.checked) {
-            if self.found.is_empty() {
-                self.search_near(&wanted, STATES_PER_SMALL_SEARCH, self.at(1.0));
-            }
+impl<'a> Refuter<'a> {
+    fn new(problem: &'a Problem<'a>, known: &Refutations) -> Self {
+        Self {
+            problem,
+            design: problem.design,
+            solver: problem.discharger.solver,
+            deadline: problem.request.search_deadline(),
+            open: problem.open.clone(),
+            tried: known.settings.clone(),
+            found: Refutations::default(),
         }
     }
 
-    fn at(&self, part: f32) -> Instant {
-        self.began + self.time.mul_f32(part)
-    }
-
-    /// The failed obligations that have no run yet.
-    fn open(&self) -> impl Iterator<Item = (usize, &'a ObligationReport)> {
-        let all = self.report.obligations.iter().enumerate();
-        all.filter(|(position, obligation)| {
-            obligation.status == Verdict::Failed
-                && self.found.iter().all(|it| it.obligation != Some(*position))
-        })
+    /// One real fault is the answer. Others may only follow from it, and cost time to seek.
+    fn is_done(&self) -> bool {
+        !self.found.faults.is_empty()
+            || self.open.is_empty()
+            || Instant::now() > self.deadline
+            || self.problem.discharger.progress.is_cancelled()
     }
 
     /// Searches at allowed values that include these.
-    fn search_near(&mut self, wanted: &Parameters, states: usize, until: Instant) {
-        if Instant::now() < until
-            && self.open().next().is_some()
-            && let Some(values) = parameters::complete(&self.design.checked, wanted, self.solver)
+    fn search_near(&mut self, wanted: &Parameters, states: usize) {
+        if !self.is_done()
+            && let Some(values) = parameters::complete(self.design, wanted, self.solver)
             && !self.tried.contains(&values)
         {
-            self.search(&values, &[], states, until);
+            self.search(&values, &[], states);
             self.tried.push(values);
         }
     }
 
-    fn search(
-        &mut self,
-        values: &Parameters,
-        initial: &[(VarId, Value)],
-        states: usize,
-        until: Instant,
-    ) {
-        // Half of what is left, so that one large search does not starve the next.
-        let now = Instant::now();
-        let options = Options {
-            max_states: Some(states),
-            max_memory: MOST_MEMORY,
-            deadline: Some(now + until.saturating_duration_since(now) / 2),
+    fn search(&mut self, values: &Parameters, initial: &[(VarId, Value)], states: usize) {
+        let search = Search {
+            wanted: &self.open,
+            states,
             initial,
-            ..Options::default()
+            deadline: self.deadline,
+            ..Search::new(self.problem, values)
         };
-        for run in find_runs(self.design, values, &options) {
-            self.keep(run);
+        let found = search.run().refutations;
+        for &position in found.breaches.keys() {
+            self.open.remove(&Aspect::Property(position));
         }
+        self.found.absorb(found, None);
     }
-
-    fn keep(&mut self, run: Run) {
-        let Some(fault) = run.fault() else { return };
-        let failed = self.report.obligations.iter().enumerate();
-        let alike = failed.filter(|(_, it)| it.status == Verdict::Failed && it.kind == fault.kind);
-        let best = alike
-            .rev()
-            .max_by_key(|(_, it)| self.likeness(it, &run, &fault));
-        let obligation = best.map(|(position, _)| position);
-        if self.found.iter().all(|it| it.obligation != obligation) {
-            self.found.push(Witness { run, obligation });
-        }
-    }
-
-    /// An obligation and a fault of one kind may each point at the node or at the condition.
-    fn likeness(&self, obligation: &ObligationReport, run: &Run, fault: &Fault) -> [bool; 3] {
-        let examples = obligation.open.iter().flat_map(|open| &open.counterexample);
-        let mut parts = examples.flat_map(|example| &example.false_parts);
-        let mover = run
-            .trace
-            .steps
-            .last()
-            .and_then(|step| step.agent.as_deref());
-        let agent = mover.and_then(|member| member.split('[').next());
-        [
-            is_at(&self.design.checked, fault, obligation.span),
-            parts.any(|part| meets(part.span, fault.span)),
-            agent == Some(owner(&obligation.id)),
-        ]
-    }
-}
-
-fn meets(a: Span, b: Span) -> bool {
-    a.file == b.file && a.start < b.end && b.start < a.end
-}
-
-fn is_at(design: &gdt_core::design::Design, fault: &Fault, span: Span) -> bool {
-    let node = fault.node.map(|node| design[node].span);
-    node.into_iter()
-        .chain([fault.span])
-        .any(|it| meets(it, span))
-}
-
-/// The agent or the tree that an obligation's id starts with.
-fn owner(id: &str) -> &str {
-    id.split(['.', '/', '>']).next().unwrap_or(id)
 }

@@ -49,6 +49,18 @@ pub(super) fn complete(
     each.collect()
 }
 
+/// That the parameters are of their types, and meet the `assume` clauses.
+pub(crate) fn allowed(lowering: &mut Lowering) -> Vec<Term> {
+    let design = lowering.design;
+    let assumptions = design.assumptions.iter();
+    let mut facts: Vec<Term> = assumptions.map(|it| lowering.value(it, &NoNames)).collect();
+    for id in design.param_ids() {
+        let value = lowering.param(id);
+        facts.push(lowering.fits(value, &design[id].ty, &NoNames));
+    }
+    facts
+}
+
 fn solve(design: &Design, wanted: &Parameters, solver: &Solver) -> Option<Parameters> {
     let mut lowering = Lowering::new(design);
     let is_scalar = |(id, _): &&(ParamId, Value)| !matches!(design[*id].ty, Type::Array(_));
@@ -56,12 +68,9 @@ fn solve(design: &Design, wanted: &Parameters, solver: &Solver) -> Option<Parame
         let literal = lowering.literal(value, &design[*id].ty);
         lowering.params.insert(*id, literal);
     }
-    let assumptions = design.assumptions.iter();
-    let mut facts: Vec<Term> = assumptions.map(|it| lowering.value(it, &NoNames)).collect();
-    let mut small = Vec::new();
+    let (facts, mut small) = (allowed(&mut lowering), Vec::new());
     for id in design.param_ids() {
         let value = lowering.param(id);
-        facts.push(lowering.fits(value, &design[id].ty, &NoNames));
         if matches!(design[id].ty, Type::Int { .. }) && !lowering.terms.is_literal(value) {
             let terms = &mut lowering.terms;
             let (low, high) = (terms.int(0), terms.int(4));

@@ -3,8 +3,8 @@
 //! Such a path is a run but for its pauses, where it knows only the claims. So it is a route for
 //! the machine to follow, and not yet a run.
 
-use std::time::Instant as Clock;
-
+use gdt_automata::instance::Instance;
+use gdt_automata::machine::Machine;
 use gdt_core::design::{AgentId, NodeKind, Owner, Type};
 use gdt_core::infer::{
     Event, Hints, History, Instant, InstantId, Need, Survey, Unit, Values, Walk,
@@ -15,30 +15,32 @@ use gdt_po::{Obligations, Sequent};
 use gdt_smt::{Effort, Found, Model};
 use rustc_hash::FxHashMap;
 
+use super::blame::owner;
 use super::follow::{Route, follow};
 use super::parameters::{MOST_CELLS, complete};
-use super::{Hunt, STATES_PER_SMALL_SEARCH, owner};
-use crate::prove::{Discharger, Progress, learn_lemmas};
-use crate::run::with_machine;
+use super::{Refuter, STATES_PER_SMALL_SEARCH};
+use crate::prove::learn_lemmas;
+use crate::prove::report::ObligationReport;
 
 const ROUNDS: [usize; 4] = [1, 3, 8, 24];
 const MOST_VISITS: usize = 4000;
+/// How many sequents are put to the solver for each number of rounds and each agent.
+const MOST_SEQUENTS: usize = 32;
 const SMALL_PARAMETER: i64 = 8;
 
-impl Hunt<'_> {
-    pub(super) fn unroll(&mut self, until: Clock) {
-        let design = &self.design.checked;
+impl Refuter<'_> {
+    pub(super) fn unroll(&mut self, failed: &[&ObligationReport]) {
+        let design = self.design;
         let is_suspect = |agent: &AgentId| {
-            self.open()
-                .any(|(_, it)| owner(&it.id) == design[*agent].name.text)
+            let mut owners = failed.iter().map(|it| owner(&it.id));
+            owners.any(|it| it == design[*agent].name.text)
         };
-        let mut suspects: Vec<AgentId> = design.agent_ids().filter(is_suspect).collect();
-        if suspects.is_empty() || Clock::now() > until {
+        let mut suspects = Vec::from_iter(self.problem.agents.iter().copied().filter(is_suspect));
+        if suspects.is_empty() || self.is_done() {
             return;
         }
-        let (solver, progress) = (self.solver, &Progress::default());
         let mut survey = Survey::new(design);
-        learn_lemmas(&mut survey, Discharger { solver, progress });
+        learn_lemmas(&mut survey, self.problem.discharger);
         for (step, exact_rounds) in ROUNDS.into_iter().enumerate() {
             let hints = Hints {
                 see_through_goals: true,
@@ -47,38 +49,40 @@ impl Hunt<'_> {
                 ..Hints::default()
             };
             suspects.retain(|&agent| {
-                if !self.found.is_empty() || Clock::now() > until {
+                if self.is_done() {
                     return false;
                 }
                 let all = Obligations::of_unit(&survey, &hints, Unit::Agent(agent));
-                self.try_walk(&all, agent, until);
+                self.try_walk(&all, agent, failed);
                 let next = ROUNDS.get(step + 1);
                 next.is_some_and(|&next| is_worth_growing(&all.walk, exact_rounds, next))
             });
         }
     }
 
-    fn try_walk(&mut self, all: &Obligations, agent: AgentId, until: Clock) {
+    fn try_walk(&mut self, all: &Obligations, agent: AgentId, failed: &[&ObligationReport]) {
         let (mut lowering, mut exact) = (all.walk.lowering.clone(), FxHashMap::default());
-        for obligation in &all.list {
-            for sequent in obligation.sequents.iter().filter(|it| !it.is_trivial()) {
-                let mut open = self.open().map(|(_, it)| (it.kind, it.span));
-                if Clock::now() > until || !open.any(|it| it == (obligation.kind, obligation.span))
-                {
-                    break;
-                }
-                drop(open);
-                let (history, last) = (&all.walk.history, sequent.state.instant);
-                let skips_nothing = match obligation.need() {
-                    // Its path has all the exact rounds first, so it starts a long run.
-                    Some(Need::NoFurtherRound) => Term::TRUE,
-                    _ => is_exact(history, last, &mut lowering.terms, &mut exact),
-                };
-                if let Some(model) = self.model(all, sequent, skips_nothing, &mut lowering)
-                    && let Some(route) = read_route(&all.walk, agent, last, &mut lowering, &model)
-                {
-                    self.try_route(&route, until);
-                }
+        let suspects = all.list.iter().filter(|obligation| {
+            (failed.iter()).any(|it| (it.kind, it.span) == (obligation.kind, obligation.span))
+        });
+        let sequents = suspects.flat_map(|it| it.sequents.iter().map(move |sequent| (it, sequent)));
+        let sequents = sequents.filter(|(_, sequent)| !sequent.is_trivial());
+        let mut asked = 0;
+        for (obligation, sequent) in sequents {
+            if self.is_done() || asked == MOST_SEQUENTS {
+                break;
+            }
+            let (history, last) = (&all.walk.history, sequent.state.instant);
+            let skips_nothing = match obligation.need() {
+                // Its path has all the exact rounds first, so it starts a long run.
+                Some(Need::NoFurtherRound) => Term::TRUE,
+                _ => is_exact(history, last, &mut lowering.terms, &mut exact),
+            };
+            asked += usize::from(skips_nothing != Term::FALSE);
+            if let Some(model) = self.model(all, sequent, skips_nothing, &mut lowering)
+                && let Some(route) = read_route(&all.walk, agent, last, &mut lowering, &model)
+            {
+                self.try_route(&route);
             }
         }
     }
@@ -103,16 +107,17 @@ impl Hunt<'_> {
         Some(nicer.flatten().unwrap_or(any))
     }
 
-    fn try_route(&mut self, route: &Route, until: Clock) {
-        let Some(values) = complete(&self.design.checked, &route.parameters, self.solver) else {
+    fn try_route(&mut self, route: &Route) {
+        let design = self.design;
+        let Some(values) = complete(design, &route.parameters, self.solver) else {
             return;
         };
-        match with_machine(self.design, &values, |machine| {
-            Ok(follow(machine, route, until))
-        }) {
-            Ok(Ok(Some(run))) => self.keep(run),
+        let instance = Instance::with_values(design, &values).ok();
+        let machine = instance.and_then(|it| Machine::new(design, it).ok());
+        match machine.and_then(|it| follow(&it, route, self.deadline)) {
+            Some(run) => self.found.faults.push(run),
             // An endless loop is no place that a route can lead to, but it may start one.
-            _ => self.search(&values, &route.states[0], STATES_PER_SMALL_SEARCH, until),
+            None => self.search(&values, &route.states[0], STATES_PER_SMALL_SEARCH),
         }
     }
 }

@@ -1,0 +1,185 @@
+//! That a design's assumptions can be kept: from every state that is reached, some run is fair.
+//!
+//! The argument here is for waits alone. Let the threads step in turn, and let the world end each
+//! `from world` wait just before its thread looks. That run is fair if the world can do so from any
+//! state, and if no lock and no interruption comes between. All else is left to a search.
+
+use std::collections::BTreeSet;
+
+use gdt_core::design::{
+    AgentId, Await, BinderId, Condition, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner,
+    Time, VarId, Variant,
+};
+use gdt_core::infer::{ClaimOwner, KnownClaim, Survey};
+use gdt_core::logic::{Lowering, Names, NoNames, Term};
+use gdt_core::source::Span;
+use rustc_hash::FxHashMap;
+
+use super::Discharger;
+use crate::witness::allowed;
+
+/// The place of each thing that only fair runs are taken to do, with the wait if it is one.
+pub(super) fn assumptions<'d>(
+    design: &'d Design,
+    agents: &'d [AgentId],
+    nodes: &'d BTreeSet<NodeId>,
+) -> impl Iterator<Item = (Span, Option<&'d Await>)> {
+    let behaviours = agents.iter().flat_map(|&agent| &design[agent].behaviours);
+    let triggers = behaviours
+        .filter(|it| it.relents)
+        .flat_map(|it| &it.trigger);
+    let of_nodes = nodes.iter().filter_map(|&node| {
+        let span = design[node].span;
+        match &design[node].kind {
+            NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => {
+                Some((span, Some(wait)))
+            }
+            NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => Some((span, None)),
+            NodeKind::Goal(goal) if goal.interruption.resumed_by_world => Some((span, None)),
+            _ => None,
+        }
+    });
+    triggers.map(|it| (it.span, None)).chain(of_nodes)
+}
+
+pub(super) fn world_can_end_each_wait(
+    survey: &Survey,
+    agents: &[AgentId],
+    nodes: &BTreeSet<NodeId>,
+    discharger: Discharger,
+) -> bool {
+    let design = survey.design;
+    let is_interrupted = |&node: &NodeId| matches!(&design[node].kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
+    let waits = assumptions(design, agents, nodes).map(|(_, wait)| wait);
+    agents.iter().all(|&it| survey.agent(it).locks.is_empty())
+        && !nodes.iter().any(is_interrupted)
+        && waits.collect::<Option<Vec<_>>>().is_some_and(|waits| {
+            let mut each = waits.into_iter();
+            each.all(|wait| world_can_end(survey, wait, discharger))
+        })
+}
+
+/// Whether, from any state, one move of the variables that the wait names can end it.
+fn world_can_end(survey: &Survey, wait: &Await, discharger: Discharger) -> bool {
+    let design = survey.design;
+    let ends = Vec::from_iter([&wait.condition].into_iter().chain(&wait.unless));
+    let mut moved = BTreeSet::from_iter(ends.iter().flat_map(|end| end.variables(design)));
+    moved.retain(|&var| design[var].owner == Owner::World);
+    // A move must keep even a claim about other variables, if standing still breaks that.
+    let binds = |claim: &&KnownClaim| {
+        claim.limits_world()
+            && (claim.claim.condition.relational
+                || claim.variables.iter().any(|var| moved.contains(var)))
+    };
+    let claims = Vec::from_iter(survey.claim_ids().map(|id| survey.claim(id)).filter(binds));
+    let is_of_family = |claim: &&KnownClaim| matches!(claim.owner, ClaimOwner::Agent(agent) if design[agent].id.is_some());
+    if claims.iter().any(is_of_family) {
+        return false;
+    }
+
+    let mut lowering = Lowering::new(design);
+    let mut facts = allowed(&mut lowering);
+    let conditions = claims.iter().map(|claim| &claim.claim.condition.expr);
+    let now = State::any(
+        ends.iter().copied().chain(conditions),
+        &mut lowering,
+        &mut facts,
+    );
+    let (mut next, mut unknowns, mut wanted) = (now.variables.clone(), Vec::new(), Vec::new());
+    for &var in &moved {
+        let unknown = lowering.fresh_by_cell(&design[var].ty);
+        wanted.push(lowering.fits(unknown.value, &design[var].ty, &NoNames));
+        unknowns.extend(unknown.symbols);
+        next.insert(var, unknown.value);
+    }
+    let before = now.step(&now.variables, &now.variables);
+    let after = now.step(&next, &next);
+    for claim in claims {
+        let Condition { expr, relational } = &claim.claim.condition;
+        let kept = match relational {
+            true => lowering.value(expr, &now.step(&now.variables, &next)),
+            false => {
+                let [held, holds] = [&before, &after].map(|at| lowering.value(expr, at));
+                facts.extend((!claim.relates_steps()).then_some(held));
+                lowering.terms.implies(held, holds)
+            }
+        };
+        wanted.push(kept);
+    }
+    let [is_over, gets_over] = [&before, &after].map(|at| {
+        let each = Vec::from_iter(ends.iter().map(|end| lowering.value(end, at)));
+        lowering.terms.or(each)
+    });
+    let terms = &mut lowering.terms;
+    wanted.push(gets_over);
+    unknowns.sort_unstable();
+    let wanted = terms.and(wanted);
+    let can_end = terms.exist(&unknowns, wanted, &[]).formula;
+    facts.extend([terms.not(is_over), terms.not(can_end)]);
+    lowering.inexpressible.is_none()
+        && (facts.contains(&Term::FALSE) || discharger.refutes_quickly(&lowering.terms, &facts))
+}
+
+type Values = FxHashMap<VarId, Term>;
+
+/// Any values for the variables and the binders of some expressions.
+#[derive(Default)]
+struct State {
+    variables: Values,
+    binders: FxHashMap<BinderId, Term>,
+}
+
+impl State {
+    /// Adds to `facts` that the variables of the environment are of their types. Another's type may
+    /// be empty where no run meets it, and then everything would follow.
+    fn any<'e>(
+        exprs: impl Iterator<Item = &'e Expr>,
+        lowering: &mut Lowering<'e>,
+        facts: &mut Vec<Term>,
+    ) -> Self {
+        let (design, mut state) = (lowering.design, Self::default());
+        for expr in exprs {
+            expr.walk(design, &mut |part| match part.kind {
+                ExprKind::Var(var, _) if !state.variables.contains_key(&var) => {
+                    let (ty, is_there) = (&design[var].ty, design[var].owner.is_environment());
+                    let value = lowering.fresh(ty).value;
+                    facts.extend(is_there.then(|| lowering.fits(value, ty, &NoNames)));
+                    state.variables.insert(var, value);
+                }
+                ExprKind::Binder(binder) if !state.binders.contains_key(&binder) => {
+                    let value = lowering.fresh(&design[binder].ty).value;
+                    state.binders.insert(binder, value);
+                }
+                _ => {}
+            });
+        }
+        state
+    }
+
+    fn step<'a>(&'a self, plain: &'a Values, primed: &'a Values) -> Step<'a> {
+        Step {
+            plain,
+            primed,
+            binders: &self.binders,
+        }
+    }
+}
+
+struct Step<'a> {
+    plain: &'a Values,
+    primed: &'a Values,
+    binders: &'a FxHashMap<BinderId, Term>,
+}
+
+impl Names for Step<'_> {
+    fn variable(&self, var: VarId, time: Time) -> Term {
+        match time {
+            Time::Plain => self.plain[&var],
+            Time::Primed => self.primed[&var],
+        }
+    }
+
+    fn binder(&self, binder: BinderId) -> Term {
+        self.binders[&binder]
+    }
+}
