@@ -141,7 +141,7 @@ codes! {
         "`gdt explore` stopped before it had seen every state. Bound the variables that grow, choose smaller parameter values, or raise `--max-states` or `--max-memory`.";
     // E09xx: properties, and Promela.
     PROPERTY = "E0901", "a property is ill-formed",
-        "Temporal operators are joined only by connectives and quantifiers, and the reach of `always` or `eventually` must be plain. A quantifier around one of them, a modality or a family's member has a finite type. A member's id does not depend on the state.";
+        "Temporal operators are joined only by connectives and quantifiers, and the reach of `always` or `eventually` must be plain. A quantifier around one of them, a modality or a family's member has a finite type. An `invariant` of the whole team is about one state, and a statement that it names has a pause of that kind.";
     PROPERTY_BROKEN = "E0902", "a property does not hold",
         "A run of the design makes the property false, or one of its formulas undefined. `gdt explore --save-trace` keeps the run, and `gdt run --replay` takes it again.";
     NOT_EXPORTABLE = "E0903", "Promela cannot express this",

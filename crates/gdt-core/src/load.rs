@@ -138,18 +138,16 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Record
     }
     let (sources, mut diagnostics) = (reader.sources, reader.diagnostics);
     // Names declared in text that could not be read would all be reported as unknown.
-    let checked = (reader.whole).then(|| check::check(&reader.files, &mut diagnostics, names));
+    let checked =
+        (reader.whole).then(|| check::check(&reader.files, &sources, &mut diagnostics, names));
     if !reader.whole && names.is_on {
-        check::check(&reader.files, &mut Vec::new(), names);
+        check::check(&reader.files, &sources, &mut Vec::new(), names);
     }
     let (design, traffic) = checked.unzip();
     let failed = diagnostics.iter().any(|d| d.severity == Severity::Error);
     tidy(&mut diagnostics);
     Loaded {
-        design: design.filter(|_| !failed).map(|design| Design {
-            sources: sources.clone(),
-            ..design
-        }),
+        design: design.filter(|_| !failed),
         sources,
         diagnostics,
         traffic: traffic.flatten(),

@@ -1,6 +1,6 @@
 //! Expressions, types and values in the designer's own syntax.
 
-use crate::design::{BinaryOp, BinderId, Design, Expr, ExprKind, Quantifier, Time, Type, UnaryOp};
+use crate::design::*;
 use crate::value::{Int, Real, Value};
 
 /// The name of the `Call` that checks an element of a set literal against the set's type.
@@ -17,6 +17,36 @@ pub fn ty(design: &Design, ty: &Type) -> String {
     let mut printer = Printer::new(design);
     printer.ty(ty);
     printer.text
+}
+
+/// What follows an agent's name to say that it stands so to this node and no other: `inside home`,
+/// `before "turn := 1"`, `at "await free"[2]`.
+pub fn position(design: &Design, agent: AgentId, position: Position, node: NodeId) -> String {
+    let (word, head) = (position.word(), design.sources.text(design[node].span));
+    let name = |node: NodeId| match &design[node].kind {
+        NodeKind::Goal(goal) => Some(&goal.name.text),
+        _ => None,
+    };
+    if position == Position::Finished {
+        return word.to_owned();
+    } else if let Some(own) = name(node)
+        && let namesakes = design
+            .statements(agent)
+            .into_iter()
+            .filter(|&it| name(it) == Some(own))
+        && namesakes.count() == 1
+    {
+        return format!("{word} {own}");
+    }
+    let tokens = crate::syntax::plain_tokens(head).into_iter();
+    let quoted = String::from_iter(
+        tokens.flat_map(|(is_spaced, text)| [if is_spaced { " " } else { "" }, text]),
+    );
+    let alike = design.statements_like(agent, head);
+    match alike.iter().position(|&it| it == node) {
+        Some(index) if alike.len() > 1 => format!("{word} \"{quoted}\"[{}]", index + 1),
+        _ => format!("{word} \"{quoted}\""),
+    }
 }
 
 pub fn value(design: &Design, shown: &Value) -> String {

@@ -28,7 +28,10 @@ impl Liveness {
     pub fn new(design: &Design, automaton: &Automaton, checks: Checks) -> Self {
         let binders = slot_binders(design, automaton);
         let access = |id| Access::of(design, automaton, id, checks, &binders);
-        let accesses: Vec<Access> = automaton.ids().map(access).collect();
+        let mut accesses: Vec<Access> = automaton.ids().map(access).collect();
+        if checks == Checks::All {
+            hold_for_properties(design, automaton, &mut accesses);
+        }
         let successors = successors(automaton);
         let mut before = vec![Vec::new(); accesses.len()];
         let mut frames = before.clone();
@@ -62,6 +65,27 @@ impl Liveness {
     /// must outlast the call or is read by the plans that it passes.
     pub fn after(&self, point: PointId) -> &[Slot] {
         &self.frames[point.index()]
+    }
+}
+
+/// A property may read a local at any pause inside its node.
+fn hold_for_properties(design: &Design, automaton: &Automaton, accesses: &mut [Access]) {
+    for (node, local) in design.properties.iter().flat_map(|it| &it.locals) {
+        let slot = match local.kind {
+            ExprKind::Var(var, _) => Slot::Local(var),
+            ExprKind::Binder(binder) => Slot::Binder(binder),
+            _ => unreachable!("a local is a variable or a binder"),
+        };
+        let inside = design.subtrees(&[*node]);
+        for (point, access) in automaton.points.iter().zip(&mut *accesses) {
+            let rests = matches!(
+                point.op,
+                Op::Pause(..) | Op::Use { .. } | Op::RunPlan { .. }
+            );
+            if rests && point.node.is_some_and(|own| inside.contains(&own)) {
+                access.held.push(slot);
+            }
+        }
     }
 }
 

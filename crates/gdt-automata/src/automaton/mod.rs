@@ -30,6 +30,7 @@ mod compose;
 mod interrupt;
 mod live;
 mod op;
+mod position;
 mod schedule;
 mod survey;
 #[cfg(test)]

@@ -38,14 +38,15 @@ impl<'d> Machine<'d> {
         let world = claims.world(&translator);
         let (mut ops, parents) = (Vec::new(), Parents::new(design));
         let (mut threads, mut others, first_other) = (Vec::new(), Vec::new(), members.len());
+        let mut whereabouts = Vec::new();
         for (position, member) in members.iter_mut().enumerate() {
             let blueprint = &blueprints[member.agent.index()];
             let more = (first_other + others.len()..).take(blueprint.automaton.threads.len() - 1);
             member.threads = [position].into_iter().chain(more).collect();
             let linker = Linker::new(&mut translator, &mut claims, &mut ops, blueprint, position);
-            let mut own = linker
-                .link(member, scopes[position].clone(), &parents)?
-                .into_iter();
+            let (own, places) = linker.link(member, scopes[position].clone(), &parents)?;
+            let mut own = own.into_iter();
+            whereabouts.push(places);
             threads.extend(own.next());
             others.extend(own);
         }
@@ -53,6 +54,7 @@ impl<'d> Machine<'d> {
         let mut extension = Extension {
             translator: &mut translator,
             scopes: &scopes,
+            whereabouts: &whereabouts,
         };
         let extra = extend(&mut extension, &members)?;
         let those = |test: fn(&super::Rest) -> bool| {

@@ -199,6 +199,7 @@ impl Machine<'_> {
 pub struct Extension<'a, 'd> {
     translator: &'a mut formula::Translator<'d>,
     scopes: &'a [formula::Scope],
+    whereabouts: &'a [link::Whereabouts],
 }
 
 impl Extension<'_, '_> {

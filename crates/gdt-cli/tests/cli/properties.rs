@@ -5,10 +5,11 @@ use serde_json::Value;
 use crate::support::{Run, Sandbox, repository};
 
 /// Designs whose properties say in their names how they come out.
-pub const JUDGED: [&str; 3] = [
+pub const JUDGED: [&str; 4] = [
     "tests/designs/properties_modalities.gdt",
     "tests/designs/properties_fairness.gdt",
     "tests/designs/properties_family.gdt",
+    "tests/designs/properties_positions.gdt",
 ];
 
 const COUNTER: &str = "

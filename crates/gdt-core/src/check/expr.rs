@@ -58,6 +58,9 @@ impl<'a> Checker<'a> {
             Written::Does(agent, name, given) => {
                 self.deed((agent, name), given.as_deref(), span)?
             }
+            Written::Position(agent, position, statement) => {
+                self.position(agent, *position, statement.as_ref(), span)?
+            }
             Written::Temporal(..) => return self.misplaced_temporal(span),
             Written::Field(record, field) => return self.field(record, field, span),
             Written::Index(array, indices) => return self.index(array, indices, span),
@@ -74,7 +77,10 @@ impl<'a> Checker<'a> {
             Written::Set(elements) => self.set_literal(elements, hint, span)?,
             Written::Quantified(quantifier, binders, body) => self.scoped(|checker| {
                 checker.names.confine(span);
-                let binders = checker.bind_all(binders, Bounds::Any);
+                let binders = match checker.property {
+                    Some(_) => checker.bind_values_or_members(binders),
+                    None => checker.bind_all(binders, Bounds::Any),
+                };
                 let body = checker.typed(body, &Type::Bool)?;
                 checker.quantified(*quantifier, flatten(&binders?), body, span)
             })?,

@@ -19,6 +19,7 @@ mod interruption;
 mod measure;
 mod message;
 mod node;
+mod position;
 mod prime;
 mod property;
 mod queue;
@@ -41,7 +42,7 @@ use crate::design::{ActionId, AgentId, Design, Expr, NodeId, Owner, TreeId, VarI
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
 use crate::names::Recorder;
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Sources, Span};
 use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::traffic::Traffic;
 use scope::{Entry, GLOBAL, Scope, ScopeId};
@@ -51,6 +52,7 @@ pub use total::is_total;
 /// The design means nothing if an error is added. `files` ends with the one that the user named.
 pub fn check(
     files: &[ast::File],
+    sources: &Sources,
     diagnostics: &mut Vec<Diagnostic>,
     names: &mut Recorder,
 ) -> (Design, Option<Traffic>) {
@@ -58,6 +60,7 @@ pub fn check(
         names: std::mem::take(names),
         ..Checker::default()
     };
+    checker.design.sources = sources.clone();
     checker.design.doc = files.last().and_then(|file| file.doc.clone());
     let mut items = Vec::new();
     for item in files.iter().flat_map(|file| &file.items) {

@@ -1,6 +1,6 @@
 //! Properties: their connectives, temporal operators and quantifiers.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declare::flatten;
 use super::scope::{GLOBAL, name_of};
@@ -24,6 +24,8 @@ pub struct InProperty {
     pub outer_locals: usize,
     /// The binders that range over a family's members.
     pub members: FxHashMap<BinderId, AgentId>,
+    pub locals: Vec<(NodeId, Expr)>,
+    pub is_invariant: bool,
 }
 
 /// The formula as an expression, if any other place could hold it too.
@@ -38,20 +40,43 @@ impl<'a> Checker<'a> {
     /// Call it once every agent is checked.
     pub(super) fn properties(&mut self, items: &[&'a ast::Item]) {
         let written = items.iter().filter_map(|&item| match &item.kind {
-            ItemKind::Property(name, formula) => Some((name, formula, item.doc.as_deref())),
+            ItemKind::Property(name, formula) => Some((Some(name), formula, item)),
+            ItemKind::TeamInvariant(name, formula) => Some((name.as_ref(), formula, item)),
             _ => None,
         });
-        self.reject_repeated_names(written.clone().map(|(name, ..)| name));
+        let names = written.clone().filter_map(|(name, ..)| name);
+        self.reject_repeated_names(names.clone());
+        let taken = FxHashSet::from_iter(names.map(|name| &*name.text));
+        let numbered = (1..).map(|number| format!("invariant_{number}"));
+        let mut spare_names = numbered.filter(|text| !taken.contains(&**text));
         self.here.scope = GLOBAL;
-        for (name, written, doc) in written {
-            self.property = Some(InProperty::default());
-            if let Some(formula) = self.property_formula(written) {
-                self.design.properties.push(Property {
-                    name: name_of(name, doc),
-                    formula,
-                    span: written.span,
-                });
-            }
+        for (name, written, item) in written {
+            let is_invariant = matches!(item.kind, ItemKind::TeamInvariant(..));
+            self.property = Some(InProperty {
+                is_invariant,
+                ..InProperty::default()
+            });
+            let Some(formula) = self.property_formula(written) else {
+                continue;
+            };
+            let name = match name {
+                Some(name) => name_of(name, item.doc.as_deref()),
+                None => Name {
+                    text: spare_names.next().unwrap_or_default(),
+                    span: item.span,
+                    doc: item.doc.clone(),
+                },
+            };
+            self.design.properties.push(Property {
+                name,
+                formula: match is_invariant {
+                    true => Formula::Temporal(TemporalOp::Always, vec![formula]),
+                    false => formula,
+                },
+                span: written.span,
+                is_invariant,
+                locals: self.property.take().unwrap_or_default().locals,
+            });
         }
         self.property = None;
     }
@@ -78,6 +103,7 @@ impl<'a> Checker<'a> {
                 }
             }
             Written::Temporal(op, operands) => {
+                self.reject_in_invariant("a whole run", span)?;
                 Formula::Temporal(*op, self.each(operands, Self::property_formula)?)
             }
             Written::Quantified(quantifier, binders, body) if *quantifier != Quantifier::Count => {
@@ -103,8 +129,9 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Formula> {
         self.names.confine(span);
-        self.reject_repeated_names(written.iter().map(|binder| &binder.name));
-        let binders = self.each(written, Self::bind_value_or_member);
+        // No reading may stand in a range.
+        self.property.as_mut()?.outer_locals = usize::MAX;
+        let binders = self.bind_values_or_members(written);
         let (body, binders) = (self.property_formula(body)?, flatten(&binders?));
         let bounds = binders.iter().flat_map(|&id| self.design[id].ty.bounds());
         let bounds: Vec<_> = bounds.cloned().collect();
@@ -119,6 +146,14 @@ impl<'a> Checker<'a> {
         Some(Formula::Quantified(quantifier, binders, Box::new(body)))
     }
 
+    pub(super) fn bind_values_or_members(
+        &mut self,
+        written: &'a [ast::Binder],
+    ) -> Option<Vec<Shape<BinderId>>> {
+        self.reject_repeated_names(written.iter().map(|binder| &binder.name));
+        self.each(written, Self::bind_value_or_member)
+    }
+
     /// In `forall c: Carrier`, `c` has the type of the family's id.
     fn bind_value_or_member(&mut self, written: &'a ast::Binder) -> Option<Shape<BinderId>> {
         let family = match &*written.ty.kind {
@@ -130,8 +165,6 @@ impl<'a> Checker<'a> {
         };
         let Some((family, id)) = family.and_then(|at| Some((at, self.agents[at.index()].id?)))
         else {
-            // No reading may stand in a range.
-            self.property.as_mut()?.outer_locals = usize::MAX;
             return self.bind(written, Bounds::Any);
         };
         let binders = self.new_binders(&written.name, &Shape::One(self.design[id].ty.clone()));
@@ -159,6 +192,20 @@ impl<'a> Checker<'a> {
                 .label(name.span, "the property needs one copy for each")
                 .note("this quantifier is around a temporal operator, a modality or a member")
                 .help("use `bool`, an enum, a family, or a range over constants and parameters"),
+        )
+    }
+
+    /// `subject` is what the text at `span` is about.
+    pub(super) fn reject_in_invariant(&mut self, subject: &str, span: Span) -> Option<()> {
+        if !self.property.as_ref()?.is_invariant {
+            return Some(());
+        }
+        self.fail(
+            Diagnostic::error(codes::PROPERTY, "an invariant is about one state")
+                .label(span, format!("this is about {subject}"))
+                .help(
+                    "say where an agent is with `inside`, `before` or `at`, or write a `property`",
+                ),
         )
     }
 

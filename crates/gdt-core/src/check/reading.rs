@@ -14,7 +14,7 @@ use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind as Written, Ident};
 
 /// An agent, with an id if it is a family.
-type Who = (AgentId, Option<Expr>);
+pub(super) type Who = (AgentId, Option<Expr>);
 
 /// The name in `Robot` or `Carrier[..]`.
 fn head(written: &ast::Expr) -> Option<&Ident> {
@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn who(&mut self, written: &'a ast::Expr) -> Option<Who> {
+    pub(super) fn who(&mut self, written: &'a ast::Expr) -> Option<Who> {
         let (written, span) = (written.bare(), written.span);
         let Some(agent) = self.agent_named(written) else {
             return self.fail(match &*written.kind {
@@ -77,38 +77,91 @@ impl<'a> Checker<'a> {
             }
         };
         let ty = self.design[entry.id?].ty.clone();
-        let before = self.property.as_ref()?.readings.len();
         let id = self.typed(id, &ty)?;
         self.require_instant(&id, "a member's id")?;
-        if self.property.as_ref()?.readings.len() > before || !id.variables(&self.design).is_empty()
-        {
-            return self.fail(
-                Diagnostic::error(codes::PROPERTY, "a member's id depends on the state")
-                    .label(id.span, "this is not known before a run")
-                    .help("quantify, as in `forall i: Id :: owner == i ==> Carrier[i].busy`"),
-            );
-        }
         Some((agent, Some(id)))
     }
 
-    /// A binder that stands for the subject.
-    fn reading(&mut self, who: &Who, subject: Subject, ty: Type, span: Span) -> Option<Expr> {
-        if self.property.as_ref()?.outer_locals != self.here.locals.len() {
-            return self.fail(
-                Diagnostic::error(codes::PROPERTY, "a member or a modality cannot stand here")
-                    .label(span, "this is in a range, or its quantifier is in a value")
-                    .help("move the quantifier out of the comparison or the `if`"),
-            );
+    /// The first part that mentions a name which is bound inside the formula about one moment.
+    fn inner_name(&self, expr: &Expr) -> Option<Span> {
+        let inner = self
+            .here
+            .locals
+            .get(self.property.as_ref()?.outer_locals..)?;
+        let values = inner
+            .iter()
+            .flat_map(|local| &local.1)
+            .flat_map(Shape::leaves);
+        let (values, mut found) = (Vec::from_iter(values), None);
+        expr.walk(&self.design, &mut |part| {
+            found = found.or(values.iter().any(|it| it.same(part)).then_some(part.span));
+        });
+        found
+    }
+
+    /// Whether an id is known before a run, once the quantifiers around the moment are written out.
+    fn is_settled_id(&self, id: &Expr) -> bool {
+        let readings = self.property.iter().flat_map(|it| &it.readings);
+        let mut is_settled = self.inner_name(id).is_none();
+        id.walk(&self.design, &mut |part| {
+            is_settled &= match part.kind {
+                ExprKind::Var(..) => false,
+                ExprKind::Binder(binder) => readings.clone().all(|it| it.binder != binder),
+                _ => true,
+            };
+        });
+        is_settled
+    }
+
+    /// An expression that stands for the subject.
+    pub(super) fn reading(
+        &mut self,
+        who: &Who,
+        subject: Subject,
+        ty: Type,
+        span: Span,
+    ) -> Option<Expr> {
+        let misplaced = |span: Span, label: &str, help: &str| {
+            Diagnostic::error(codes::PROPERTY, "a member or a modality cannot stand here")
+                .label(span, label)
+                .help(help)
+        };
+        if self.property.as_ref()?.outer_locals == usize::MAX {
+            let help = "quantify over a fixed range, and test this inside";
+            return self.fail(misplaced(span, "this is in a range", help));
         }
-        let text = self.agents[who.0.index()].written.name.text.to_string();
+        let inner = match &subject {
+            Subject::Value(value) => self.inner_name(value),
+            Subject::Action(_, given) => given.iter().flatten().find_map(|it| self.inner_name(it)),
+            Subject::Goal(..) | Subject::Position(..) => None,
+        };
+        if let Some(place) = inner {
+            let label = "the quantifier of this argument is in a value";
+            let help = "write the formula out, or move the quantifier out of the value";
+            return self.fail(misplaced(place, label, help));
+        }
+        let entry = &self.agents[who.0.index()];
+        let text = entry.written.name.text.to_string();
+        let varying = who.1.as_ref().filter(|id| !self.is_settled_id(id));
+        let ty = match varying {
+            Some(_) => Type::Array(std::sync::Arc::new(ArrayType {
+                indices: vec![self.design[entry.id?].ty.clone()],
+                cell: ty,
+            })),
+            None => ty,
+        };
         let binder = self.new_binder(text, span, ty);
         self.property.as_mut()?.readings.push(Reading {
             binder,
             agent: who.0,
-            member: who.1.clone(),
+            member: who.1.clone().filter(|_| varying.is_none()),
             subject,
         });
-        Some(self.binder_value(binder, span))
+        let value = self.binder_value(binder, span);
+        Some(match varying {
+            Some(id) => build::index(value, vec![id.clone()], span),
+            None => value,
+        })
     }
 
     /// `Robot.x`, or `Robot.near(p)`.
@@ -123,7 +176,14 @@ impl<'a> Checker<'a> {
         let own = &scopes.nth(who.0.index())?.values;
         let Some(&entry) = own.get(&*name.text) else {
             let error = unknown("variable or def", name, own.keys().copied());
-            return self.fail(self.in_agent(error, who.0));
+            return match self.locals_named(who.0, &name.text) {
+                locals if locals.is_empty() || !arguments.is_empty() => {
+                    self.fail(self.in_agent(error, who.0))
+                }
+                locals => self
+                    .local_reading(&who, name, &locals, span)
+                    .map(Shape::One),
+            };
         };
         let value = match self.resolve(entry, name.span)? {
             Meaning::Def(def) => self.call_def(&def, arguments, span)?,
@@ -151,14 +211,19 @@ impl<'a> Checker<'a> {
         attitude: Attitude,
         span: Span,
     ) -> Option<Expr> {
+        self.reject_in_invariant("a step too", span)?;
         let who = self.who(agent)?;
-        let goal = self.goal_of(who.0, name)?;
+        let copies = self.copies_of_goal(who.0, name)?;
+        self.reading(&who, Subject::Goal(attitude, copies), Type::Bool, span)
+    }
+
+    pub(super) fn copies_of_goal(&mut self, agent: AgentId, name: &Ident) -> Option<Vec<NodeId>> {
+        let goal = self.goal_of(agent, name)?;
         let is_copy = |&node: &NodeId| {
             let node = &self.design[node];
             node.span == self.design[goal].span && matches!(node.kind, NodeKind::Goal(_))
         };
-        let copies = self.design.node_ids().filter(is_copy).collect();
-        self.reading(&who, Subject::Goal(attitude, copies), Type::Bool, span)
+        Some(self.design.node_ids().filter(is_copy).collect())
     }
 
     pub(super) fn deed(
@@ -167,6 +232,7 @@ impl<'a> Checker<'a> {
         written: Option<&'a [ast::Expr]>,
         span: Span,
     ) -> Option<Expr> {
+        self.reject_in_invariant("a step", span)?;
         let who = self.who(agent)?;
         let action = self.action_of(who.0, name)?;
         let (parameters, declared) = (&action.parameters, self.design[action.id].name.span);
@@ -231,7 +297,7 @@ impl<'a> Checker<'a> {
         self.fail(error)
     }
 
-    fn in_agent(&self, mut error: Diagnostic, agent: AgentId) -> Diagnostic {
+    pub(super) fn in_agent(&self, mut error: Diagnostic, agent: AgentId) -> Diagnostic {
         let agent = &self.agents[agent.index()].written.name.text;
         error.message += &format!(" in agent `{agent}`");
         error

@@ -26,6 +26,7 @@ impl Checker<'_> {
             ItemKind::Action(action) => declare(&action.name, Kind::Action),
             ItemKind::Message(message) => declare(&message.name, Kind::Message),
             ItemKind::Property(name, _) => declare(name, Kind::Property),
+            ItemKind::TeamInvariant(name, _) => name.iter().for_each(|it| declare(it, Kind::Claim)),
             ItemKind::Claim(_, label, _) => label.iter().for_each(|it| declare(it, Kind::Claim)),
             ItemKind::Enum(name, values) => {
                 declare(name, Kind::Type);

@@ -5,6 +5,7 @@
 mod declaration;
 mod expr;
 mod node;
+mod position;
 mod property;
 mod types;
 
@@ -13,6 +14,7 @@ use std::ops::{Index, IndexMut};
 pub use declaration::*;
 pub use expr::*;
 pub use node::*;
+pub use position::*;
 pub use property::*;
 pub use types::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::design::{Attitude, BinaryOp, ClaimKind, Quantifier, TemporalOp};
+use crate::design::{Attitude, BinaryOp, ClaimKind, Position, Quantifier, TemporalOp};
 use crate::source::Span;
 use crate::value::{Int, Real};
 
@@ -59,6 +59,8 @@ pub enum ItemKind {
     Trigger(WorldCondition),
     On(Handler),
     Property(Ident, Expr),
+    /// An `invariant` outside the environment and the agents.
+    TeamInvariant(Option<Ident>, Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -336,6 +338,16 @@ pub enum ExprKind {
     Does(Expr, Ident, Option<Vec<Expr>>),
     /// `Robot.near(p)`.
     AgentCall(Expr, Ident, Vec<Expr>),
+    /// `Robot inside home`, `Robot finished`.
+    Position(Expr, Position, Option<Statement>),
+}
+
+/// How a formula names a node.
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Goal(Ident),
+    /// A head in quotes, perhaps with its number among those that read alike.
+    Quoted(Ident, Option<usize>),
 }
 
 impl Expr {
@@ -357,7 +369,7 @@ impl ExprKind {
         match self {
             Self::Bool(_) | Self::Int(_) | Self::Real(_) | Self::Name(_) => 0,
             Self::Paren(a) | Self::Not(a) | Self::Neg(a) | Self::Prime(a) => a.depth,
-            Self::Field(a, _) | Self::Attitude(a, ..) => a.depth,
+            Self::Field(a, _) | Self::Attitude(a, ..) | Self::Position(a, ..) => a.depth,
             Self::Temporal(_, parts) => deepest(parts),
             Self::Does(a, _, parts) => a.depth.max(deepest(parts.iter().flatten())),
             Self::AgentCall(a, _, parts) => a.depth.max(deepest(parts)),

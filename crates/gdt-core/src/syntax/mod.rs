@@ -8,5 +8,5 @@ mod format;
 pub mod lexer;
 mod parser;
 
-pub use format::format;
+pub use format::{format, plain_tokens};
 pub use parser::{Parsed, parse};

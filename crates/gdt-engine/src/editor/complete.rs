@@ -7,13 +7,13 @@ use gdt_core::syntax::lexer::{self, Kind as Token};
 
 use super::{Analysis, Kind, Symbol};
 
-const KEYWORDS: &str = "abort abortable abs achieved action agent always and array assert assume \
-    await behaviour bool case changes check const continuing count decreases def desires do does else \
-    enum env environment event eventually exists failed fails false for forall from ghost goal gpf \
-    if import in init int intends invariant iter language lazy leads_to mailbox max message min \
+const KEYWORDS: &str = "abort abortable abs achieved action after agent always and array assert assume \
+    at await before behaviour bool case changes check const continuing count decreases def desires do does else \
+    enum env environment event eventually exists failed fails false finished for forall from ghost goal gpf \
+    if import in init inside int intends invariant iter language lazy leads_to mailbox max message min \
     nat ns of old on ontology or par param pending pick plan post pre priority probability property \
     raise real receives record release rely resume sees send sends seq_and seq_or set shared size \
-    skip stable suspend suspendable sync task then to tree trigger true try type unless until use \
+    skip stable suspend suspendable suspended sync task then to tree trigger true try type unless until use \
     var when where while with world";
 
 /// These share a name space.

@@ -33,6 +33,10 @@ pub(crate) struct Slice<'d> {
 impl<'d> Slice<'d> {
     /// `None` if there is nothing to drop, or working it out would take too long.
     pub fn new(whole: &Machine<'d>, property: &'d Property) -> Option<Self> {
+        // Which local it reads depends on where a member rests, and a slice has other rests.
+        if !property.locals.is_empty() {
+            return None;
+        }
         let built = Machine::watching(whole.design, whole.instance.clone(), &[property]);
         let (mut machine, mut watches) = built.ok()?;
         let mut watch = watches.pop()?;

@@ -1,7 +1,8 @@
 //! Random properties for a design.
 
 use fastrand::Rng;
-use gdt_core::design::{ActionId, Agent, Design, NodeId, NodeKind, Type, VarId};
+use gdt_core::design::{ActionId, AgentId, Design, NodeId, NodeKind, Position, Type, VarId};
+use gdt_core::print;
 
 /// Declarations of properties `p0`, `p1` and so on, to be put after the design's text.
 pub fn properties(design: &Design, seed: u64, count: usize) -> String {
@@ -57,20 +58,38 @@ impl Writer<'_> {
     }
 
     fn atom(&mut self) -> String {
-        let agent = &self.design.agents[self.rng.usize(..self.design.agents.len())];
+        let id = AgentId(self.rng.u32(..self.design.agents.len() as u32));
+        let agent = &self.design[id];
         let (name, not) = (&agent.name.text, if self.rng.bool() { "!" } else { "" });
         let (who, quantifier) = match (agent.id, self.rng.bool()) {
             (None, _) => (&name[..], String::new()),
             (_, true) => ("who", format!("forall who: {name} :: ")),
             (_, false) => ("who", format!("exists who: {name} :: ")),
         };
-        let about = (0..8).find_map(|_| self.about(agent, who));
+        let about = (0..8).find_map(|_| self.about(id, who));
         format!("{not}({quantifier}{})", about.as_deref().unwrap_or("true"))
     }
 
-    fn about(&mut self, agent: &Agent, who: &str) -> Option<String> {
-        let design = self.design;
-        match self.rng.u8(..6) {
+    fn about(&mut self, id: AgentId, who: &str) -> Option<String> {
+        let (design, agent) = (self.design, &self.design[id]);
+        match self.rng.u8(..8) {
+            6 | 7 => {
+                let node = self.rng.choice(design.statements(id))?;
+                let (position, node) = match &design[node].kind {
+                    NodeKind::Group(group) if group.ordered => {
+                        (Position::Before, *self.rng.choice(&group.children[1..])?)
+                    }
+                    NodeKind::Await(_) | NodeKind::Iter(_) | NodeKind::For(_) => {
+                        (Position::At, node)
+                    }
+                    kind if kind.is_leaf() => (Position::Finished, node),
+                    _ => (Position::Inside, node),
+                };
+                Some(format!(
+                    "{who} {}",
+                    print::position(design, id, position, node)
+                ))
+            }
             0 => {
                 let shared = design.var_ids();
                 let shared = shared.filter(|&var| design[var].owner.is_environment());

@@ -3,6 +3,7 @@
 mod action;
 mod calls;
 mod threads;
+mod whereabouts;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use gdt_core::design::*;
 use gdt_core::source::Span;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::whereabouts::Whereabouts;
 use super::claims::Claims;
 use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
 use super::{ClaimId, Event, Member, Op, OpId, OpKind, Thread};
@@ -129,7 +131,7 @@ impl<'a, 'd> Linker<'a, 'd> {
         member: &mut Member,
         scope: Scope,
         parents: &Parents,
-    ) -> Translated<Vec<Thread>> {
+    ) -> Translated<(Vec<Thread>, Whereabouts)> {
         let automaton = &self.blueprint.automaton;
         self.declare(member)?;
         self.calls.push(Activation {
@@ -155,6 +157,7 @@ impl<'a, 'd> Linker<'a, 'd> {
             .try_for_each(|site| self.link_site(site))?;
         self.translator.scope = self.calls[0].scope.clone();
         member.behaviours = self.behaviours()?;
+        let whereabouts = self.whereabouts();
         let threads = (0..self.threads.len()).map(|at| {
             let Strand { control, .. } = self.threads[at];
             let sites = self.threads[at].sites.clone().into_iter();
@@ -172,7 +175,7 @@ impl<'a, 'd> Linker<'a, 'd> {
                 rests,
             }
         });
-        Ok(threads.collect())
+        Ok((threads.collect(), whereabouts))
     }
 
     /// Gives slots to the threads and the registers.

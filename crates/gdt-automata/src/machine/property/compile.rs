@@ -8,6 +8,7 @@ use gdt_core::value::Value;
 use super::Ltl;
 use super::probe::{About, Question};
 use crate::machine::formula::{At, Binding, Code, Domain, Op, Scope, Translated, Translator};
+use crate::machine::link::Whereabouts;
 use crate::machine::{Extension, Member, Refusal};
 
 const MOST_PARTS: usize = 1 << 12;
@@ -27,6 +28,7 @@ enum Part {
 struct Compiler<'a, 'd> {
     translator: &'a mut Translator<'d>,
     scopes: &'a [Scope],
+    whereabouts: &'a [Whereabouts],
     members: &'a [Member],
     span: Span,
     bound: Vec<(BinderId, Value)>,
@@ -47,6 +49,7 @@ pub(super) fn property(
     let mut compiler = Compiler {
         translator,
         scopes,
+        whereabouts: extension.whereabouts,
         members,
         span: property.span,
         bound: Vec::new(),
@@ -181,29 +184,72 @@ impl Compiler<'_, '_> {
     fn moment(&mut self, expr: &Expr, readings: &[Reading]) -> Translated {
         let mut first = Vec::new();
         for reading in readings {
-            let binding = match (self.member(reading), &reading.subject) {
-                (Err(id), _) => return Ok(Code::Undefined(At(id))),
-                (Ok(member), Subject::Value(value)) => {
-                    self.value(member, reading.binder, value, &mut first)?
+            let is_family = self.translator.design[reading.agent].id.is_some();
+            let binding = match self.member(reading) {
+                _ if is_family && reading.member.is_none() => {
+                    self.all_members(reading, &mut first)?
                 }
-                (Ok(member), Subject::Goal(attitude, goals)) => {
-                    self.ask(member, About::Goal(*attitude, goals.clone()))?
-                }
-                (Ok(member), Subject::Action(actions, given)) => {
-                    let arguments = given.iter().map(|given| {
-                        let Some(given) = given else { return Ok(None) };
-                        let scalars = self.translator.scalars(given)?.into_iter();
-                        let scalars = scalars.map(|scalar| Code::then(first.clone(), scalar));
-                        let sort = self.translator.sort_of(&given.ty);
-                        Ok(Some((sort, scalars.collect())))
-                    });
-                    let arguments = arguments.collect::<Translated<_>>()?;
-                    self.ask(member, About::Action(actions.clone(), arguments))?
-                }
+                Ok(member) => self.subject(member, reading, &mut first)?,
+                Err(id) => return Ok(Code::Undefined(At(id))),
             };
             self.bind(reading.binder, binding);
         }
         Ok(Code::then(first, self.translator.scalar(expr)?))
+    }
+
+    /// Adds to `first` what must be evaluated before the binding is read.
+    fn subject(
+        &mut self,
+        member: usize,
+        reading: &Reading,
+        first: &mut Vec<Code>,
+    ) -> Translated<Binding> {
+        let about = match &reading.subject {
+            Subject::Value(value) => return self.value(member, reading.binder, value, first),
+            Subject::Goal(attitude, goals) => About::Goal(*attitude, goals.clone()),
+            Subject::Position(Position::Suspended, goals) => About::Suspended(goals.clone()),
+            Subject::Position(position, nodes) => {
+                let design = self.translator.design;
+                About::Rests(
+                    *position,
+                    self.whereabouts[member].standing(design, *position, nodes),
+                )
+            }
+            Subject::Action(actions, given) => {
+                let arguments = given.iter().map(|given| {
+                    let Some(given) = given else { return Ok(None) };
+                    let scalars = self.translator.scalars(given)?.into_iter();
+                    let scalars = scalars.map(|scalar| Code::then(first.clone(), scalar));
+                    let sort = self.translator.sort_of(&given.ty);
+                    Ok(Some((sort, scalars.collect())))
+                });
+                About::Action(actions.clone(), arguments.collect::<Translated<_>>()?)
+            }
+        };
+        self.ask(member, about)
+    }
+
+    /// An array with the subject of each member of a family.
+    fn all_members(&mut self, reading: &Reading, first: &mut Vec<Code>) -> Translated<Binding> {
+        let (members, mut cells) = (self.members, Vec::new());
+        for member in (0..members.len()).filter(|&at| members[at].agent == reading.agent) {
+            if let Subject::Value(value) = &reading.subject
+                && let Type::Array(_) = value.ty
+            {
+                self.enter(member);
+                cells.extend(self.translator.scalars(value)?);
+            } else if let Binding::Scalar(cell) = self.subject(member, reading, first)? {
+                cells.push(cell);
+            }
+        }
+        (self.translator).store(reading.binder, cells, first, Code::assign)
+    }
+
+    /// Gives the translator a member's own names.
+    fn enter(&mut self, member: usize) {
+        let own = self.scopes[member].clone();
+        self.translator.scope.variables.extend(own.variables);
+        self.translator.scope.binders.extend(own.binders);
     }
 
     /// Fails with the place of an id that no member has.
@@ -217,7 +263,6 @@ impl Compiler<'_, '_> {
         self.members.iter().position(is_it).ok_or(span)
     }
 
-    /// Adds to `first` what must be evaluated before the binding is read.
     fn value(
         &mut self,
         member: usize,
@@ -225,10 +270,14 @@ impl Compiler<'_, '_> {
         value: &Expr,
         first: &mut Vec<Code>,
     ) -> Translated<Binding> {
-        let (translator, own) = (&mut *self.translator, self.scopes[member].clone());
-        translator.scope.variables.extend(own.variables);
-        translator.scope.binders.extend(own.binders);
+        self.enter(member);
+        let translator = &mut *self.translator;
         match (&value.ty, &value.kind) {
+            (_, &ExprKind::Binder(local)) if !self.scopes[member].binders.contains_key(&local) => {
+                Ok(Binding::Scalar(
+                    self.whereabouts[member].value(local, value.span),
+                ))
+            }
             (Type::Array(_), &ExprKind::Var(var, time)) => Ok(Binding::Array(
                 translator.first_slot(var, time, value.span)?,
             )),

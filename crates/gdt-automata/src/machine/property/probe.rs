@@ -1,6 +1,6 @@
 //! The modalities, in terms of where a member rests and what its step did.
 
-use gdt_core::design::{ActionId, Attitude, Design, NodeId, NodeKind};
+use gdt_core::design::{ActionId, Attitude, Design, NodeId, NodeKind, Position};
 use gdt_core::source::Span;
 
 use crate::automaton::Pause;
@@ -32,6 +32,15 @@ pub struct Station {
 }
 
 impl Station {
+    /// For a probe that no step shows.
+    fn of_state(thread: usize, at_rest: Vec<Code>) -> Self {
+        Self {
+            thread,
+            on_leaving: vec![Code::FALSE; at_rest.len()],
+            at_rest,
+        }
+    }
+
     pub(super) fn rest(&self, stepper: &Stepper) -> usize {
         stepper.words()[stepper.machine.threads[self.thread].control as usize] as usize
     }
@@ -59,6 +68,9 @@ pub(super) struct Question {
 #[derive(PartialEq)]
 pub(super) enum About {
     Goal(Attitude, Vec<NodeId>),
+    /// For each thread and each of its rests, whether the position is that.
+    Rests(Position, Vec<Vec<bool>>),
+    Suspended(Vec<NodeId>),
     /// With the scalars of each argument that is given.
     Action(Vec<ActionId>, Vec<Option<(Sort, Vec<Code>)>>),
 }
@@ -75,6 +87,26 @@ impl Question {
         };
         match &self.about {
             About::Goal(attitude, goals) => follow_goal(&mut probe, machine, *attitude, goals),
+            About::Rests(position, threads) => {
+                probe.name += &format!(" {}", position.word());
+                let each = member.threads.iter().zip(threads).map(|(&thread, rests)| {
+                    Station::of_state(
+                        thread,
+                        rests.iter().map(|&it| Code::Const(it.into())).collect(),
+                    )
+                });
+                probe.stations = each.collect();
+            }
+            About::Suspended(goals) => {
+                probe.name += " suspended";
+                let all = member.behaviours.iter().flat_map(|it| &it.suspended);
+                let holds = Code::any(
+                    all.filter(|it| goals.contains(&it.0))
+                        .map(|it| it.1.clone()),
+                );
+                let rests = machine.threads[self.member].rests.len();
+                probe.stations = vec![Station::of_state(self.member, vec![holds; rests])];
+            }
             About::Action(actions, wanted) => {
                 probe.name += &format!(" does {}", machine.design[actions[0]].name.text);
                 for (id, op) in (0..).zip(&machine.ops) {

@@ -176,3 +176,19 @@ fn write(pieces: &[Piece]) -> (String, Vec<usize>) {
     out.push_str(if pieces.is_empty() { "" } else { "\n" });
     (out, too_wide)
 }
+
+/// Each token in its plain spelling, and whether a space or a comment parts it from the one before.
+pub fn plain_tokens(text: &str) -> Vec<(bool, &str)> {
+    let (tokens, mut end) = (super::lexer::lex(FileId(0), text).tokens, None);
+    let written = tokens.iter().filter(|token| token.kind != Kind::End);
+    let each = written.map(|token| {
+        let is_spaced = end
+            .replace(token.span.end)
+            .is_some_and(|end| end < token.span.start);
+        (
+            is_spaced,
+            spacing::plain(token.kind, &text[token.span.range()]).1,
+        )
+    });
+    each.collect()
+}

@@ -61,6 +61,7 @@ impl<'a> Tokens<'a> {
         self.before(at).is_some_and(|last| match last.kind {
             Kind::Name => !last.is_word(BEFORE_FORMULA) || is_declared(),
             Kind::Int | Kind::Real | Kind::CloseParen | Kind::CloseBracket | Kind::Prime => true,
+            Kind::Text => true,
             Kind::CloseBrace => !self.pieces[last.pair].is_block,
             _ => false,
         })

@@ -19,7 +19,7 @@ const FILE: Place = Place {
     name: "the file itself",
     words: &[
         "import", "const", "param", "assume", "type", "enum", "record", "def", "environment",
-        "agent", "tree", "message", "property",
+        "agent", "tree", "message", "property", "invariant",
     ],
 };
 const ENVIRONMENT: Place = Place {
@@ -73,7 +73,8 @@ impl<'a> Parser<'a> {
     /// Whether what follows can only be from inside a block.
     fn at_inner_text(&self) -> bool {
         let inner = PLACES.iter().any(|place| self.at_item_of(place)) || self.starts_node(0);
-        !self.at(Kind::End) && !self.at_item_of(&FILE) && (inner || !self.at(Kind::Name))
+        let is_outer = self.at_item_of(&FILE) && !self.at_word("invariant");
+        !self.at(Kind::End) && !is_outer && (inner || !self.at(Kind::Name))
     }
 
     fn keyword(&self) -> &'a str {
@@ -91,7 +92,10 @@ impl<'a> Parser<'a> {
         if !place.words.contains(&self.keyword()) {
             return self.misplaced(place);
         }
-        items.push(self.item()?);
+        items.push(match (place.name == FILE.name, self.keyword()) {
+            (true, "invariant") => self.team_invariant()?,
+            _ => self.item()?,
+        });
         Some(())
     }
 
@@ -283,6 +287,22 @@ impl<'a> Parser<'a> {
             self.bump();
         }
         Some(ItemKind::Claim(kind, label, self.expr()?))
+    }
+
+    fn team_invariant(&mut self) -> Option<Item> {
+        let (doc, start) = (self.doc(), self.bump());
+        self.in_property = true;
+        let claim = self.claim(ClaimKind::Invariant);
+        self.in_property = false;
+        let ItemKind::Claim(_, name, formula) = claim? else {
+            unreachable!("a claim was just read")
+        };
+        self.semicolon()?;
+        Some(Item {
+            kind: ItemKind::TeamInvariant(name, formula),
+            doc,
+            span: self.since(start),
+        })
     }
 
     fn enumeration(&mut self) -> Option<ItemKind> {

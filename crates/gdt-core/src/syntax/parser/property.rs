@@ -2,9 +2,9 @@
 
 use super::{PAREN, Parser};
 use crate::codes;
-use crate::design::{Attitude, TemporalOp};
+use crate::design::{Attitude, Position, TemporalOp};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::ast::{Expr, ExprKind, ItemKind};
+use crate::syntax::ast::{Expr, ExprKind, Ident, ItemKind, Statement};
 use crate::syntax::lexer::Kind;
 
 /// The precedences of `||` and of a comparison.
@@ -28,6 +28,10 @@ fn attitude(word: &str) -> Option<Attitude> {
         "failed" => Some(Attitude::Failed),
         _ => None,
     }
+}
+
+fn position(word: &str) -> Option<Position> {
+    Position::ALL.into_iter().find(|it| it.word() == word)
 }
 
 impl Parser<'_> {
@@ -101,12 +105,35 @@ impl Parser<'_> {
     }
 
     pub(super) fn at_modality(&self) -> bool {
-        self.in_property && (self.at_word("does") || attitude(self.spelling(0)).is_some())
+        let word = self.spelling(0);
+        self.in_property && (word == "does" || attitude(word).is_some() || position(word).is_some())
+    }
+
+    fn statement_named(&mut self) -> Option<Statement> {
+        if !self.at(Kind::Text) {
+            let name = self.name("a goal's name, or a statement in quotes");
+            return name.map(Statement::Goal);
+        }
+        let text = self.spelling(0).trim_matches(['"', '“', '”']).into();
+        let (span, mut number) = (self.bump(), None);
+        if self.eat(Kind::OpenBracket) {
+            number = self.spelling(0).parse().ok().or(Some(usize::MAX));
+            self.expect(Kind::Int, "the statement's number")?;
+            self.expect(Kind::CloseBracket, "`]`")?;
+        }
+        Some(Statement::Quoted(Ident { text, span }, number))
     }
 
     pub(super) fn modality(&mut self, agent: Expr) -> Option<ExprKind> {
-        let attitude = attitude(self.spelling(0));
+        let (attitude, position) = (attitude(self.spelling(0)), position(self.spelling(0)));
         self.bump();
+        if let Some(position) = position {
+            let statement = match position {
+                Position::Finished => None,
+                _ => Some(self.statement_named()?),
+            };
+            return Some(ExprKind::Position(agent, position, statement));
+        }
         if let Some(attitude) = attitude {
             let goal = self.name("a goal's name")?;
             return Some(ExprKind::Attitude(agent, attitude, goal));
