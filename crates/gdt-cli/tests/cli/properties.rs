@@ -187,13 +187,18 @@ fn mistakes_are_named() {
         ("always A does add(1, _)", "takes 1 argument, not 2"),
         ("always F.x", "`F` is a family"),
         ("always A[0].n == 0", "`A` is not a family"),
-        ("always F[A.n].x", "a member's id depends on the state"),
+        ("always A before \"do sub\"", "no statement reads `do sub`"),
+        ("always A before \"do add(1)\"[3]", "numbered from 1 to 2"),
+        ("always A before \"do add(1)\"[1]", "never `before` this"),
+        ("always A suspended two", "only a `suspendable` goal"),
+        ("true; invariant always A.n < 3", "about one state"),
+        ("true; invariant A does add", "about one state"),
         ("forall i: int :: eventually A.n == i", "cannot be listed"),
         (
             "forall i: 0..A.n :: eventually A.n == i",
             "cannot be listed",
         ),
-        ("(forall i: 0..1 :: F[i].x) == true", "cannot stand here"),
+        ("(count i: 0..1 :: A does add(i)) == 1", "cannot stand here"),
         ("true; property p: true", "declared twice"),
     ] {
         explore(property, &[]).exits(2).says(message);

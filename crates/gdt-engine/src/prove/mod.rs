@@ -60,8 +60,8 @@ impl Request {
         self.methods.contains(&method)
     }
 
-    pub(crate) fn asks_for(&self, _: &Property) -> bool {
-        self.properties
+    pub(crate) fn asks_for(&self, property: &Property) -> bool {
+        self.properties || property.is_invariant
     }
 
     pub(crate) fn may_search(&self) -> bool {

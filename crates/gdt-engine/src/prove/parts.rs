@@ -212,7 +212,7 @@ fn read_by(
                 match &reading.subject {
                     Subject::Value(value) => exprs.push(value),
                     Subject::Action(_, arguments) => exprs.extend(arguments.iter().flatten()),
-                    Subject::Goal(..) => {}
+                    Subject::Goal(..) | Subject::Position(..) => {}
                 }
             }
             for var in exprs.iter().flat_map(|expr| expr.variables(design)) {
