@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
 use gdt_engine::internal::{self, smt};
 use gdt_engine::{Design, Error, ErrorKind, Method};
@@ -52,6 +52,14 @@ pub fn read_input(file: &Path) -> Result<(String, Vec<u8>), Error> {
             format!("cannot read `{name}`: {cause}"),
         )),
     }
+}
+
+/// A path to write to. It is refused before any work, and whether or not there will be a result.
+pub fn output() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path.as_os_str() == "-" {
+        true => Ok(path),
+        false => internal::check_output(&path).map(|()| path),
+    })
 }
 
 pub fn setting(text: &str) -> Result<(String, String), &'static str> {

@@ -8,6 +8,7 @@ mod batch;
 mod commands;
 mod coverage;
 mod diagnostics;
+mod exhaustion;
 mod lsp;
 mod output;
 mod pictures;
@@ -17,7 +18,6 @@ mod review;
 mod traces;
 mod witnesses;
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -28,10 +28,6 @@ use gdt_engine::internal::with_large_stack;
 
 use commands::Command;
 use output::{Format, Output};
-
-/// The system's allocator is slow off the main thread, and all the work is on large stacks.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Prove Goal Decomposition Trees and generate their controllers
 #[derive(Parser)]
@@ -65,6 +61,9 @@ static PANIC: OnceLock<String> = OnceLock::new();
 
 fn main() -> ExitCode {
     panic::set_hook(Box::new(|panic| {
+        if (panic.payload_as_str()).is_some_and(exhaustion::is_about_a_stack) {
+            exhaustion::end_for_a_stack();
+        }
         PANIC.get_or_init(|| panic.to_string().replace('\n', " "));
         let backtrace = std::backtrace::Backtrace::capture();
         if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
@@ -72,9 +71,12 @@ fn main() -> ExitCode {
         }
     }));
     let arguments = Vec::from_iter(std::env::args_os());
+    let wants_json = arguments.iter().any(|word| word == "--format=json")
+        || (arguments.windows(2)).any(|pair| pair == ["--format", "json"]);
+    exhaustion::watch(wants_json);
     let exit = match Cli::try_parse_from(&arguments) {
         Ok(cli) => guarded(cli.format, |out| cli.command.run(out)),
-        Err(usage) => refuse(&usage, &arguments),
+        Err(usage) => refuse(&usage, wants_json),
     };
     ExitCode::from(exit as u8)
 }
@@ -103,13 +105,11 @@ fn guarded(format: Format, command: impl FnOnce(&mut Output) -> commands::Result
 }
 
 /// Prints help, the version, or what is wrong with the arguments.
-fn refuse(usage: &clap::Error, arguments: &[OsString]) -> Exit {
+fn refuse(usage: &clap::Error, wants_json: bool) -> Exit {
     let _ = usage.print();
     if !usage.use_stderr() {
         return Exit::Done;
     }
-    let wants_json = arguments.iter().any(|word| word == "--format=json")
-        || (arguments.windows(2)).any(|pair| pair == ["--format", "json"]);
     let mut out = Output::new(if wants_json {
         Format::Json
     } else {

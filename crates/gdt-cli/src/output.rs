@@ -110,6 +110,8 @@ impl Output {
         if needs_heading {
             self.line(format_args!("== {}", diagnostics::printable(&name)));
         }
+        // Running out of memory on this file must not lose the results of those before it.
+        self.write(Write::flush);
         self.parts.push(json!({ "file": name }));
     }
 
@@ -168,6 +170,10 @@ impl Output {
 
     /// Shows an error on standard error, and leaves the JSON object to the caller.
     pub fn explain(&mut self, error: &Error) {
+        if error.kind() == gdt_engine::ErrorKind::Memory {
+            self.write(Write::flush);
+            crate::exhaustion::end_for_a_stack();
+        }
         match error_diagnostics(error) {
             (_, []) => self.complain(&error.to_string()),
             (sources, diagnostics) => self.diagnostics(sources, diagnostics),

@@ -28,6 +28,7 @@ pub struct SearchArgs {
     search_time: Option<Duration>,
     /// Write the first failing run to a file, for `gdt run --replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     save_trace: Option<PathBuf>,
 }
 

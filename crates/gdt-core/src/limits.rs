@@ -1,6 +1,8 @@
 //! How large a design may be. Within these limits, every recursive walk of a design, through its
 //! defs and trees, fits a stack of [`STACK_BYTES`].
 
+use std::cell::Cell;
+
 use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -42,4 +44,20 @@ impl Limit {
             .label(span, "the limit is passed here")
             .help("split this into smaller parts, or simplify it")
     }
+}
+
+thread_local! {
+    static IS_TENTATIVE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs a `try_reserve`. Any other allocation that fails ends the command.
+pub fn tentatively<T>(reserve: impl FnOnce() -> T) -> T {
+    let outer = IS_TENTATIVE.replace(true);
+    let answer = reserve();
+    IS_TENTATIVE.set(outer);
+    answer
+}
+
+pub fn is_tentative() -> bool {
+    IS_TENTATIVE.get()
 }

@@ -65,11 +65,7 @@ pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
             checked,
             warnings: loaded.diagnostics,
         }),
-        None => Err(Error::diagnosed(
-            ErrorKind::Design,
-            &loaded.sources,
-            loaded.diagnostics,
-        )),
+        None => Err(refusal(&loaded.sources, loaded.diagnostics)),
     }
 }
 
@@ -78,12 +74,17 @@ pub fn traffic(name: &str, bytes: &[u8]) -> Result<(Traffic, Sources, Vec<Diagno
     let loaded = gdt_core::load::load(name, bytes, &gdt_core::load::FileImports);
     match loaded.traffic {
         Some(traffic) => Ok((traffic, loaded.sources, loaded.diagnostics)),
-        None => Err(Error::diagnosed(
-            ErrorKind::Design,
-            &loaded.sources,
-            loaded.diagnostics,
-        )),
+        None => Err(refusal(&loaded.sources, loaded.diagnostics)),
     }
+}
+
+fn refusal(sources: &Sources, diagnostics: Vec<Diagnostic>) -> Error {
+    // Nothing at all was read only if the thread that reads could not start.
+    let kind = match sources.files() {
+        [] => ErrorKind::Memory,
+        _ => ErrorKind::Design,
+    };
+    Error::diagnosed(kind, sources, diagnostics)
 }
 
 /// A design's file, and the files that it imports as far as they can be read.

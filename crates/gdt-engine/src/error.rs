@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Usage,
     /// There is no solver that works.
     Solver,
+    /// The system has no room for the threads that the job needs.
+    Memory,
     /// The job needs a proof, and the design has none.
     Unproved,
 }

@@ -11,7 +11,6 @@ use crate::threads::thread_pool;
 use crate::{Design, Error, ErrorKind};
 
 /// For a system that does not say how much memory it has.
-const FALLBACK_MEMORY: usize = 2 << 30;
 
 pub struct Exploration {
     pub parameters: Map<String, Json>,
@@ -73,22 +72,4 @@ pub fn explore(
             }
         }))
     })
-}
-
-/// Half of what the system, or this process's control group, has to spare.
-pub fn default_memory() -> usize {
-    let read = |path| std::fs::read_to_string(path).ok();
-    let available = read("/proc/meminfo").and_then(|text| {
-        let line = text
-            .lines()
-            .find_map(|line| line.strip_prefix("MemAvailable:"))?;
-        line.trim_end_matches("kB")
-            .trim()
-            .parse::<usize>()
-            .ok()?
-            .checked_mul(1024)
-    });
-    let allowed = read("/sys/fs/cgroup/memory.max").and_then(|text| text.trim().parse().ok());
-    let least = available.into_iter().chain(allowed).min();
-    least.map_or(FALLBACK_MEMORY, |bytes| bytes / 2)
 }

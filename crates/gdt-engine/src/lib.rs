@@ -26,6 +26,7 @@ mod export;
 mod files;
 mod format;
 mod guess;
+mod memory;
 mod prove;
 mod run;
 mod setting;
@@ -45,7 +46,7 @@ pub mod internal {
     pub use crate::build::suite::Coverage;
     pub use crate::design::{checked, files_of, from_bytes, read_source, traffic, warnings};
     pub use crate::error::{error, error_diagnostics};
-    pub use crate::files::{write_atomically, write_new, write_result};
+    pub use crate::files::{check_output, write_atomically, write_new, write_output, write_result};
     pub use crate::format::format;
     pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
     pub use crate::threads::{thread_pool, with_large_stack};
@@ -66,12 +67,17 @@ pub mod internal {
     }
 
     pub mod explore {
-        pub use crate::explore::{Exploration, Scope, default_memory, explore};
+        pub use crate::explore::{Exploration, Scope, explore};
+        pub use crate::memory::default_memory;
         pub use gdt_explore::{Dropped, Options, Progress, PropertyReport, Report, Verdict};
     }
 
     pub mod export {
         pub use crate::export::{Script, promela, smt2};
+    }
+
+    pub mod memory {
+        pub use crate::memory::{Limit, address_limit, resident, resident_limit};
     }
 
     pub mod witness {

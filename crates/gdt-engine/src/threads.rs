@@ -25,7 +25,7 @@ pub fn with_large_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
                 HAS_LARGE_STACK.set(true);
                 job()
             })
-            .expect("the system should grant a thread with a 256 MB stack");
+            .expect("failed to spawn thread");
         (running.join()).unwrap_or_else(|cause| panic::resume_unwind(cause))
     })
 }
@@ -38,5 +38,5 @@ pub fn thread_pool(jobs: Option<NonZeroUsize>) -> Result<rayon::ThreadPool, Erro
         .stack_size(STACK_BYTES)
         .start_handler(|_| HAS_LARGE_STACK.set(true))
         .build()
-        .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start threads: {cause}")))
+        .map_err(|cause| Error::new(ErrorKind::Memory, format!("cannot start threads: {cause}")))
 }

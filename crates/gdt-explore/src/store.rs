@@ -56,12 +56,12 @@ impl Store {
     /// Takes address space for this many states, so that growing neither copies nor leaves old
     /// blocks with the allocator. Pages cost nothing until they are used, and a refusal no more.
     pub fn reserve(&mut self, most: usize) {
-        let _ = self
-            .states
-            .try_reserve_exact((most * self.width).saturating_sub(self.states.len()));
-        let _ = self
-            .table
-            .try_reserve_exact(table_size(most).saturating_sub(self.table.len()));
+        let words = (most * self.width).saturating_sub(self.states.len());
+        let entries = table_size(most).saturating_sub(self.table.len());
+        gdt_core::limits::tentatively(|| {
+            let _ = self.states.try_reserve_exact(words);
+            let _ = self.table.try_reserve_exact(entries);
+        });
     }
 
     pub fn len(&self) -> usize {

@@ -39,6 +39,7 @@ pub struct Args {
     view: View,
     /// A file that ends in .svg, .dot or .mmd, or `-` for standard output
     #[arg(short, long, value_name = "PATH", default_value = "-", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     output: PathBuf,
     /// The notation [default: by the file's ending, or svg on standard output]
     #[arg(long, value_enum)]
@@ -77,12 +78,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     }
     match &design {
         Some(design) => internal::write_result(design, &args.output, text)?,
-        None if args.is_over_the_design() => {
-            return Err(usage(
-                "the picture would replace the design; write it elsewhere".into(),
-            ));
-        }
-        None => internal::write_atomically(&args.output, text)?,
+        None => internal::write_output(&args.output, text)?,
     }
     out.line(format_args!(
         "{} {}",
@@ -110,14 +106,6 @@ impl Args {
                 self.output.display()
             ))),
         }
-    }
-
-    fn is_over_the_design(&self) -> bool {
-        let target = self.output.canonicalize().ok();
-        target.is_some()
-            && internal::files_of(&self.design.file)
-                .iter()
-                .any(|file| file.canonicalize().ok() == target)
     }
 
     /// There is no design where it has orphans, which the messages view shows all the same.

@@ -43,6 +43,7 @@ pub struct Args {
     timeout: Option<Duration>,
     /// Write the run to the first fault or broken property to a file, for `gdt run --replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     save_trace: Option<PathBuf>,
 }
 

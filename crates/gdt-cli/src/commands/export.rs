@@ -33,6 +33,7 @@ pub struct Args {
     to: Target,
     /// A file, or `-` for standard output; for smt2, a folder gets one file for each obligation
     #[arg(short, long, value_name = "PATH", default_value = "-", value_hint = ValueHint::AnyPath)]
+    #[arg(value_parser = crate::args::output())]
     output: PathBuf,
     #[command(flatten)]
     solver: SolverArgs,

@@ -17,6 +17,7 @@ pub struct Args {
     design: DesignArgs,
     /// The HTML file, or `-` for standard output
     #[arg(short, long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     output: PathBuf,
     #[command(flatten)]
     solver: SolverArgs,

@@ -28,6 +28,7 @@ pub struct Args {
     steps: u32,
     /// Write the run to a file, for `--replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     save_trace: Option<PathBuf>,
     /// Take a saved run or a controller's log again, and check each of its steps
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["seed", "steps"])]

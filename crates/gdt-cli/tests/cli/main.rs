@@ -9,6 +9,7 @@ mod docs;
 mod explore;
 mod export;
 mod field;
+mod files;
 mod habits;
 mod monitors;
 mod pictures;

@@ -2,17 +2,23 @@
 //!
 //! A record in the folder lists what gdt wrote there, each file with the hash of its content. Only
 //! a file that still has that content is ever replaced or removed.
+//!
+//! gdt may be killed at any moment. So it makes no temporary file, removes all that is old before it
+//! writes anything new, and meanwhile keeps away the files without which nothing compiles.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use gdt_automata::rust::File;
 
-use crate::files::write_atomically;
+use crate::files::overwrite;
 use crate::{Error, ErrorKind};
 
 const HEADER: &str = "gdt-build 1";
+/// Removed first and written last. The manifest is so short that it is never written in part.
+const KEYSTONES: [&str; 2] = ["src/lib.rs", "Cargo.toml"];
 
 /// Paths, each with a hash of a content that gdt gave it.
 type Record = BTreeSet<(String, String)>;
@@ -23,48 +29,78 @@ pub struct Changes {
     pub abandoned: Vec<PathBuf>,
 }
 
-#[derive(PartialEq)]
 enum Found {
     Nothing,
-    File {
-        hash: String,
-    },
+    File(Vec<u8>),
     /// A folder, a link or a device.
     Other,
 }
 
 pub fn update(folder: &Path, record_name: &str, files: &[File]) -> Result<Changes, Error> {
+    let _lock = lock(folder).map_err(|cause| Error::io("write to", folder, &cause))?;
     let record_path = folder.join(record_name);
     let old = read_record(&record_path)?;
     let entry = |file: &File| (file.path.clone(), hash(file.text.as_bytes()));
     let new: Record = files.iter().map(entry).collect();
-    let outdated = outdated(folder, files, &old)?;
-    if !outdated.is_empty() {
-        // Were gdt stopped halfway, both the old files and the new would still be known as its own.
-        write_record(&record_path, &(&old | &new))?;
+    let mut outdated = outdated(folder, files, &old)?;
+    if outdated.is_empty() && old == new {
+        return Ok(Changes::default());
     }
-    for file in &outdated {
-        write_atomically(&folder.join(&file.path), &file.text)?;
+    outdated.retain(|file| !KEYSTONES.contains(&&*file.path));
+    let keystone = |name| files.iter().find(|file| file.path == name);
+    outdated.extend(KEYSTONES.into_iter().filter_map(keystone));
+
+    // Were gdt stopped halfway, both the old files and the new would still be known as its own.
+    write_record(&record_path, &(&old | &new))?;
+    for file in outdated.iter().rev() {
+        remove(&folder.join(&file.path))?;
     }
     let changes = remove_stale(folder, &old, files)?;
-    if old != new || !outdated.is_empty() {
-        write_record(&record_path, &new)?;
+    for file in outdated {
+        let path = folder.join(&file.path);
+        create(&path, &file.text).map_err(|cause| Error::io("write", &path, &cause))?;
     }
+    write_record(&record_path, &new)?;
     Ok(changes)
+}
+
+/// Waits until no other build is writing to the folder.
+fn lock(folder: &Path) -> io::Result<fs::File> {
+    let folder = Path::new(".").join(folder);
+    fs::create_dir_all(&folder)?;
+    let handle = fs::File::open(folder)?;
+    handle.lock()?;
+    Ok(handle)
+}
+
+fn remove(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(|cause| Error::io("remove", path, &cause)),
+    }
+}
+
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+    let written = fs::File::create_new(path)?.write_all(text.as_bytes());
+    written.inspect_err(|_| _ = fs::remove_file(path))
 }
 
 /// The files to write, provided that each of them may be.
 fn outdated<'a>(folder: &Path, files: &'a [File], old: &Record) -> Result<Vec<&'a File>, Error> {
     let (mut outdated, mut obstacles) = (Vec::new(), Vec::new());
+    let was_stopped = folder.join(KEYSTONES[1]).symlink_metadata().is_err();
     for file in files {
-        let path = folder.join(&file.path);
+        let (path, text) = (folder.join(&file.path), file.text.as_bytes());
+        let is_listed = old.iter().any(|entry| entry.0 == file.path);
+        let is_cut_short = |content: &[u8]| is_listed && was_stopped && text.starts_with(content);
         match find(&path)? {
-            Found::File { hash: found } if found == hash(file.text.as_bytes()) => {}
-            Found::File { hash } if old.contains(&(file.path.clone(), hash.clone())) => {
+            Found::File(content) if hash(&content) == hash(text) => {}
+            Found::File(content) if is_own(old, &file.path, &content) || is_cut_short(&content) => {
                 outdated.push(file)
             }
             Found::Nothing => outdated.push(file),
-            _ if old.iter().any(|entry| entry.0 == file.path) => {
+            _ if is_listed => {
                 obstacles.push(format!(
                     "`{}` was edited after gdt wrote it",
                     path.display()
@@ -78,6 +114,10 @@ fn outdated<'a>(folder: &Path, files: &'a [File], old: &Record) -> Result<Vec<&'
     } else {
         Err(refusal(&obstacles.join("; ")))
     }
+}
+
+fn is_own(record: &Record, name: &str, content: &[u8]) -> bool {
+    record.contains(&(name.into(), hash(content)))
 }
 
 fn refusal(cause: &str) -> Error {
@@ -96,8 +136,8 @@ fn remove_stale(folder: &Path, old: &Record, files: &[File]) -> Result<Changes, 
         let path = folder.join(name);
         match find(&path)? {
             Found::Nothing => {}
-            Found::File { hash } if old.contains(&(name.clone(), hash.clone())) => {
-                fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
+            Found::File(content) if is_own(old, name, &content) => {
+                remove(&path)?;
                 changes.removed.push(path);
             }
             _ => changes.abandoned.push(path),
@@ -108,9 +148,7 @@ fn remove_stale(folder: &Path, old: &Record, files: &[File]) -> Result<Changes, 
 
 fn find(path: &Path) -> Result<Found, Error> {
     let found = fs::symlink_metadata(path).and_then(|entry| match entry.is_file() {
-        true => fs::read(path).map(|content| Found::File {
-            hash: hash(&content),
-        }),
+        true => fs::read(path).map(Found::File),
         false => Ok(Found::Other),
     });
     match found {
@@ -139,10 +177,11 @@ fn read_record(path: &Path) -> Result<Record, Error> {
     };
     let text = match find(path)? {
         Found::Nothing => return Ok(Record::new()),
-        Found::File { .. } => fs::read_to_string(path).map_err(|_| unknown())?,
+        Found::File(content) if content.trim_ascii().is_empty() => return Ok(Record::new()),
+        Found::File(content) => String::from_utf8(content).map_err(|_| unknown())?,
         Found::Other => return Err(unknown()),
     };
-    let mut lines = text.lines();
+    let mut lines = text.trim_end().lines();
     let entry = |line: &str| {
         let (hash, name) = line.split_once(' ')?;
         let mut parts = Path::new(name).components();
@@ -158,5 +197,7 @@ fn write_record(path: &Path, record: &Record) -> Result<(), Error> {
         .iter()
         .map(|(name, hash)| format!("{hash} {name}\n"))
         .collect();
-    write_atomically(path, format!("{HEADER}\n{lines}"))
+    let file = (fs::File::options().write(true).create(true).truncate(false)).open(path);
+    file.and_then(|file| overwrite(&file, format!("{HEADER}\n{lines}").as_bytes()))
+        .map_err(|cause| Error::io("write", path, &cause))
 }

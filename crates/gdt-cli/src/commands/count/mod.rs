@@ -62,6 +62,7 @@ pub struct Args {
     list: Option<u32>,
     /// Write an SVG plot of the behaviours by how many actions fail
     #[arg(long, value_name = "OUT.svg", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = crate::args::output())]
     plot: Option<PathBuf>,
     /// Show every digit
     #[arg(long)]
@@ -129,7 +130,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
         let picture = plot::svg(&answer.subject, &answer.counts.by_failures);
         match &design {
             Some(design) => internal::write_result(design, path, picture)?,
-            None => internal::write_atomically(path, picture)?,
+            None => internal::write_output(path, picture)?,
         }
     }
     let sources = design.as_ref().map(|d| &internal::checked(d).sources);
