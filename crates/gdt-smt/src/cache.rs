@@ -1,6 +1,6 @@
-//! Answers kept between runs.
+//! Answers and notes kept between runs.
 //!
-//! The file is a list of tokens. A token is a keyed hash of the solver's identity, a query and its
+//! The file of answers is a list of tokens. A token is a keyed hash of the solver's identity, a query and its
 //! answer, and the key is a secret of this user that lives outside the cache folder. So damage,
 //! another user's file or a race between writers can lose a token but never make one.
 
@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
+use rustix::fs::OFlags;
 use tempfile::NamedTempFile;
 
 use crate::folders::data_dir;
@@ -20,6 +21,10 @@ const ANSWERS_FILE: &str = "answers-v1";
 const TOKEN_BYTES: usize = 16;
 /// Past this size, the older half of the file is dropped.
 const MAX_BYTES: u64 = 4 << 20;
+const NOTE_PREFIX: &str = "note-v1-";
+const MAX_NOTE_BYTES: u64 = 256 << 10;
+/// Past this number, the older half of the notes is dropped.
+const MAX_NOTES: usize = 1024;
 /// How much work an interrupted run may lose.
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -61,28 +66,44 @@ impl Folder {
         blake3::keyed_hash(&self.secret, versioned.as_bytes()).into()
     }
 
-    /// One of a fixed number of files, so that notes cannot pile up.
     fn note_path(&self, subject: &str) -> PathBuf {
-        let slot = self.key(subject)[0] % 16;
-        self.path.join(format!("solver-v1-{slot:x}"))
+        let name = blake3::hash(&self.key(subject)).to_hex();
+        self.path.join(format!("{NOTE_PREFIX}{}", &name[..32]))
     }
 
     fn signed(&self, subject: &str, note: &str) -> String {
         let signature = blake3::keyed_hash(&self.key(subject), note.as_bytes());
-        format!("{note}\n{signature}\n")
+        format!("{signature}\n{note}")
     }
 
-    /// The line that [`Folder::write_note`] kept about this subject.
+    /// The text that [`Folder::write_note`] kept about this subject.
     pub fn read_note(&self, subject: &str) -> Option<String> {
         let file = open_plain(&self.note_path(subject), OpenOptions::new().read(true)).ok()?;
-        let text = io::read_to_string(file.take(1024)).ok()?;
-        let note = text.lines().next()?;
+        let text = io::read_to_string(file.take(MAX_NOTE_BYTES)).ok()?;
+        let (_, note) = text.split_once('\n')?;
         (text == self.signed(subject, note)).then(|| note.to_owned())
     }
 
-    pub fn write_note(&self, subject: &str, note: &str) -> io::Result<()> {
+    /// A note that is too long or cannot be written only costs time.
+    pub fn write_note(&self, subject: &str, note: &str) {
         let text = self.signed(subject, note);
-        staged(&self.path, text.as_bytes())?.persist(self.note_path(subject))?;
+        if text.len() as u64 <= MAX_NOTE_BYTES
+            && let Ok(file) = staged(&self.path, text.as_bytes())
+        {
+            let _ = self.drop_old_notes();
+            let _ = file.persist(self.note_path(subject));
+        }
+    }
+
+    fn drop_old_notes(&self) -> io::Result<()> {
+        let mut notes = Vec::from_iter(fs::read_dir(&self.path)?.flatten());
+        notes.retain(|entry| entry.file_name().to_string_lossy().starts_with(NOTE_PREFIX));
+        if notes.len() >= MAX_NOTES {
+            notes.sort_by_cached_key(|entry| entry.metadata().and_then(|it| it.modified()).ok());
+            for entry in &notes[..notes.len() - MAX_NOTES / 2] {
+                fs::remove_file(entry.path())?;
+            }
+        }
         Ok(())
     }
 }
@@ -99,10 +120,10 @@ struct Unsaved {
 }
 
 impl Cache {
-    pub fn load(folder: Folder) -> Self {
+    pub fn load(folder: &Folder) -> Self {
         let bytes = newest(&folder.path.join(ANSWERS_FILE), MAX_BYTES).unwrap_or_default();
         Cache {
-            folder: folder.path,
+            folder: folder.path.clone(),
             known: bytes.as_chunks().0.iter().copied().collect(),
             unsaved: Mutex::new(Unsaved {
                 tokens: Vec::new(),
@@ -173,7 +194,7 @@ fn newest(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Refuses links, pipes and devices, which someone else may have put in a shared folder.
 fn open_plain(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let file = options.custom_flags(flags).open(path)?;
     if file.metadata()?.is_file() {
         Ok(file)
@@ -212,9 +233,43 @@ fn secret(folder: &Path) -> io::Result<Key> {
 mod tests {
     use super::*;
 
-    fn load(path: &Path) -> Cache {
+    fn open(path: &Path) -> Folder {
         let (path, secret) = (path.to_owned(), [7; 32]);
-        Cache::load(Folder { path, secret })
+        Folder { path, secret }
+    }
+
+    fn load(path: &Path) -> Cache {
+        Cache::load(&open(path))
+    }
+
+    #[test]
+    fn a_note_comes_back_whole_or_not_at_all() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = open(scratch.path());
+        folder.write_note("a", "one\ntwo\n");
+        assert_eq!(folder.read_note("a").unwrap(), "one\ntwo\n");
+        fs::copy(folder.note_path("a"), folder.note_path("b")).unwrap();
+        assert_eq!(folder.read_note("b"), None);
+        let cut = File::options().write(true).open(folder.note_path("a"));
+        cut.unwrap().set_len(68).unwrap();
+        assert_eq!(folder.read_note("a"), None);
+    }
+
+    #[test]
+    fn notes_do_not_pile_up() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = open(scratch.path());
+        for name in (0..MAX_NOTES)
+            .map(|n| format!("{NOTE_PREFIX}{n}"))
+            .chain(["other".into()])
+        {
+            let file = File::create(scratch.path().join(name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        folder.write_note("new", "text");
+        assert_eq!(folder.read_note("new").unwrap(), "text");
+        assert_eq!(fs::read_dir(&scratch).unwrap().count(), MAX_NOTES / 2 + 2);
+        assert!(scratch.path().join("other").exists());
     }
 
     fn digest(number: u64) -> Digest {

@@ -16,6 +16,7 @@ mod error;
 mod folders;
 mod locate;
 mod model;
+mod release;
 mod session;
 pub mod setup;
 mod solver;

@@ -13,13 +13,15 @@ use crate::session::{Deadline, process::Process};
 use crate::{Error, setup};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(5);
+/// Enough for a whole script, and for an executable's headers with its build id.
+const FINGERPRINTED_BYTES: u64 = 64 << 10;
 
 pub(crate) struct Executable {
     pub path: PathBuf,
     /// Such as `Z3 5.5.0`.
     pub version: String,
-    /// Changes whenever the file does.
-    pub stamp: String,
+    /// Tells builds and scripts apart, and stays the same when the file is copied or archived.
+    pub fingerprint: String,
 }
 
 /// `GDT_Z3`, else the one that `gdt setup` installed, else `z3` on PATH.
@@ -54,31 +56,26 @@ pub(crate) fn identify(path: &Path, notes: Option<&Folder>) -> Result<Executable
     if !file.is_file() {
         return Err("it is not a file".into());
     }
-    let (size, seconds, nanoseconds) = (file.len(), file.mtime(), file.mtime_nsec());
-    let stamp = format!("{path:?} {size} {seconds}.{nanoseconds} {}", file.mode());
+    let mut start = Vec::new();
+    (File::open(&path).and_then(|it| it.take(FINGERPRINTED_BYTES).read_to_end(&mut start)))
+        .map_err(|error| error.to_string())?;
+    let fingerprint = format!("{} {}", file.len(), blake3::hash(&start));
+    let stamp = format!("{path:?} {} {} {fingerprint}", file.mtime(), file.mode());
     // A script stays the same when the solver behind it changes, so it is asked every time.
-    let notes = notes.filter(|_| !is_script(&path));
+    let notes = notes.filter(|_| !start.starts_with(b"#!"));
     let version = match notes.and_then(|notes| notes.read_note(&stamp)) {
         Some(version) => version,
         None => {
             let version = ask_version(&path)?;
-            if let Some(notes) = notes {
-                let _ = notes.write_note(&stamp, &version);
-            }
+            notes.iter().for_each(|it| it.write_note(&stamp, &version));
             version
         }
     };
     Ok(Executable {
         path,
         version,
-        stamp,
+        fingerprint,
     })
-}
-
-fn is_script(path: &Path) -> bool {
-    let mut start = [0; 2];
-    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.is_err() || start == *b"#!"
 }
 
 fn ask_version(path: &Path) -> Result<String, String> {

@@ -9,14 +9,15 @@ use std::process::{Command, Stdio};
 use sha2::{Digest, Sha256};
 
 use crate::folders::data_dir;
+use crate::release::Release;
 use crate::{Error, locate};
 
 /// The Python package in which Z3's makers publish it.
 pub const REQUIREMENT: &str = "z3-solver==5.5.0.0";
 const FOLDER: &str = "z3-5.5.0.0";
 const EXECUTABLE_IN_WHEEL: &str = "z3_solver-5.5.0.0.data/data/bin/z3";
-/// Older releases prove too, but do not always heed a work limit.
-const OLDEST_SUITABLE: [u32; 2] = [5, 5];
+/// pip's error is near the end, after its retries and before its closing advice.
+const MOST_COMPLAINT_LINES: usize = 20;
 
 /// The SHA-256 of each platform's wheel.
 const WHEELS: &[&str] = &[
@@ -38,11 +39,9 @@ pub struct Installation {
 }
 
 impl Installation {
+    /// Older releases prove too, but do not always heed a work limit.
     fn is_suitable(&self) -> bool {
-        let numbers = self.version.trim_start_matches("Z3 ").split('.');
-        numbers
-            .map_while(|n| n.parse::<u32>().ok())
-            .ge(OLDEST_SUITABLE)
+        Release::of(&self.version) >= Release::PINNED
     }
 }
 
@@ -103,6 +102,7 @@ fn download(folder: &Path) -> Result<PathBuf, Error> {
     };
     let output = Command::new("python3")
         .args(["-m", "pip", "download", "--quiet", "--no-deps"])
+        .arg("--disable-pip-version-check")
         .args(["--only-binary", ":all:", "--dest", ".", REQUIREMENT])
         .current_dir(folder)
         .stdin(Stdio::null())
@@ -110,8 +110,19 @@ fn download(folder: &Path) -> Result<PathBuf, Error> {
         .map_err(|error| failed(error.to_string()))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
-        let last_line = complaint.trim().lines().last().map(str::to_owned);
-        return Err(failed(last_line.unwrap_or(output.status.to_string())));
+        let lines = Vec::from_iter(complaint.trim().lines());
+        let reason = match lines.len() {
+            0 => output.status.to_string(),
+            count => lines[count.saturating_sub(MOST_COMPLAINT_LINES)..].join("\n"),
+        };
+        // With no index in reach, pip lists no versions.
+        if complaint.contains("(from versions: ") && !complaint.contains("(from versions: none)") {
+            return Err(Error::NoWheel {
+                requirement: REQUIREMENT,
+                reason,
+            });
+        }
+        return Err(failed(reason));
     }
     let entries = fs::read_dir(folder).map_err(cannot("read", folder))?;
     (entries.flatten().map(|entry| entry.path()))

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::cache::{Cache, Digest, Folder, Key};
 use crate::dag::Dag;
 use crate::encode::{Features, Query};
+use crate::release::Release;
 use crate::session::{Deadline, Failure, Session, process::Process};
 use crate::strategy::{self, Strategy};
 use crate::{Error, Model, locate};
@@ -98,21 +99,28 @@ pub struct Solver {
     options: Options,
     launcher: Launcher,
     version: String,
+    release: Release,
     key: Key,
+    folder: Option<Folder>,
     cache: Option<Cache>,
     asked: Mutex<FxHashMap<(Digest, Effort), Asked>>,
     idle: Mutex<Vec<Worker>>,
     cancelled: AtomicBool,
+    ran_out_of_time: AtomicBool,
 }
 
 impl Solver {
     /// Uses `GDT_Z3`, else the Z3 that `gdt setup` installed, else `z3` on PATH.
     pub fn find(options: Options) -> Result<Solver, Error> {
         let folder = options.cache.as_deref().and_then(Folder::open);
-        let (launcher, version, stamp) = match options.backend {
+        let (launcher, version, fingerprint) = match options.backend {
             Backend::Process => {
                 let found = locate::find(folder.as_ref())?;
-                (Launcher::Process(found.path), found.version, found.stamp)
+                (
+                    Launcher::Process(found.path),
+                    found.version,
+                    found.fingerprint,
+                )
             }
             #[cfg(feature = "z3-crate")]
             Backend::InProcess => {
@@ -122,22 +130,47 @@ impl Solver {
             #[cfg(not(feature = "z3-crate"))]
             Backend::InProcess => return Err(Error::NoInProcessBackend),
         };
-        let identity = format!("{version}, seed {}, {stamp}", options.seed);
+        let release = Release::of(&version);
+        if release < Release::OLDEST {
+            return Err(Error::TooOld(version));
+        }
+        let (seed, ways) = (options.seed, strategy::REVISION);
+        let identity = format!("{version}, seed {seed}, ways {ways}, {fingerprint}");
         Ok(Solver {
             key: (folder.as_ref()).map_or_else(Key::default, |folder| folder.key(&identity)),
-            cache: folder.map(Cache::load),
+            cache: folder.as_ref().map(Cache::load),
+            folder,
+            release,
             options,
             launcher,
             version,
             asked: Mutex::default(),
             idle: Mutex::default(),
             cancelled: AtomicBool::new(false),
+            ran_out_of_time: AtomicBool::new(false),
         })
     }
 
     /// Such as `Z3 5.5.0`.
     pub fn version(&self) -> &str {
         &self.version
+    }
+
+    /// Whether the clock, and not a work limit, has left some query unknown. Only then may another
+    /// run get further.
+    pub fn ran_out_of_time(&self) -> bool {
+        self.ran_out_of_time.load(Ordering::Relaxed)
+    }
+
+    /// Keeps a text in the cache folder, if there is one, for later runs to [`Solver::recall`].
+    pub fn remember(&self, key: &str, text: &str) {
+        self.folder.iter().for_each(|it| it.write_note(key, text));
+    }
+
+    /// The text that was last kept under this key, unless it has been dropped. It is only a hint:
+    /// whatever it says must be checked again.
+    pub fn recall(&self, key: &str) -> Option<String> {
+        self.folder.as_ref()?.read_note(key)
     }
 
     /// From now on, every query that needs a solver is unknown, the running ones included.
@@ -297,16 +330,25 @@ impl Solver {
             Effort::Quick => (strategy::QUICK, None),
             Effort::Full => (strategy::FIRST, Some(dag)),
         };
-        let more = (more.into_iter()).flat_map(|dag| strategy::fallbacks(Features::of(dag)));
-        let mut reason = String::new();
+        let more = more.into_iter().flat_map(|dag| {
+            strategy::fallbacks(Features::of(dag), self.release, self.options.timeout)
+        });
+        let (mut reason, mut is_late) = (String::new(), false);
         for strategy in std::iter::once(first).chain(more) {
             let limit = deadline.share(strategy.time_parts);
-            reason = match self.attempt(text, strategy, limit, &on_sat) {
+            match self.attempt(text, strategy, limit, &on_sat) {
                 Ok(Ok(decided)) => return Ok(decided),
-                Ok(Err(reason)) => reason,
-                Err(Failure::Timeout) => Failure::Timeout.to_string(),
+                Ok(Err(why)) => reason = why,
+                Err(Failure::Timeout) => is_late = true,
                 Err(failure) => return Err(failure.to_string()),
-            };
+            }
+        }
+        if is_late {
+            self.ran_out_of_time.store(true, Ordering::Relaxed);
+            reason = Failure::Timeout.to_string();
+        }
+        if dag.is_quantified() && !self.release.eliminates_soundly() {
+            reason += UNTESTED_RELEASE;
         }
         Err(reason)
     }
@@ -376,6 +418,8 @@ impl Solver {
 }
 
 const GAVE_UP: &str = "the solver could not decide it";
+const UNTESTED_RELEASE: &str =
+    ", and gdt eliminates quantifiers only with a Z3 such as `gdt setup --force` installs";
 
 /// Outside `check-sat`, and in some tactics, Z3 reports its work limit as an error.
 fn is_work_limit_error(reply: &str) -> bool {

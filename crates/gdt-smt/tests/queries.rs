@@ -231,7 +231,7 @@ fn a_script_keeps_any_name_apart_and_harmless() {
         "x@0)",
         "x@0!2)",
         "and!)",
-        "|größe'|)",
+        "|gru00f6u00dfe'|)",
         "|a_) (assert false) _!|)",
         "__1!)",
         "_!)",

@@ -48,6 +48,20 @@ fn a_second_proof_asks_the_solver_nothing() {
 }
 
 #[test]
+fn the_cache_survives_an_archive_of_it_and_the_solver() {
+    let sandbox = Sandbox::new();
+    let solver = mock(&sandbox, &format!("exec '{}' \"$@\"", Z3.display()));
+    Run::of(command(&sandbox, RIGHT).env("GDT_Z3", solver)).exits(0);
+    let round_trip = "mkdir restored && tar -c -C .. cache data work/mock-z3 | tar -x -C restored";
+    Run::of(sandbox.program("sh").args(["-c", round_trip])).exits(0);
+    let mut again = command(&sandbox, RIGHT);
+    again.env("GDT_Z3", sandbox.path("restored/work/mock-z3"));
+    again.env("GDT_CACHE_DIR", sandbox.path("restored/cache"));
+    again.env("GDT_DATA_DIR", sandbox.path("restored/data"));
+    assert!(cached(Run::of(&mut again).exits(0)) > 0);
+}
+
+#[test]
 fn no_cache_writes_nothing() {
     let sandbox = Sandbox::new();
     Run::of(command(&sandbox, RIGHT).arg("--no-cache")).exits(0);

@@ -42,6 +42,25 @@ fn an_old_solver_leads_to_a_download_whose_failure_is_explained() {
 }
 
 #[test]
+fn pips_error_is_shown_though_more_lines_follow_it() {
+    let sandbox = Sandbox::new();
+    let pip = "exec >&2; echo 'WARNING: Retrying after ProxyError'
+        echo 'ERROR: Could not find a version (from versions: none)'
+        echo '[notice] To update, run: pip install --upgrade pip'; exit 1";
+    let run = Run::of(&mut setup(&sandbox, "4.8.12", pip)).exits(2);
+    run.says("ProxyError").says("--wheel FILE");
+}
+
+#[test]
+fn a_platform_with_no_wheel_is_not_sent_to_fetch_one() {
+    let sandbox = Sandbox::new();
+    let pip = "echo 'ERROR: Could not find a version (from versions: 4.13.0.0)' >&2; exit 1";
+    let run = Run::of(&mut setup(&sandbox, "4.8.12", pip)).exits(2);
+    assert!(!run.stderr.contains("--wheel"), "{run}");
+    run.says("no wheel").says("package manager");
+}
+
+#[test]
 fn a_wheel_with_another_hash_is_refused() {
     let sandbox = Sandbox::new();
     let mut command = setup(&sandbox, "4.8.12", "echo forged > z3.whl");

@@ -111,6 +111,34 @@ fn without_a_solver_the_message_says_how_to_get_one() {
     }
 }
 
+#[test]
+fn a_solver_that_stops_has_its_last_words_shown() {
+    let sandbox = Sandbox::new();
+    let words = "head -c 200000 /dev/zero | tr '\\0' x >&2; echo GLIBC not found >&2; exit 1";
+    let mut command = prove_with(&sandbox, words, "60");
+    Run::of(&mut command).says("GLIBC not found");
+    command.env("GDT_Z3", sandbox.script("broken", words));
+    Run::of(&mut command).exits(2).says("GLIBC not found");
+}
+
+#[test]
+fn a_release_older_than_any_tested_is_refused() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.script("old", "echo 'Z3 version 4.8.7 - 64 bit'");
+    let run = Run::of(prove_with(&sandbox, "", "10").env("GDT_Z3", old));
+    run.exits(2).says("Z3 4.8.7 is older").says("gdt setup");
+}
+
+#[test]
+fn debians_z3_proves_no_wrong_design() {
+    let sandbox = Sandbox::new();
+    for name in ["negative_divisor", "quantified_real"] {
+        let design = repository(&format!("tests/regressions/{name}.gdt"));
+        let mut command = sandbox.command(&["prove", &design, "--backend=process"]);
+        Run::of(command.env("GDT_Z3", "/usr/bin/z3")).exits(1);
+    }
+}
+
 /// Starts a proof whose solver is a wrapper around a process that ignores its input and polite
 /// signals. Once that runs, calls `end`, and then waits until no process holds the pipe `alive`.
 fn assert_nothing_survives(timeout: &str, end: impl FnOnce(&mut std::process::Child)) {

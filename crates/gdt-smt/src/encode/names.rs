@@ -15,7 +15,14 @@ impl Names {
     /// A symbol that reads like `wanted` and differs from all that were given before.
     pub fn distinct(&mut self, wanted: &str) -> String {
         let unfit = |c: char| matches!(c, '|' | '\\' | SHARED_PREFIX) || c.is_control();
-        let mut base = wanted.replace(unfit, "_");
+        let mut base = String::new();
+        for letter in wanted.replace(unfit, "_").chars() {
+            match letter.is_ascii() {
+                true => base.push(letter),
+                // Not every solver reads more than ASCII.
+                false => base += &format!("u{:04x}", u32::from(letter)),
+            }
+        }
         if !base.starts_with(char::is_alphabetic) {
             base.insert(0, '_');
         }

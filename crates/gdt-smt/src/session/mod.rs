@@ -37,7 +37,7 @@ pub(crate) enum Failure {
 
 /// The start of a solver's output, quoted so that it is safe to print.
 pub(crate) fn excerpt(output: &str) -> String {
-    format!("{:?}", output.trim().chars().take(120).collect::<String>())
+    format!("{:?}", output.trim().chars().take(400).collect::<String>())
 }
 
 #[derive(Clone, Copy)]

@@ -5,21 +5,29 @@
 //! which the kernel sees to however gdt ends.
 
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use super::{Deadline, Failure, Session};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{Deadline, Failure, Session, excerpt};
 
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
+/// How much of the end of its standard error is kept.
+const KEPT_ERROR_BYTES: usize = 400;
 
 pub(crate) struct Process {
     group: Group,
     input: ChildStdin,
     output: ChildStdout,
+    /// `None` once it has closed.
+    errors: Option<ChildStderr>,
+    last_errors: Vec<u8>,
     unsent: Vec<u8>,
     exchanges: u64,
 }
@@ -44,14 +52,14 @@ impl Watchdog {
         })
     }
 
-    fn group(&self) -> libc::pid_t {
-        self.shell.id() as libc::pid_t
+    fn group(&self) -> Pid {
+        Pid::from_child(&self.shell)
     }
 
     fn kill_group(&mut self) {
         if !std::mem::replace(&mut self.killed, true) {
-            // SAFETY: no memory is involved. The leader is not yet reaped, so the id is still ours.
-            unsafe { libc::killpg(self.group(), libc::SIGKILL) };
+            // The leader is not yet reaped, so the id is still ours.
+            let _ = kill_process_group(self.group(), Signal::KILL);
             let _ = self.shell.wait();
         }
     }
@@ -89,20 +97,21 @@ impl Process {
         let mut solver = (Command::new(program).args(arguments))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .process_group(watchdog.group())
+            .stderr(Stdio::piped())
+            .process_group(watchdog.group().as_raw_nonzero().get())
             .spawn()?;
         let input = solver.stdin.take().expect("it was piped");
         let output = solver.stdout.take().expect("it was piped");
+        let errors = solver.stderr.take().expect("it was piped");
         let group = Group { solver, watchdog };
-        // SAFETY: the descriptor is open, and the call takes no pointer.
-        if unsafe { libc::fcntl(input.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) } < 0 {
-            return Err(io::Error::last_os_error());
-        }
+        ioctl_fionbio(&input, true)?;
+        ioctl_fionbio(&errors, true)?;
         Ok(Process {
             group,
             input,
             output,
+            errors: Some(errors),
+            last_errors: Vec::new(),
             unsent: Vec::new(),
             exchanges: 0,
         })
@@ -125,14 +134,14 @@ impl Process {
                 match self.input.write(&self.unsent[sent..]) {
                     Ok(count) => sent += count,
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                    Err(_) => return Err(Failure::Stopped(self.group.kill())),
+                    Err(_) => return Err(self.stopped()),
                 }
             }
             if !self.await_output(sent < self.unsent.len(), wait)? {
                 continue;
             }
             match self.output.read(&mut buffer)? {
-                0 => return Err(Failure::Stopped(self.group.kill())),
+                0 => return Err(self.stopped()),
                 count => heard.extend_from_slice(&buffer[..count]),
             }
             let length = end(&heard);
@@ -148,25 +157,42 @@ impl Process {
     }
 
     /// Whether there is something to read. If `writing`, room to write also ends the wait.
-    fn await_output(&self, writing: bool, wait: Duration) -> io::Result<bool> {
-        let watch = |fd, events| libc::pollfd {
-            fd,
-            events,
-            revents: 0,
-        };
-        let mut pipes = [
-            watch(self.output.as_raw_fd(), libc::POLLIN),
-            watch(self.input.as_raw_fd(), libc::POLLOUT),
-        ];
-        let (count, milliseconds) = (if writing { 2 } else { 1 }, wait.as_millis() as i32 + 1);
-        // SAFETY: `pipes` holds at least `count` entries.
-        if unsafe { libc::poll(pipes.as_mut_ptr(), count, milliseconds) } < 0 {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
-            }
+    fn await_output(&mut self, writing: bool, wait: Duration) -> io::Result<bool> {
+        let mut pipes = vec![PollFd::new(&self.output, PollFlags::IN)];
+        pipes.extend(self.errors.iter().map(|it| PollFd::new(it, PollFlags::IN)));
+        pipes.extend(writing.then(|| PollFd::new(&self.input, PollFlags::OUT)));
+        match poll(&mut pipes, Timespec::try_from(wait).ok().as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
         }
-        Ok(pipes[0].revents != 0)
+        let is_ready = |pipe: &PollFd| !pipe.revents().is_empty();
+        let has_output = is_ready(&pipes[0]);
+        if self.errors.is_some() && is_ready(&pipes[1]) {
+            self.read_errors();
+        }
+        Ok(has_output)
+    }
+
+    /// Empties the pipe of standard error, which would otherwise block the solver.
+    fn read_errors(&mut self) {
+        let mut buffer = vec![0; 64 << 10];
+        match self.errors.as_mut().map(|pipe| pipe.read(&mut buffer)) {
+            Some(Ok(0)) => self.errors = None,
+            Some(Ok(count)) => self.last_errors.extend_from_slice(&buffer[..count]),
+            Some(Err(_)) | None => {}
+        }
+        let excess = self.last_errors.len().saturating_sub(KEPT_ERROR_BYTES);
+        self.last_errors.drain(..excess);
+    }
+
+    /// Ends a solver that has closed a pipe, and gives its status and its last words.
+    fn stopped(&mut self) -> Failure {
+        let status = self.group.kill();
+        self.read_errors();
+        Failure::Stopped(match String::from_utf8_lossy(&self.last_errors).trim() {
+            "" => status,
+            words => format!("{status}, after {}", excerpt(words)),
+        })
     }
 }
 
