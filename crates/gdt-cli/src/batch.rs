@@ -39,6 +39,7 @@ impl BatchArgs {
         if self.watch {
             self.watch(out, job)
         } else if self.is_single() {
+            out.set_subject(&self.first.file);
             job(&self.first, out)
         } else {
             Ok(self.each(out, job))

@@ -108,30 +108,3 @@ pub fn to_json(sources: &Sources, diagnostic: &Diagnostic) -> Value {
         "help": diagnostic.help,
     })
 }
-
-/// A workflow command of GitHub Actions, on one line.
-pub fn annotation(sources: &Sources, diagnostic: &Diagnostic) -> String {
-    let escape = |text: &str| {
-        printable(text)
-            .replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
-    };
-    let object = to_json(sources, diagnostic);
-    let (mut properties, place) = (String::new(), &object["labels"][0]);
-    if let Some(file) = place["file"].as_str() {
-        let file = escape(file).replace(':', "%3A").replace(',', "%2C");
-        let [line, column, end_line, end_column] =
-            ["line", "column", "end_line", "end_column"].map(|field| &place[field]);
-        properties = format!(
-            "file={file},line={line},col={column},endLine={end_line},endColumn={end_column},"
-        );
-    }
-    let lines = [&diagnostic.message]
-        .into_iter()
-        .chain(&diagnostic.notes)
-        .chain(&diagnostic.help);
-    let text = escape(&lines.cloned().collect::<Vec<_>>().join("\n"));
-    let severity = object["severity"].as_str().unwrap_or("error");
-    format!("::{severity} {properties}title={}::{text}", diagnostic.code)
-}

@@ -9,6 +9,7 @@ mod commands;
 mod coverage;
 mod diagnostics;
 mod exhaustion;
+mod github;
 mod lsp;
 mod output;
 mod pictures;

@@ -13,7 +13,7 @@ use gdt_engine::internal::error_diagnostics;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Exit, diagnostics};
+use crate::{Exit, diagnostics, github};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -41,6 +41,8 @@ pub struct Output {
     diagnostics: Vec<Value>,
     /// With several files, the object of each so far.
     parts: Vec<Value>,
+    /// The file that an error with no place of its own is about.
+    subject: Option<String>,
 }
 
 impl Output {
@@ -55,6 +57,7 @@ impl Output {
             wrote_json: false,
             diagnostics: Vec::new(),
             parts: Vec::new(),
+            subject: None,
         }
     }
 
@@ -69,8 +72,13 @@ impl Output {
 
     /// Writes part of the result, unless the format is JSON.
     pub fn text(&mut self, text: impl Display) {
-        if !self.is_json() {
-            self.write(|stdout| write!(stdout, "{text}"));
+        match self.format {
+            Format::Text => self.write(|stdout| write!(stdout, "{text}")),
+            Format::Json => {}
+            Format::Github => {
+                let text = github::inert(&text.to_string());
+                self.write(|stdout| stdout.write_all(text.as_bytes()));
+            }
         }
     }
 
@@ -104,8 +112,14 @@ impl Output {
         }
     }
 
+    /// An error that follows and has no place of its own is about this file.
+    pub fn set_subject(&mut self, file: &Path) {
+        self.subject = (file.as_os_str() != "-").then(|| file.to_string_lossy().into_owned());
+    }
+
     /// What follows is about this file, one of several.
     pub fn begin_part(&mut self, file: &Path, needs_heading: bool) {
+        self.set_subject(file);
         let name = file.to_string_lossy();
         if needs_heading {
             self.line(format_args!("== {}", diagnostics::printable(&name)));
@@ -153,9 +167,10 @@ impl Output {
         let colours = wants_colour(&io::stderr());
         self.write_stderr(&diagnostics::render(sources, diagnostics, colours));
         if self.format == Format::Github {
-            diagnostics
-                .iter()
-                .for_each(|d| self.line(diagnostics::annotation(sources, d)));
+            for diagnostic in diagnostics {
+                let annotation = github::annotation(sources, diagnostic);
+                self.write(|stdout| writeln!(stdout, "{annotation}"));
+            }
         }
         if self.is_json() {
             let objects = diagnostics.iter().map(|d| diagnostics::to_json(sources, d));
@@ -191,6 +206,10 @@ impl Output {
         let style = if colours { BAD } else { Style::new() };
         let shown = diagnostics::printable(message);
         self.note(format_args!("{style}error{style:#}: {shown}"));
+        if self.format == Format::Github {
+            let annotation = github::error(self.subject.as_deref(), message);
+            self.write(|stdout| writeln!(stdout, "{annotation}"));
+        }
     }
 
     pub fn json_error(&mut self, message: &str) {
@@ -225,7 +244,12 @@ impl Output {
     fn write_stderr(&mut self, bytes: &[u8]) {
         // Keeps the order when both streams go to one place.
         self.write(Write::flush);
-        let _ = io::stderr().write_all(bytes);
+        let _ = match self.format {
+            Format::Text | Format::Json => io::stderr().write_all(bytes),
+            Format::Github => {
+                io::stderr().write_all(github::inert(&String::from_utf8_lossy(bytes)).as_bytes())
+            }
+        };
     }
 }
 

@@ -36,9 +36,9 @@ pub fn smt2(design: &Design, request: &Request) -> Result<Vec<Script>, Error> {
     let mut taken = FxHashSet::default();
     let each = scripts(design, request)?.into_iter().map(|listed| {
         let (id, statement) = (one_line(&listed.id), one_line(&listed.statement));
-        let quoted = id.replace('"', "\"\"").replace('\\', "/");
+        let quoted = string_literal(&id);
         let queries = (listed.texts.iter())
-            .map(|query| format!("; {id}: {statement}\n(echo \"{quoted}\")\n{query}(reset)\n\n"));
+            .map(|query| format!("; {id}: {statement}\n(echo {quoted})\n{query}(reset)\n\n"));
         Script {
             file_name: file_name(&id, &mut taken),
             text: queries.collect(),
@@ -50,6 +50,16 @@ pub fn smt2(design: &Design, request: &Request) -> Result<Vec<Script>, Error> {
 fn one_line(text: &str) -> String {
     let breaks = |letter: char| letter.is_control() || letter.is_whitespace();
     text.replace(breaks, " ")
+}
+
+/// In SMT-LIB a string is printable ASCII, with `\u{..}` for any other letter.
+fn string_literal(text: &str) -> String {
+    let letters = text.chars().map(|letter| match letter {
+        '"' => "\"\"".into(),
+        ' '..='~' if letter != '\\' => letter.to_string(),
+        _ => letter.escape_unicode().to_string(),
+    });
+    format!("\"{}\"", String::from_iter(letters))
 }
 
 fn file_name(id: &str, taken: &mut FxHashSet<String>) -> String {

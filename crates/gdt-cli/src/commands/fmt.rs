@@ -29,6 +29,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
                 text = text.or((file.as_os_str() == "-" && !args.check).then_some(formatted));
             }
             Err(error) => {
+                out.set_subject(file);
                 out.explain(&error);
                 refused.push(file.display().to_string());
             }

@@ -66,6 +66,48 @@ fn z3_agrees_with_each_status() {
     assert!(statuses.contains(&"proved") && statuses.contains(&"failed"));
 }
 
+/// The ids of a design's exported queries, each of which cvc5 must refute.
+fn checked_by_cvc5(sandbox: &Sandbox, design: &str) -> Vec<String> {
+    let export = ["export", design, "--to=smt2", "-o", "all.smt2"];
+    sandbox.gdt(&export).exits(0);
+    let run = Run::of(
+        sandbox
+            .program("cvc5")
+            .args(["--tlimit-per=60000", "all.smt2"]),
+    )
+    .exits(0);
+    let lines = Vec::from_iter(run.stdout.lines());
+    let text = fs::read_to_string(sandbox.path("all.smt2")).unwrap();
+    assert_eq!(lines.len(), 2 * text.matches("(check-sat)").count());
+    let each = lines.chunks(2).map(|pair| {
+        assert_eq!(pair[1], "unsat", "{} in {design}", pair[0]);
+        pair[0].trim_matches('"').to_owned()
+    });
+    each.collect()
+}
+
+#[test]
+fn cvc5_agrees_with_each_proof_of_an_example() {
+    let sandbox = Sandbox::new();
+    for design in files_under(repository("examples"), "gdt") {
+        assert!(!checked_by_cvc5(&sandbox, design.to_str().unwrap()).is_empty());
+    }
+}
+
+#[test]
+fn cvc5_reads_names_outside_ascii() {
+    let sandbox = Sandbox::new();
+    let design = "agent Röver { var größe, gru00f6u00dfe, 𠮷: 0..3;
+        action füll { pre größe < 3; post größe' == größe + 1; }
+        behaviour { if größe + gru00f6u00dfe + 𠮷 == 0 { ns goal 満: größe == 1 do füll; } } }";
+    sandbox.write("d.gdt", design);
+    let ids = checked_by_cvc5(&sandbox, "d.gdt");
+    assert!(
+        ids.contains(&r"R\u{f6}ver.\u{6e80}/satisfaction".into()),
+        "{ids:?}"
+    );
+}
+
 #[test]
 fn a_folder_gets_a_file_for_each_obligation() {
     let sandbox = Sandbox::new();

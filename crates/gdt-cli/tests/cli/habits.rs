@@ -162,6 +162,42 @@ fn annotations_have_the_place_and_escape_the_text() {
 }
 
 #[test]
+fn annotations_have_the_labels_and_the_unreadable_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.gdt", "const N: int = 1;\nconst N: int = 2;");
+    let report = sandbox.gdt(&["check", "d.gdt", "--format=json"]).json();
+    let [first, second] = [0, 1].map(|at| &report["diagnostics"][0]["labels"][at]["message"]);
+    let [first, second] = [first, second].map(|label| label.as_str().unwrap());
+    for command in ["check", "prove"] {
+        let run = sandbox.gdt(&[command, "d.gdt", "gone.gdt", "--format=github"]);
+        run.exits(2)
+            .says(&format!("{first}%0Ad.gdt:1: {second}"))
+            .says("\n::error file=gone.gdt,title=gdt::cannot read `gone.gdt`");
+    }
+    for command in ["check", "fmt", "explore"] {
+        let run = sandbox.gdt(&[command, "gone.gdt", "--format=github"]);
+        run.exits(2).says("title=gdt::cannot read `gone.gdt`");
+    }
+}
+
+#[test]
+fn no_file_name_or_source_line_starts_a_workflow_command() {
+    let sandbox = Sandbox::new();
+    for name in ["::notice::a.gdt", "b\n ::notice::.gdt", "c##[notice].gdt"] {
+        sandbox.write(name, format!("{WRONG}   // ##[notice]"));
+        for command in [&["prove", name][..], &["fmt", "--check"]] {
+            let run = sandbox.gdt(&[command, &[name, "--format=github"]].concat());
+            let lines = run.stdout.lines().chain(run.stderr.lines());
+            for line in lines.filter(|line| !line.starts_with("::error file=")) {
+                let is_command = line.trim_start().starts_with("::") || line.contains("##[");
+                assert!(!is_command, "{run}");
+            }
+            run.exits(1);
+        }
+    }
+}
+
+#[test]
 fn watching_proves_again_when_an_import_changes() {
     let sandbox = Sandbox::new();
     sandbox.write("limit.gdt", "const LIMIT: int = 1;");

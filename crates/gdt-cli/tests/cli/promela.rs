@@ -16,15 +16,7 @@ impl Pan {
     fn build(sandbox: Sandbox) -> Self {
         let made = Run::of(sandbox.program("spin").args(["-a", "m.pml"])).exits(0);
         assert!(!made.stdout.contains("rror"), "{made}");
-        let flags = [
-            "-O0",
-            "-w",
-            "-DNOFAIR",
-            "-DVECTORSZ=4096",
-            "-o",
-            "pan",
-            "pan.c",
-        ];
+        let flags = ["-O0", "-w", "-o", "pan", "pan.c"];
         Run::of(sandbox.program("cc").args(flags)).exits(0);
         Self(sandbox)
     }
@@ -32,7 +24,7 @@ impl Pan {
     /// What it prints, and whether it found nothing.
     fn search(&self, claim: &[&str]) -> (String, bool) {
         let mut pan = self.0.program(self.0.path("pan").to_str().unwrap());
-        let run = Run::of(pan.args(["-a", "-n", "-w18", "-m200000"]).args(claim));
+        let run = Run::of(pan.args(["-a", "-n", "-w18"]).args(claim));
         let passed = run.stdout.contains("errors: 0");
         let failed = ["assertion violated", "acceptance cycle (at"];
         let is_whole = !run.stdout.contains("too small") && !run.stdout.contains("invalid array");
@@ -160,6 +152,24 @@ fn mars_has_at_most_twice_the_states() {
         passed && (ours..=2 * ours).contains(&theirs),
         "{ours} states, and\n{output}"
     );
+}
+
+#[test]
+fn long_runs_and_large_states_need_no_flag() {
+    let counting = |plan| format!("agent A {{ var x: 0..6000 = 0; behaviour {{ {plan} }} }}");
+    let mut tally = Tally::default();
+    for design in [
+        counting("goal g: false iter { x := x + 1; }"),
+        counting("goal g: false iter { x := min(x + 1, 6000); }"),
+        counting("goal g: false iter { x := (x + 1) % 6000; }"),
+        counting("goal g: x == 6000 iter { x := x + 1; }"),
+        "agent A { var cut: array[1..40, 1..40] of bool = false; action mow { post cut'[1, 1]; }
+           behaviour { ns goal done: cut[1, 1] do mow; } }"
+            .into(),
+    ] {
+        tally.compare(&design);
+    }
+    assert_eq!((tally.faulty, tally.right), (3, 2));
 }
 
 #[test]

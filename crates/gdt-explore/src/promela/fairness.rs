@@ -91,7 +91,9 @@ impl<'m> Writer<'_, 'm> {
         }
     }
 
-    pub(super) fn declare_bookkeeping(&self, out: &mut Text) {
+    /// Returns how many cells a state has for these.
+    pub(super) fn declare_bookkeeping(&self, out: &mut Text) -> usize {
+        let mut cells = 0;
         let (fair, threads) = (self.needs_fairness(), self.has_threads());
         let demands = self.demands().len();
         let turn = if demands < 255 {
@@ -117,6 +119,7 @@ impl<'m> Writer<'_, 'm> {
         ] {
             if is_used {
                 out.line(format_args!("{declaration};  /* {remark} */"));
+                cells += 1;
             }
         }
         for (name, count, remark) in [
@@ -148,8 +151,10 @@ impl<'m> Writer<'_, 'm> {
         ] {
             if count > 0 {
                 out.line(format_args!("byte {name}[{count}];  /* {remark} */"));
+                cells += count;
             }
         }
+        cells
     }
 
     fn see(&mut self, probe: usize, shown: &Term) {

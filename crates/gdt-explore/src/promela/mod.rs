@@ -31,11 +31,19 @@ use ways::Reach;
 
 /// Bytes of expressions that one model may take to work out.
 const MOST_WORK: usize = 1 << 28;
+/// SPIN runs 255 processes, of which the world, the clock, `init` and the claim are four.
+const MOST_MEMBERS: usize = 251;
+/// In a state, for each process and for the verifier's own fields, with room to spare.
+const BYTES_PER_PROCESS: usize = 16;
+const SPARE_BYTES: usize = 1024;
 
 const USAGE: &str = "\
 spin -a FILE && cc -O2 -o pan pan.c
-./pan -a -m1000000                     every fault
-./pan -a -m1000000 -N property_NAME    one property
+./pan -a                     every fault
+./pan -a -N property_NAME    one property
+
+All holds if it prints `errors: 0` and not `Search not completed`. The model takes the design's
+assumptions to be possible, which only `gdt explore` checks.
 
 Fairness is part of the model, so do not pass -f. A failed assertion names its fault and the
 design's line. An acceptance cycle of `faults` is a termination or a starvation fault.";
@@ -61,6 +69,11 @@ pub fn promela<'m>(
         refusal: None,
     };
     writer.require_finite_variables();
+    if let Some(member) = machine.members.get(MOST_MEMBERS) {
+        let label = format!("SPIN runs at most {MOST_MEMBERS} agents");
+        let help = "choose a smaller team with `--set`";
+        writer.refuse(machine.design[member.agent].name.span, &label, help);
+    }
     for member in 0..machine.members.len() {
         writer.member(member);
     }
@@ -163,8 +176,13 @@ impl Writer<'_, '_> {
         for kind in &self.kinds {
             head.line(format_args!("hidden byte {kind}_at_line;"));
         }
-        self.storage.declare(&mut head);
-        self.declare_bookkeeping(&mut head);
+        let cells = self.storage.declare(&mut head) + self.declare_bookkeeping(&mut head);
+        let bytes = cells * size_of::<i32>() + machine.members.len() * BYTES_PER_PROCESS;
+        head.line("\n/* Without these, the verifier gives up on a long run or a large state. */");
+        head.line("c_decl {\n\\#if !defined(SC) && !defined(BFS) && !defined(NCORE)");
+        head.line("\\#define SC\n\\#endif\n\\#ifndef VECTORSZ");
+        let bytes = (bytes + SPARE_BYTES).next_multiple_of(8);
+        head.line(format_args!("\\#define VECTORSZ {bytes}\n\\#endif\n}}"));
         head.finish() + &self.out.finish()
     }
 }

@@ -196,7 +196,8 @@ impl<'m> Storage<'m> {
         format!("next[{}]", self.scratch - 1)
     }
 
-    pub fn declare(&self, out: &mut Text) {
+    /// Returns how many cells a state has for these.
+    pub fn declare(&self, out: &mut Text) -> usize {
         out.line("\n/* An enum counts from 0, and an array's cells lie row by row. */");
         for store in &self.stores {
             let length = if store.is_array {
@@ -222,5 +223,6 @@ impl<'m> Storage<'m> {
                 "{ty} next[{count}];  /* values being chosen; 0 between steps */"
             ));
         }
+        self.homes.len() + self.most_scratch.0
     }
 }
