@@ -52,6 +52,9 @@ pub fn fault_json(run: &Run) -> Option<Value> {
     if let Some(start) = run.trace.loop_start {
         object["loop_start"] = start.into();
     }
+    if run.fault().is_some_and(|fault| fault.is_assumption) {
+        object["assumption"] = true.into();
+    }
     Some(object)
 }
 

@@ -14,7 +14,7 @@ use crate::{Design, Error, ErrorKind};
 
 pub struct Exploration {
     pub parameters: Map<String, Json>,
-    /// Of the faults. `None` if one property was asked for, and no fault turned up on the way.
+    /// Of the faults. `None` if one property was asked for, and a slice shows that there are none.
     pub report: Option<Report>,
     pub properties: Vec<PropertyReport>,
 }
@@ -33,7 +33,7 @@ impl Exploration {
 /// What is to be checked.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    /// Only this property, and no faults.
+    /// Only this property. Faults are searched for all the same, since one may cut its runs short.
     pub property: Option<&'a str>,
     pub slicing: bool,
 }
@@ -55,16 +55,11 @@ pub fn explore(
     with_watches(design, &[], &properties, |machine, watches| {
         Ok(pool.install(|| {
             let mut checker = PropertyChecker::new(machine, options);
-            let report = scope
-                .property
-                .is_none()
-                .then(|| checker.whole().report(options));
+            let report = checker.faults(scope.slicing && scope.property.is_some());
             let properties = watches
                 .iter()
                 .map(|watch| checker.check(watch, scope.slicing));
             let properties = properties.collect();
-            // A property may hold only because a fault cuts the runs short.
-            let report = report.or_else(|| Some(checker.whole_with_faults()?.report(options)));
             Exploration {
                 parameters: machine.parameters(),
                 report,

@@ -52,6 +52,7 @@ pub mod internal {
     pub use crate::threads::{thread_pool, with_large_stack};
     pub use gdt_automata as automata;
     pub use gdt_core as core;
+    pub use gdt_explore as search;
     pub use gdt_po as po;
     pub use gdt_smt as smt;
 

@@ -84,7 +84,7 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> 
     with_watches(design, &values, property.as_slice(), |machine, watches| {
         let judged = match watches {
             [watch] => run::judge(machine, watch, &trace).map(Followed::from),
-            _ => run::replay(machine, &trace).map(Followed::from),
+            _ => gdt_explore::replay(machine, &trace, &Default::default()).map(Followed::from),
         };
         judged.map_err(|mismatch| refuse(mismatch.to_string()))
     })

@@ -7,56 +7,76 @@ use gdt_automata::machine::{Fairness, Fault, Stay, Stepper, Suspect};
 use rayon::prelude::*;
 
 use crate::fair::{Graph, Hunt, Link, Region};
-use crate::{Cursor, Move, Options, Space, StateId};
+use crate::space::{Move, at_some_reading};
+use crate::{Cursor, Limit, Options, Space, StateId};
 
-/// A cycle through a state. With no moves, the run stays in that state.
-#[derive(Clone, Debug)]
-pub struct Lasso {
-    pub entry: StateId,
-    pub moves: Vec<Move>,
+/// A fault of the endless runs from a state.
+pub(crate) struct Endless {
+    pub fault: Fault,
+    pub state: StateId,
+    /// A fair cycle through the state. With no moves, the run stays there. `None` if no run is fair.
+    pub cycle: Option<Vec<Move>>,
 }
 
 impl Space<'_> {
-    /// For each suspect, the fair cycle that is nearest to a start, if it has one.
-    pub(crate) fn endless(&self, options: &Options) -> Vec<(Fault, Lasso)> {
+    /// For each kind and place, the fault that is nearest to a start. With a limit, there may be more.
+    pub(crate) fn endless(&self, options: &Options) -> (Vec<Endless>, Option<Limit>) {
         let fairness = Fairness::new(self.machine);
-        let hunt = |suspect: &Suspect| {
+        let hunt = |suspect: &Suspect, room: usize| {
+            let mut cursor = self.cursor();
+            let stays = |&state: &StateId| cursor.always(state, suspect.stay);
             let region = Region {
-                vertices: self.states_where(suspect.stay),
+                vertices: (0..self.expanded as StateId).filter(stays).collect(),
                 banned: Vec::from_iter(suspect.never),
             };
-            let hunt = Hunt::new(self.cursor(), &fairness, options, suspect.repeats, &[]);
-            let (entry, moves) = hunt.nearest(&region)?;
-            Some((suspect.fault, Lasso { entry, moves }))
+            let mut hunt = Hunt::new(cursor, &fairness, options, room).repeating(suspect.repeats);
+            let found = hunt.nearest(&region).map(|(state, cycle)| Endless {
+                fault: suspect.fault,
+                state,
+                cycle: Some(cycle),
+            });
+            (found, hunt.limit)
         };
-        let suspects = fairness
-            .suspects
-            .par_iter()
-            .filter(|suspect| options.wants(&suspect.fault));
-        let mut found: Vec<_> = suspects.filter_map(hunt).collect();
-        found.sort_by_key(|(fault, lasso)| (fault.kind, fault.span, lasso.entry));
-        found.dedup_by_key(|(fault, _)| (fault.kind, fault.span));
-        found
-    }
-
-    fn states_where(&self, stay: Stay) -> Vec<StateId> {
-        let (expanded, mut cursor) = (0..self.expanded as StateId, self.cursor());
-        match stay {
-            Stay::Inside(thread, node) => {
-                let rests = self.machine.threads[thread].rests.iter();
-                let is_inside: Vec<_> = rests.map(|rest| rest.within.contains(&node)).collect();
-                let rest = |state| self.layout.rest_of(self.store.get(state), thread);
-                expanded.filter(|&state| is_inside[rest(state)]).collect()
+        // One that has too little room beside the others gets it all, so threads change no verdict.
+        let room = options.max_memory.saturating_sub(self.bytes());
+        let share = room / rayon::current_num_threads().min(fairness.suspects.len().max(1));
+        let hunted = fairness.suspects.par_iter().map(|it| (it, hunt(it, share)));
+        let (mut found, mut limit) = (Vec::new(), None);
+        for (suspect, mut result) in hunted.collect::<Vec<_>>() {
+            if share < room && matches!(result.1, Some(Limit::Memory(_))) {
+                result = hunt(suspect, room);
             }
-            Stay::While(code) => expanded
-                .filter(|&state| cursor.at(state).evaluate(code) == Ok(1))
-                .collect(),
+            found.extend(result.0);
+            limit = limit.or(result.1);
+        }
+        let (impossible, stopped) = self.impossible_assumptions(options);
+        found.extend(impossible);
+        found.sort_by_key(|it| (it.fault.kind, it.fault.span, it.state));
+        found.dedup_by_key(|it| (it.fault.kind, it.fault.span));
+        (found, limit.or(stopped))
+    }
+}
+
+impl Cursor<'_, '_> {
+    /// Whether it is true of the state, whatever the sensors read.
+    #[inline]
+    pub(crate) fn always(&mut self, state: StateId, stay: Stay) -> bool {
+        match stay {
+            Stay::Inside(thread, node) => self.space.rest(state, thread).within.contains(&node),
+            Stay::While(code) => {
+                let fails = |stepper: &mut Stepper| (stepper.evaluate(code) != Ok(1)).then_some(());
+                at_some_reading(self.at(state), fails).is_none()
+            }
         }
     }
 }
 
 impl<'m> Graph<'m> for Cursor<'_, 'm> {
     const CAN_REST: bool = true;
+
+    fn stepper(&mut self) -> &mut Stepper<'m> {
+        &mut self.stepper
+    }
 
     fn at(&mut self, state: StateId) -> &mut Stepper<'m> {
         Cursor::at(self, state)

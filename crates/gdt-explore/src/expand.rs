@@ -5,10 +5,11 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gdt_automata::machine::{End, Fault, Gap, Stepper};
+use gdt_automata::machine::{End, Event, Fault, Gap, Stepper};
+use gdt_core::design::NodeId;
 
 use crate::search::{Place, Sighting, is_new};
-use crate::space::all_steps;
+use crate::space::{all_steps, at_some_reading};
 use crate::store::{Store, same};
 use crate::{Limit, Options, Space, StateId};
 
@@ -26,6 +27,9 @@ pub(crate) struct Finds {
     pub sightings: Vec<Sighting>,
     pub gaps: BTreeSet<Gap>,
     pub transitions: u64,
+    pub work: u64,
+    pub failing_goals: Vec<NodeId>,
+    pub failing_members: Vec<usize>,
     /// Some successors were dropped.
     pub cut: Option<Limit>,
 }
@@ -67,12 +71,15 @@ impl<'a, 'm> Batch<'a, 'm> {
             distinct: 0,
             finds: Finds::default(),
         };
+        let before = stepper.work();
+        stepper.limit_work(self.options.work_left(self.space.work));
         for state in states {
             if run.finds.cut.is_none() {
                 run.expand(stepper, state as StateId);
             }
         }
         run.sift();
+        run.finds.work = stepper.work() - before;
         run.finds
     }
 }
@@ -84,8 +91,10 @@ impl<'m> Run<'_, 'm> {
         layout.unpack(source, stepper.words_mut());
         let flow = all_steps(stepper, &mut |stepper, end| {
             match end {
+                _ if stepper.is_spent() => return Break(()),
                 End::Taken if stepper.is_idle() => {}
                 End::Taken => {
+                    self.note_failures(stepper);
                     let start = self.pending.len();
                     source.iter().for_each(|&word| self.pending.push(word));
                     layout.update(stepper, &mut self.pending[start..]);
@@ -106,16 +115,35 @@ impl<'m> Run<'_, 'm> {
         });
         if flow.is_continue()
             && refusals > 1
-            && let Some(fault) = stepper.deadlock()
+            && let Some((fault, _)) = at_some_reading(stepper, Stepper::deadlock)
         {
             self.sight(fault, Place::State(state));
+        }
+        if stepper.is_spent() {
+            self.finds.cut = Some(Limit::Work);
+        }
+    }
+
+    #[inline]
+    fn note_failures(&mut self, stepper: &Stepper) {
+        fn add<T: PartialEq>(all: &mut Vec<T>, one: T) {
+            if !all.contains(&one) {
+                all.push(one);
+            }
+        }
+        for event in stepper.events() {
+            match (*event, stepper.mover()) {
+                (Event::Failed(goal), _) => add(&mut self.finds.failing_goals, goal),
+                (Event::Ended(false), Some(member)) => add(&mut self.finds.failing_members, member),
+                _ => {}
+            }
         }
     }
 
     #[cold]
     fn sight(&mut self, fault: Fault, place: Place) {
         let known = [&self.batch.space.sightings, &self.finds.sightings];
-        if known.iter().all(|seen| is_new(seen, &fault)) && self.batch.options.wants(&fault) {
+        if known.iter().all(|seen| is_new(seen, &fault)) {
             self.finds.sightings.push(Sighting { fault, place });
         }
     }

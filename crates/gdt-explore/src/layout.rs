@@ -1,11 +1,12 @@
 //! States as a few words of bit fields.
 //!
-//! Each lasting variable has a field as wide as its type needs. Each thread has a section: where it
+//! Each lasting variable has a field as wide as its type needs, but a sensor only if it can be
+//! locked, and that is blank while it is not. Each thread has a section: where it
 //! rests, then only the saved values that this rest keeps. So dead values are forgotten, and values
 //! that are never alive together share their bits.
 
 use gdt_automata::machine::formula::{Slot, Word};
-use gdt_automata::machine::{Machine, Stepper};
+use gdt_automata::machine::{Machine, Sensors, Stepper};
 
 #[derive(Clone, Copy, Default)]
 struct Field {
@@ -49,6 +50,8 @@ pub(crate) struct Layout {
     lasting: Vec<Field>,
     /// For each variable's slot. A local has none here: a thread's section has it.
     by_slot: Vec<Option<Field>>,
+    /// The sensors that can be locked.
+    lockable: Vec<(usize, Vec<Field>)>,
     sections: Vec<Section>,
     /// For each member, its registers and its threads but the first.
     schedulers: Vec<(Vec<Field>, Vec<usize>)>,
@@ -114,9 +117,13 @@ impl Allocator<'_> {
 }
 
 impl Layout {
-    pub fn new(machine: &Machine) -> Self {
+    /// `dropped` are further variables, in order, that get no field.
+    pub fn new(machine: &Machine, sensors: &Sensors, dropped: &[usize]) -> Self {
         let mut bits = Allocator { machine, next: 0 };
-        let mut slots: Vec<Slot> = machine.lasting_slots().collect();
+        let is_kept = |at: usize| !sensors.contains(at) && dropped.binary_search(&at).is_err();
+        let kept = (0..).zip(&machine.variables);
+        let kept = kept.filter(|(at, variable)| !variable.is_local && is_kept(*at));
+        let mut slots = Vec::from_iter(kept.flat_map(|(_, variable)| variable.slots.clone()));
         // Whole words first, so that they leave no gaps.
         slots.sort_by_key(|&slot| machine.domains[slot as usize].count().is_some());
         let mut lasting: Vec<_> = slots.into_iter().map(|slot| bits.field(slot)).collect();
@@ -124,6 +131,12 @@ impl Layout {
         for field in &lasting {
             by_slot[field.slot as usize] = Some(*field);
         }
+        let lockable = sensors.lockable.iter().map(|&at| {
+            let slots = machine.variables[at].slots.clone();
+            (at, Vec::from_iter(slots.map(|slot| bits.field(slot))))
+        });
+        let lockable = Vec::from_iter(lockable);
+        lasting.extend(lockable.iter().flat_map(|sensor| &sensor.1));
         let schedulers = machine.members.iter().map(|member| {
             let registers: Vec<_> = member
                 .registers
@@ -141,6 +154,7 @@ impl Layout {
             width: bits.next.div_ceil(64).max(1) as usize,
             lasting,
             by_slot,
+            lockable,
             sections,
             schedulers,
         }
@@ -165,17 +179,36 @@ impl Layout {
         }
     }
 
-    pub fn pack(&self, words: &[Word], packed: &mut [u64]) {
+    pub fn pack(&self, stepper: &mut Stepper, packed: &mut [u64]) {
+        let words = stepper.words();
         packed.fill(0);
         for field in &self.lasting {
             field.put(packed, words[field.slot as usize]);
         }
         (0..self.sections.len()).for_each(|thread| self.pack_section(thread, words, packed));
+        self.pack_locked(stepper, packed);
+    }
+
+    #[inline]
+    fn pack_locked(&self, stepper: &mut Stepper, packed: &mut [u64]) {
+        for (sensor, fields) in &self.lockable {
+            let is_locked = stepper.is_locked(*sensor);
+            for field in fields {
+                let value = if is_locked {
+                    stepper.read(field.slot)
+                } else {
+                    field.low
+                };
+                field.put(packed, value);
+            }
+        }
     }
 
     /// Turns the packed state before a step into the one after.
     #[inline]
-    pub fn update(&self, stepper: &Stepper, packed: &mut [u64]) {
+    pub fn update(&self, stepper: &mut Stepper, packed: &mut [u64]) {
+        stepper.add_work(1 + self.width as u64 / 16);
+        self.pack_locked(stepper, packed);
         let words = stepper.words();
         for &(slot, _) in stepper.written() {
             if let Some(Some(field)) = self.by_slot.get(slot as usize) {

@@ -5,9 +5,13 @@
 //!
 //! [`Space::search`] finds the reachable states breadth first, and the faults of single steps and
 //! states. It stores no edges: a [`Cursor`] takes a state's steps again when they are wanted.
-//! [`explore`] adds the search for fair cycles, and gives a [`Report`].
+//! [`explore`] adds the searches for fair cycles and impossible assumptions, and gives a [`Report`].
+//! [`refute`] takes random walks instead.
 
+mod assumptions;
+mod blame;
 mod components;
+mod concrete;
 pub mod count;
 pub mod cover;
 mod cycles;
@@ -24,10 +28,10 @@ mod store;
 mod temporal;
 
 pub use components::Components;
-pub use cycles::Lasso;
+pub use gdt_automata::run::{Refutation, refute, shorten};
 pub use limits::{Limit, Options, Progress};
 pub use promela::promela;
-pub use report::{Report, Verdict, explore};
+pub use report::{Report, Verdict, explore, replay};
 pub use slice::{Dropped, Subtree};
-pub use space::{Cursor, Edge, Move, Space, StateId};
+pub use space::{Cursor, Edge, Space, StateId};
 pub use temporal::{PropertyChecker, PropertyReport};

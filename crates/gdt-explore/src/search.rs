@@ -9,13 +9,15 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use gdt_automata::machine::formula::{Slot, Word};
-use gdt_automata::machine::{Chooser, End, Fault, Machine, Stepper};
+use gdt_automata::machine::{End, Fault, Machine, Sensors, Stepper};
 use gdt_automata::run::{Step, Trace};
 use gdt_core::fault::FaultKind;
 use rayon::prelude::*;
 
+use crate::concrete::Path;
 use crate::expand::Batch;
 use crate::layout::Layout;
+use crate::space::at_some_reading;
 use crate::store::Store;
 use crate::{Limit, Options, Progress, Space, StateId};
 
@@ -52,23 +54,56 @@ pub(crate) fn is_new(sightings: &[Sighting], fault: &Fault) -> bool {
 impl<'m> Space<'m> {
     /// Runs on the current rayon pool.
     pub fn search(machine: &'m Machine<'m>, options: &Options) -> Self {
-        let layout = Layout::new(machine);
-        let capacity = options.capacity(machine, layout.width);
-        let mut space = Space {
+        Self::search_without(machine, Sensors::new(machine), &[], options)
+    }
+
+    /// `dropped` are variables, in order, on which no step depends. With any, it has no traces.
+    pub(crate) fn search_without(
+        machine: &'m Machine<'m>,
+        sensors: Sensors,
+        dropped: &[usize],
+        options: &Options,
+    ) -> Self {
+        let mut space = Self::empty(machine, sensors, dropped);
+        let capacity = options.capacity(machine, space.layout.width);
+        space.limit = (!options.initial.is_empty()).then_some(Limit::Request);
+        space.add_initial_states(options, capacity);
+        space.expand_all(options, capacity);
+        space
+    }
+
+    /// The states that a stepper with these words can get to. It has no traces.
+    pub(crate) fn search_from(machine: &'m Machine<'m>, words: &[Word], options: &Options) -> Self {
+        let mut space = Self::empty(machine, Sensors::new(machine), &[]);
+        let (mut stepper, mut packed) = (space.cursor().stepper, vec![0; space.layout.width]);
+        stepper.words_mut().copy_from_slice(words);
+        space.layout.pack(&mut stepper, &mut packed);
+        space.store.extend(&packed, 1);
+        space.initial = 1;
+        let (most, limit) = options.capacity(machine, space.layout.width);
+        space.expand_all(options, (most.max(1), limit));
+        space
+    }
+
+    fn empty(machine: &'m Machine<'m>, sensors: Sensors, dropped: &[usize]) -> Self {
+        let layout = Layout::new(machine, &sensors, dropped);
+        Space {
             machine,
+            sensors,
             store: Store::new(layout.width),
             layout,
             initial: 0,
             expanded: 0,
             lineage: Vec::new(),
             sightings: Vec::new(),
+            crowded_start: None,
             transitions: 0,
+            work: 0,
+            failing_goals: BTreeSet::new(),
+            failing_members: BTreeSet::new(),
             gaps: BTreeSet::new(),
-            limit: (!options.initial.is_empty()).then_some(Limit::Request),
-        };
-        space.add_initial_states(options, capacity);
-        space.expand_all(options, capacity);
-        space
+            limit: None,
+        }
     }
 
     fn expand_all(&mut self, options: &Options, capacity: (usize, Limit)) {
@@ -81,15 +116,15 @@ impl<'m> Space<'m> {
                 self.limit = Some(Limit::Time);
                 break;
             }
-            if options.wanted.is_some() && !self.sightings.is_empty() {
-                self.limit = Some(Limit::Request);
+            if options.work_left(self.work) == 0 {
+                self.limit = self.limit.or(Some(Limit::Work));
                 break;
             }
             if self.store.len() > SMALL_SEARCH {
                 self.store.reserve(capacity.0);
             }
             let states = self.expanded..self.store.len().min(self.expanded + allowance);
-            let (count, before) = (states.len() as u64, self.transitions);
+            let (count, before, work_before) = (states.len() as u64, self.transitions, self.work);
             self.expanded = states.end;
             if self.expand_batch(
                 states,
@@ -102,7 +137,9 @@ impl<'m> Space<'m> {
             }
             // The pace depends on the states alone, so limits cut at the same one on any machine.
             let words = (self.transitions - before) * self.layout.width as u64;
-            let fitting = (BATCH_WORDS * count / words.max(1)) as usize;
+            let affordable =
+                options.work_left(self.work) / (self.work - work_before).div_ceil(count).max(1);
+            let fitting = (BATCH_WORDS * count / words.max(1)).min(affordable) as usize;
             allowance = fitting.clamp(1, (4 * allowance).min(RUN * BATCH));
             if let Some(progress) = options.progress {
                 progress(Progress {
@@ -115,19 +152,31 @@ impl<'m> Space<'m> {
     }
 
     fn add_initial_states(&mut self, options: &Options, (most, limit): (usize, Limit)) {
-        let mut stepper = Stepper::new(self.machine, Chooser::All);
-        let mut packed = vec![0; self.layout.width];
-        let flow = stepper.start(&given_values(self.machine, options), &mut |stepper, end| {
+        let (mut stepper, mut packed) = (self.cursor().stepper, vec![0; self.layout.width]);
+        stepper.limit_work(options.work_left(0) / 2);
+        let mut given = given_values(self.machine, options);
+        let is_given = BTreeSet::from_iter(given.iter().map(|it| it.0));
+        let free = self
+            .sensors
+            .unconstrained_at_start(self.machine)
+            .into_iter();
+        let free = free.filter(|slot| !is_given.contains(slot));
+        given.extend(free.map(|slot| (slot, self.machine.domains[slot as usize].low)));
+        let mut seen = 0_usize;
+        let flow = stepper.start(&given, &mut |stepper, end| {
             match end {
+                _ if stepper.is_spent() => return Break(()),
                 End::Taken => {
-                    self.layout.pack(stepper.words(), &mut packed);
+                    seen += 1;
+                    stepper.add_work(1 + u64::from(self.machine.variable_slots / 16));
+                    self.layout.pack(stepper, &mut packed);
                     if !self.store.extend(&packed, most)
-                        || (self.store.len().is_multiple_of(RUN) && options.is_late())
+                        || (seen.is_multiple_of(RUN) && options.is_late())
                     {
                         return Break(());
                     }
                 }
-                End::Fault(fault) if options.wants(&fault) && is_new(&self.sightings, &fault) => {
+                End::Fault(fault) if is_new(&self.sightings, &fault) => {
                     let state = (fault.kind != FaultKind::Vacuity).then(|| stepper.record_start());
                     self.sightings.push(Sighting {
                         fault,
@@ -139,14 +188,12 @@ impl<'m> Space<'m> {
             }
             Continue(())
         });
+        self.work = stepper.work();
         if flow.is_break() {
             // They cannot all be searched, so leave room to follow some of them far.
-            self.limit = Some(if options.is_late() {
-                Limit::Time
-            } else {
-                limit
-            });
-            self.store.truncate(most.div_ceil(256));
+            self.limit = options.stops(&stepper, false).or(Some(limit));
+            self.crowded_start = Some(self.spreads());
+            self.store.truncate(self.store.len().div_ceil(256));
         }
         self.initial = self.store.len();
     }
@@ -164,7 +211,7 @@ impl<'m> Space<'m> {
         let expand = |first: usize| {
             let spare = || steppers.lock().unwrap_or_else(PoisonError::into_inner);
             let stepper = spare().pop();
-            let mut stepper = stepper.unwrap_or_else(|| Stepper::new(self.machine, Chooser::All));
+            let mut stepper = stepper.unwrap_or_else(|| self.cursor().stepper);
             let finds = batch.expand(&mut stepper, first..states.end.min(first + run));
             spare().push(stepper);
             (first, finds)
@@ -193,6 +240,9 @@ impl<'m> Space<'m> {
             is_full |= overflow.or(finds.cut).is_some();
             self.limit = self.limit.or(overflow).or(finds.cut);
             self.transitions += finds.transitions;
+            self.work += finds.work;
+            self.failing_goals.extend(finds.failing_goals);
+            self.failing_members.extend(finds.failing_members);
             self.gaps.extend(finds.gaps);
             for sighting in finds.sightings {
                 if is_new(&self.sightings, &sighting.fault) {
@@ -212,14 +262,22 @@ impl<'m> Space<'m> {
             Place::State(state) | Place::Step(state) => *state,
         };
         let mut cursor = self.cursor();
-        let (start, moves) = cursor.path_to(state);
-        let mut trace = cursor.trace(start, &moves);
-        if let Place::Step(_) = sighting.place {
-            trace
-                .steps
-                .push(cursor.record(state, |end| end == End::Fault(sighting.fault)));
-        }
-        trace
+        let (start, mut moves) = cursor.path_to(state);
+        let in_step = matches!(sighting.place, Place::Step(_)).then_some(sighting.fault);
+        let last = match in_step {
+            Some(fault) => cursor.find(state, |end, _| end == End::Fault(fault)),
+            None => at_some_reading(cursor.at(state), Stepper::deadlock).map(|it| it.1),
+        };
+        moves.push(last.expect("a state has the same faults each time"));
+        let cycle = None;
+        self.trace(
+            &Path {
+                start,
+                moves,
+                cycle,
+            },
+            in_step,
+        )
     }
 }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
-use gdt_automata::machine::{Chooser, End, Gap, Machine, Rest, Stepper, Visit};
-use gdt_automata::run::{Step, Trace};
+use gdt_automata::machine::formula::Sensed;
+use gdt_automata::machine::{Decision, End, Gap, Machine, Rest, Sensors, Stepper, Visit};
+use gdt_core::design::NodeId;
 
 use crate::Limit;
+use crate::blame::Spread;
 use crate::layout::Layout;
 use crate::search::Sighting;
 use crate::store::Store;
@@ -16,8 +18,11 @@ use crate::store::Store;
 pub type StateId = u32;
 
 /// The states that a search has found. Threads may share it, each with its own [`Cursor`].
+///
+/// A state holds no value of an unlocked [sensor](Sensors): it stands for all of them.
 pub struct Space<'m> {
     pub machine: &'m Machine<'m>,
+    pub(crate) sensors: Sensors,
     pub(crate) layout: Layout,
     pub(crate) store: Store,
     pub(crate) initial: usize,
@@ -27,21 +32,45 @@ pub struct Space<'m> {
     /// led to. It takes the place of a parent for each state.
     pub(crate) lineage: Vec<(StateId, StateId)>,
     pub(crate) sightings: Vec<Sighting>,
+    /// Of the initial states, if they were too many to keep.
+    pub(crate) crowded_start: Option<Vec<Spread>>,
     pub transitions: u64,
+    /// See [`Stepper::work`].
+    pub work: u64,
+    /// The goals that some step has given up.
+    pub failing_goals: BTreeSet<NodeId>,
+    /// The members that have ended some run of a behaviour in failure.
+    pub failing_members: BTreeSet<usize>,
     pub gaps: BTreeSet<Gap>,
     pub limit: Option<Limit>,
 }
 
-/// One of a state's steps, by its position among them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Move {
-    pub from: StateId,
-    pub position: usize,
+/// Part of a run: the sensors come to lie within a reading, and then perhaps a step is taken.
+#[derive(Clone, Debug)]
+pub(crate) struct Move {
+    pub reading: Vec<Sensed>,
+    pub decision: Option<Decision>,
+}
+
+impl Move {
+    /// The step that is being visited.
+    pub fn step(stepper: &Stepper) -> Self {
+        Self {
+            decision: Some(stepper.decision()),
+            ..Self::look(stepper)
+        }
+    }
+
+    pub fn look(stepper: &Stepper) -> Self {
+        Self {
+            reading: stepper.reading().collect(),
+            decision: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
-    pub id: Move,
     /// `None` if a partial search did not store it.
     pub to: Option<StateId>,
     /// `None` is the world. The stepper's `actor` says which thread it is, or that it is the host.
@@ -57,6 +86,13 @@ impl<'m> Space<'m> {
 
     pub fn initial_states(&self) -> Range<StateId> {
         0..self.initial as StateId
+    }
+
+    /// Whether states hold the value of the variable at this position in [`Machine::variables`].
+    /// If not, it can have any value of its type in any state where it is not locked, and a
+    /// [`Cursor`] shows the lowest.
+    pub fn is_kept(&self, variable: usize) -> bool {
+        !self.sensors.contains(variable)
     }
 
     /// Whether it holds every reachable state, with every step.
@@ -81,23 +117,41 @@ impl<'m> Space<'m> {
     pub fn cursor(&self) -> Cursor<'_, 'm> {
         Cursor {
             space: self,
-            stepper: Stepper::new(self.machine, Chooser::All),
+            stepper: Stepper::sensing(self.machine, &self.sensors),
         }
     }
 }
 
 /// Takes the steps of stored states again.
 pub struct Cursor<'s, 'm> {
-    space: &'s Space<'m>,
-    stepper: Stepper<'m>,
+    pub(crate) space: &'s Space<'m>,
+    pub(crate) stepper: Stepper<'m>,
 }
 
-/// Visits each member's steps, then the world's moves.
+/// Visits each member's steps for each reading, then the world's moves.
+#[inline]
 pub(crate) fn all_steps<'m>(stepper: &mut Stepper<'m>, visit: Visit<'_, 'm>) -> ControlFlow<()> {
     for member in 0..stepper.machine.members.len() {
-        stepper.step(member, visit)?;
+        stepper.for_each_reading(|stepper| stepper.step(member, visit))?;
     }
     stepper.move_world(visit)
+}
+
+/// The first that `find` gives for any reading, with that reading.
+pub(crate) fn at_some_reading<'m, T>(
+    stepper: &mut Stepper<'m>,
+    mut find: impl FnMut(&mut Stepper<'m>) -> Option<T>,
+) -> Option<(T, Move)> {
+    let mut found = None;
+    let _ = stepper.for_each_reading(|stepper| {
+        found = find(stepper).map(|it| (it, Move::look(stepper)));
+        if found.is_some() {
+            Break(())
+        } else {
+            Continue(())
+        }
+    });
+    found
 }
 
 impl<'m> Cursor<'_, 'm> {
@@ -109,18 +163,28 @@ impl<'m> Cursor<'_, 'm> {
     }
 
     /// Visits each step that meets no fault, always in the same order. Meanwhile the stepper holds
-    /// the new state, and the step's `events`.
+    /// the new state, and the step's `events`. A step may be visited for several readings.
     pub fn successors(&mut self, from: StateId, mut visit: impl FnMut(&mut Stepper<'m>, Edge)) {
+        let _ = self.ways(from, |stepper, _, edge| {
+            edge.into_iter().for_each(|edge| visit(stepper, edge));
+            Continue(())
+        });
+    }
+
+    /// Visits each way through a step, with an edge if it is taken.
+    pub(crate) fn ways(
+        &mut self,
+        from: StateId,
+        mut visit: impl FnMut(&mut Stepper<'m>, End, Option<Edge>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         let Space { layout, store, .. } = self.space;
         let mut packed = smallvec::SmallVec::<[u64; 4]>::from_slice(store.get(from));
-        let mut position = 0;
-        let _ = all_steps(self.at(from), &mut |stepper, end| {
-            if let End::Taken = end {
+        all_steps(self.at(from), &mut |stepper, end| {
+            let edge = (end == End::Taken).then(|| {
                 let is_idle = stepper.is_idle();
                 packed.copy_from_slice(store.get(from));
                 layout.update(stepper, &mut packed);
-                let edge = Edge {
-                    id: Move { from, position },
+                Edge {
                     to: if is_idle {
                         Some(from)
                     } else {
@@ -128,51 +192,43 @@ impl<'m> Cursor<'_, 'm> {
                     },
                     mover: stepper.mover(),
                     is_idle,
-                };
-                position += 1;
-                visit(stepper, edge);
+                }
+            });
+            visit(stepper, end, edge)
+        })
+    }
+
+    /// The first way from this state that is wanted.
+    pub(crate) fn find(
+        &mut self,
+        from: StateId,
+        mut is_it: impl FnMut(End, Option<Edge>) -> bool,
+    ) -> Option<Move> {
+        let mut found = None;
+        let _ = self.ways(from, |stepper, end, edge| {
+            found = is_it(end, edge).then(|| Move::step(stepper));
+            if found.is_some() {
+                Break(())
+            } else {
+                Continue(())
             }
-            Continue(())
         });
+        found
     }
 
     /// The initial state of a shortest run to this state, and the run's steps.
-    pub fn path_to(&mut self, mut state: StateId) -> (StateId, Vec<Move>) {
+    pub(crate) fn path_to(&mut self, mut state: StateId) -> (StateId, Vec<Move>) {
         let (lineage, mut path) = (&self.space.lineage, Vec::new());
         while state as usize >= self.space.initial {
             let run = lineage.partition_point(|&(_, first_new)| first_new <= state) - 1;
-            let step = (lineage[run].0..state).find_map(|parent| {
-                let mut found = None;
-                self.successors(parent, |_, edge| {
-                    found = found.or((edge.to == Some(state)).then_some(edge.id));
-                });
-                found
-            });
-            let step = step.expect("some earlier state led to it");
+            let arrives = |_: End, edge: Option<Edge>| edge.is_some_and(|it| it.to == Some(state));
+            let mut parents = lineage[run].0..state;
+            let step = parents.find_map(|parent| Some((parent, self.find(parent, arrives)?)));
+            let (parent, step) = step.expect("some earlier state led to it");
             path.push(step);
-            state = step.from;
+            state = parent;
         }
         path.reverse();
         (state, path)
-    }
-
-    /// A run in the designer's terms. Idle steps are recorded like any other.
-    pub fn trace(&mut self, start: StateId, moves: &[Move]) -> Trace {
-        let mut steps = vec![self.at(start).record_start()];
-        for step in moves {
-            let mut taken = 0..;
-            let is_it = |end: End| end == End::Taken && taken.next() == Some(step.position);
-            steps.push(self.record(step.from, is_it));
-        }
-        Trace::new(self.space.machine.parameters(), steps)
-    }
-
-    /// The first way from this state that ends as wanted. There must be one.
-    pub(crate) fn record(&mut self, from: StateId, mut is_it: impl FnMut(End) -> bool) -> Step {
-        let stop =
-            &mut |_: &mut Stepper, end: End| if is_it(end) { Break(()) } else { Continue(()) };
-        let found = all_steps(self.at(from), stop).is_break();
-        assert!(found, "a state has the same steps each time");
-        self.stepper.record()
     }
 }

@@ -62,6 +62,10 @@ impl Claims {
     ) -> Translated<ClaimId> {
         let expr = &claim.condition.expr;
         let present = translator.viewed(View::Present, expr)?;
+        let unchanged = match claim.kind {
+            ClaimKind::Stable | ClaimKind::Rely if claim.condition.relational => present.clone(),
+            _ => Code::then([present.clone()], Code::TRUE),
+        };
         let (is_framed, code) = match claim.kind {
             ClaimKind::Init | ClaimKind::Invariant => (true, present),
             _ if claim.condition.relational => (
@@ -82,6 +86,7 @@ impl Claims {
             member,
             reads: reads.collect::<Translated<_>>()?,
             is_framed,
+            unchanged,
         });
         Ok(self.all.len() as ClaimId - 1)
     }

@@ -62,6 +62,12 @@ impl Marks {
             .for_each(|(word, more)| *word |= more);
     }
 
+    /// Drops those that the other has not.
+    pub fn keep(&mut self, other: &Marks) {
+        self.0.truncate(other.0.len());
+        (self.0.iter_mut().zip(&other.0)).for_each(|(word, kept)| *word &= kept);
+    }
+
     fn of(marks: &[Mark], mut has: impl FnMut(Mark) -> bool) -> Self {
         let word = |marks: &[Mark]| {
             marks
@@ -81,11 +87,28 @@ pub struct Demand {
 }
 
 /// What is true in every state of a cycle that shows a [`Suspect`]'s fault.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stay<'m> {
     /// This thread is in this loop or wait.
     Inside(usize, NodeId),
     While(&'m Code),
+}
+
+impl<'m> Stay<'m> {
+    /// The mark of the states where it is false.
+    fn left(self) -> Mark<'m> {
+        match self {
+            Stay::Inside(thread, node) => Mark::Outside(thread, node),
+            Stay::While(code) => Mark::False(code),
+        }
+    }
+}
+
+impl Demand {
+    pub fn is_met_by(&self, cycle: &Marks) -> bool {
+        self.if_ever.is_some_and(|mark| !cycle.contains(mark))
+            || self.then.is_some_and(|mark| cycle.contains(mark))
+    }
 }
 
 /// A fault, and the fair cycles that show it.
@@ -110,11 +133,21 @@ impl Suspect<'_> {
     }
 }
 
+/// A demand that the design only assumes to be met, and the fault if no run can meet it.
+#[derive(Clone, Debug)]
+pub struct Assumption<'m> {
+    pub fault: Fault,
+    /// True of the states that have not the mark which is demanded.
+    pub stay: Stay<'m>,
+    pub demand: Demand,
+}
+
 pub struct Fairness<'m> {
     machine: &'m Machine<'m>,
     marks: Vec<Mark<'m>>,
     pub demands: Vec<Demand>,
     pub suspects: Vec<Suspect<'m>>,
+    pub assumptions: Vec<Assumption<'m>>,
     /// The mark of the host's steps, which lie on no fair cycle.
     pub host: MarkId,
 }
@@ -129,6 +162,7 @@ impl<'m> Fairness<'m> {
                 then: None,
             }],
             suspects: Vec::new(),
+            assumptions: Vec::new(),
             host: 0,
         };
         for member in 0..machine.members.len() {
@@ -153,6 +187,18 @@ impl<'m> Fairness<'m> {
         self.demands.push(Demand { if_ever, then });
     }
 
+    fn assume(&mut self, fault: Fault, if_ever: Option<Mark<'m>>, stay: Stay<'m>) {
+        self.demand(if_ever, stay.left());
+        self.assumptions.push(Assumption {
+            fault: Fault {
+                is_assumption: true,
+                ..fault
+            },
+            stay,
+            demand: self.demands[self.demands.len() - 1],
+        });
+    }
+
     fn suspect(
         &mut self,
         fault: Fault,
@@ -160,10 +206,7 @@ impl<'m> Fairness<'m> {
         never: Option<Mark<'m>>,
         repeats: Option<Mark<'m>>,
     ) {
-        let leaves = self.mark(match stay {
-            Stay::Inside(thread, node) => Mark::Outside(thread, node),
-            Stay::While(code) => Mark::False(code),
-        });
+        let leaves = self.mark(stay.left());
         let [never, repeats] = [never, repeats].map(|mark| mark.map(|mark| self.mark(mark)));
         self.suspects.push(Suspect {
             fault,
@@ -196,10 +239,7 @@ impl<'m> Fairness<'m> {
         for (node, duty) in duties {
             let (fault, stay) = (machine.endless(thread.member, node), Stay::Inside(at, node));
             match duty {
-                Duty::Assumed => self.demand(
-                    is_scheduled.then_some(Mark::Awake(at)),
-                    Mark::Outside(at, node),
-                ),
+                Duty::Assumed => self.assume(fault, is_scheduled.then_some(Mark::Awake(at)), stay),
                 Duty::Wait => self.suspect(fault, stay, None, Some(Mark::Takes(at))),
                 Duty::Loop => self.suspect(fault, stay, None, Some(Mark::Round(at, node))),
             }
@@ -222,16 +262,15 @@ impl<'m> Fairness<'m> {
         for (position, (declared, behaviour)) in both().enumerate() {
             let starts = Mark::Starts(member, position);
             for (goal, suspended) in &behaviour.suspended {
+                let (fault, stay) = (
+                    starved(design[*goal].span, Some(*goal)),
+                    Stay::While(suspended),
+                );
                 match &design[*goal].kind {
                     NodeKind::Goal(goal) if goal.interruption.resumed_by_world => {
-                        self.demand(None, Mark::False(suspended))
+                        self.assume(fault, None, stay)
                     }
-                    _ => self.suspect(
-                        starved(design[*goal].span, Some(*goal)),
-                        Stay::While(suspended),
-                        None,
-                        None,
-                    ),
+                    _ => self.suspect(fault, stay, None, None),
                 }
             }
             if declared.mailbox.is_some() {
@@ -242,16 +281,14 @@ impl<'m> Fairness<'m> {
                     None,
                 );
             }
-            for (_, lower) in
-                both().filter(|(other, _)| declared.relents && other.priority < declared.priority)
-            {
-                for waits in lower
-                    .suspended
-                    .iter()
-                    .map(|goal| &goal.1)
-                    .chain([&lower.ready])
-                {
-                    self.demand(Some(starts), Mark::False(waits));
+            let Some(trigger) = declared.trigger.as_ref().filter(|_| declared.relents) else {
+                continue;
+            };
+            for (other, lower) in both().filter(|(other, _)| other.priority < declared.priority) {
+                let suspended = lower.suspended.iter().map(|(goal, code)| (*goal, code));
+                for (node, waits) in suspended.chain([(other.root, &lower.ready)]) {
+                    let fault = starved(trigger.span, Some(node));
+                    self.assume(fault, Some(starts), Stay::While(waits));
                 }
             }
         }
@@ -259,10 +296,15 @@ impl<'m> Fairness<'m> {
 
     /// The demands that a cycle with these marks does not meet.
     pub fn unmet<'a>(&'a self, cycle: &'a Marks) -> impl Iterator<Item = &'a Demand> {
-        self.demands.iter().filter(|demand| {
-            demand.if_ever.is_none_or(|mark| cycle.contains(mark))
-                && !demand.then.is_some_and(|mark| cycle.contains(mark))
-        })
+        (self.demands.iter()).filter(|demand| !demand.is_met_by(cycle))
+    }
+
+    /// Whether a state can have this mark.
+    pub fn is_of_states(&self, mark: MarkId) -> bool {
+        !matches!(
+            self.marks[mark],
+            Mark::GoesOn(..) | Mark::Round(..) | Mark::Starts(..) | Mark::Host
+        )
     }
 
     pub fn is_fair(&self, cycle: &Marks) -> bool {
@@ -272,6 +314,7 @@ impl<'m> Fairness<'m> {
     /// The marks of the state that the stepper holds.
     pub fn of_state(&self, stepper: &mut Stepper) -> Marks {
         let (machine, offers) = (self.machine, stepper.offers());
+        stepper.add_work(2 + self.marks.len() as u64 / 4);
         Marks::of(&self.marks, |mark| match mark {
             Mark::Served(member) => {
                 let own = || {

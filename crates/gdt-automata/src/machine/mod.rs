@@ -9,12 +9,14 @@
 mod build;
 mod choices;
 mod claims;
+mod decision;
 mod fairness;
 pub mod formula;
 mod link;
 mod outcomes;
 mod program;
 pub mod property;
+mod sensors;
 mod stepper;
 mod waiting;
 mod world;
@@ -29,9 +31,11 @@ use gdt_core::value::Value;
 
 use crate::instance::{Instance, NoValue, Shape};
 pub use choices::{Chooser, Script};
-pub use fairness::{Demand, Fairness, Mark, MarkId, Marks, Stay, Suspect};
-use formula::{Code, Domain, LazySolver, Numbers, Slot, Word};
+pub use decision::Decision;
+pub use fairness::{Assumption, Demand, Fairness, Mark, MarkId, Marks, Stay, Suspect};
+use formula::{Code, Domain, Found, LazySolver, Numbers, Slot, Unknown, Word};
 pub use program::*;
+pub use sensors::Sensors;
 pub use stepper::{End, Stepper, Visit};
 pub use waiting::{Duty, Readiness};
 
@@ -141,6 +145,8 @@ pub struct Fault {
     pub member: Option<usize>,
     /// For `range`: the slot, and the value that it could get.
     pub outside: Option<(Slot, Word)>,
+    /// The span is an assumption of fairness that no run from the last state can keep.
+    pub is_assumption: bool,
 }
 
 impl Fault {
@@ -151,6 +157,7 @@ impl Fault {
             node: None,
             member: None,
             outside: None,
+            is_assumption: false,
         }
     }
 }
@@ -187,6 +194,32 @@ impl Machine<'_> {
     pub fn lasting_slots(&self) -> impl Iterator<Item = Slot> {
         let lasting = self.variables.iter().filter(|variable| !variable.is_local);
         lasting.flat_map(|variable| variable.slots.clone())
+    }
+
+    /// Whether this is shown to be defined and true, whatever values of their types its slots have.
+    pub fn is_valid(&self, code: &Code) -> bool {
+        const MOST_SLOTS: usize = 1 << 10;
+        const MOST_WORK: u64 = 1 << 17;
+        fn binders(code: &Code, bound: &mut Vec<Slot>) {
+            match code {
+                Code::Let(slot, _) => bound.push(*slot),
+                Code::ForAll(all) | Code::Sum(all) => bound.push(all.slot),
+                _ => {}
+            }
+            code.for_each_part(|part| binders(part, bound));
+        }
+        let (mut bound, mut read) = (Vec::new(), std::collections::BTreeSet::new());
+        binders(code, &mut bound);
+        code.for_each_read(&mut |slots| read.extend(slots.take(MOST_SLOTS + 1)));
+        if read.len() > MOST_SLOTS {
+            return false;
+        }
+        let free = read.into_iter().filter(|slot| !bound.contains(slot));
+        let free = Vec::from_iter(free.map(|slot| Unknown::new(slot, self.domains[slot as usize])));
+        let mut frame = Stepper::new(self, Chooser::All).frame;
+        frame.most_work = MOST_WORK;
+        !(code.can_fail() && frame.find_trouble(code, &free, Span::default()).is_some())
+            && frame.find(&code.clone().negated(), &free) == Found::No
     }
 
     /// Why a solver that was needed was not there.

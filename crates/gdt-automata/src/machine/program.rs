@@ -177,6 +177,8 @@ pub struct Claim {
     pub reads: Vec<usize>,
     /// A change to other variables cannot break it.
     pub is_framed: bool,
+    /// What it says of a change to nothing, over one state.
+    pub unchanged: Code,
 }
 
 /// What makes a state initial.

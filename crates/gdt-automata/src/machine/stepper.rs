@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::formula::{Code, Frame, Slot, Trouble, Unknown, Word};
 use super::outcomes::Outcomes;
-use super::{Actor, Chooser, ClaimId, Event, Fault, Gap, Machine, OpId, OpKind, Rest};
+use super::{Actor, Chooser, ClaimId, Event, Fault, Gap, Machine, OpId, OpKind, Rest, Sensors};
 
 /// How one way through a step ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,7 @@ pub struct Stepper<'m> {
     pub(super) refused_at: Option<NodeId>,
     pub(super) outcomes: Outcomes,
     pub(super) unknowns: Vec<Unknown>,
+    pub(super) sensors: Sensors,
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +62,31 @@ impl<'m> Stepper<'m> {
             refused_at: None,
             outcomes: Outcomes::default(),
             unknowns: Vec::new(),
+            sensors: Sensors::default(),
         }
+    }
+
+    /// A measure of all that it has done, the same on every computer. A plain step takes about one unit.
+    #[inline]
+    pub fn work(&self) -> u64 {
+        self.frame.work
+    }
+
+    /// Once it has done so much more, a search for values ends as a [`Gap`].
+    pub fn limit_work(&mut self, more: u64) {
+        self.frame.most_work = self.frame.work.saturating_add(more);
+    }
+
+    /// Whether it has done more than it was allowed.
+    #[inline]
+    pub fn is_spent(&self) -> bool {
+        self.frame.work > self.frame.most_work
+    }
+
+    /// Counts work that the caller does with it.
+    #[inline]
+    pub fn add_work(&mut self, units: u64) {
+        self.frame.work += units;
     }
 
     #[inline]
@@ -149,6 +174,8 @@ impl<'m> Stepper<'m> {
 
     #[inline]
     pub(super) fn begin(&mut self, mover: Option<usize>) {
+        // A step copies the variables, and its state was loaded.
+        self.frame.work += 1 + u64::from(self.machine.variable_slots / 32);
         self.mover = mover;
         self.written.clear();
         self.events.clear();

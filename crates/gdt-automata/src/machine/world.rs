@@ -95,7 +95,13 @@ impl<'m> Stepper<'m> {
         }))
     }
 
-    /// Visits the moves of the world that change something.
+    /// Whether some thread holds the lock of this variable.
+    pub fn is_locked(&self, variable: usize) -> bool {
+        let mut lockers = self.machine.lockers.iter();
+        lockers.any(|&thread| self.rest(thread).locks.contains(&variable))
+    }
+
+    /// Visits the moves of the world that change something. Its [`super::Sensors`] stay as they are.
     #[inline]
     pub fn move_world(&mut self, visit: Visit<'_, 'm>) -> ControlFlow<()> {
         if self.machine.world.variables.is_empty() {
@@ -104,13 +110,8 @@ impl<'m> Stepper<'m> {
         let mut unknowns = std::mem::take(&mut self.unknowns);
         unknowns.clear();
         let machine = self.machine;
-        let is_locked = |at| {
-            machine
-                .lockers
-                .iter()
-                .any(|&thread| self.rest(thread).locks.contains(at))
-        };
-        let free = machine.world.variables.iter().filter(|at| !is_locked(at));
+        let is_free = |&&at: &&usize| !(self.sensors.contains(at) || self.is_locked(at));
+        let free = machine.world.variables.iter().filter(is_free);
         unknowns.extend(free.flat_map(|&at| unknowns_of(&machine.variables[at])));
         self.begin(None);
         self.remember_variables();
@@ -127,6 +128,9 @@ impl<'m> Stepper<'m> {
             if let Some(trouble) = trouble {
                 return visit(self, self.end_of(trouble, None));
             }
+        }
+        if unknowns.is_empty() {
+            return Continue(());
         }
         let choice = |filter, unknowns| Choice {
             filter,

@@ -11,6 +11,9 @@ use crate::machine::{Fault, Gap, Machine, Readiness, Stepper};
 /// The stepper holds the state in which the fault was met.
 pub(super) fn fault(stepper: &mut Stepper, fault: &Fault) -> Diagnostic {
     let (machine, design) = (stepper.machine, stepper.machine.design);
+    if fault.is_assumption {
+        return impossible_assumption(machine, fault);
+    }
     let (message, label) = words(machine, fault);
     let mut diagnostic = Diagnostic::error(fault.kind.name(), message).label(fault.span, label);
     if let Some(node) = fault.node.filter(|&node| design[node].span != fault.span) {
@@ -33,6 +36,41 @@ pub(super) fn fault(stepper: &mut Stepper, fault: &Fault) -> Diagnostic {
         );
     }
     diagnostic
+}
+
+fn impossible_assumption(machine: &Machine, fault: &Fault) -> Diagnostic {
+    let design = machine.design;
+    let node = &design[fault.node.expect("something is kept waiting")];
+    let who = &machine.members[fault.member.expect("someone is kept waiting")].name;
+    let (message, label, help) = match (fault.kind, &node.kind) {
+        (FaultKind::Termination, NodeKind::Await(_)) => (
+            format!("`{who}` waits for something that can never happen"),
+            "this is assumed to end",
+            "see whether a lock, a claim or a type keeps the condition false, or nothing sets it",
+        ),
+        (FaultKind::Termination, _) => (
+            format!("`{who}` is in a loop that can never end"),
+            "this is assumed to end",
+            "see whether any round can satisfy the goal, or make the `while` false",
+        ),
+        _ if node.span == fault.span => (
+            format!("a suspended goal of `{who}` can never be resumed"),
+            "this is assumed to be resumed",
+            "see whether anything can make its `resume when` true, and end all that is more urgent",
+        ),
+        _ => (
+            format!("a behaviour of `{who}` starts for ever, and keeps less urgent work waiting"),
+            "this is assumed to give way",
+            "let the behaviour, or the world, make its trigger false",
+        ),
+    };
+    let mut diagnostic = Diagnostic::error(fault.kind.name(), message).label(fault.span, label);
+    if node.span != fault.span {
+        diagnostic = diagnostic.label(node.span, "this never gets its turn");
+    }
+    diagnostic
+        .note("no run that goes on from the last step can keep this assumption")
+        .help(help)
 }
 
 /// A sentence, and a label for the fault's span.

@@ -4,7 +4,9 @@ mod explain;
 mod judge;
 mod log;
 mod record;
+mod refute;
 mod replay;
+mod shorten;
 mod simulate;
 mod trace;
 
@@ -13,7 +15,9 @@ use gdt_core::fault::FaultKind;
 
 pub use judge::{Judged, judge};
 pub use log::{Followed, Log, follow, logged_name};
-pub use replay::{Mismatch, replay};
+pub use refute::{Refutation, refute};
+pub use replay::{Mismatch, replay, replay_and_judge};
+pub use shorten::shorten;
 pub use simulate::simulate;
 pub use trace::*;
 
@@ -73,11 +77,7 @@ impl Run {
         trace.loop_start = loop_start;
         let diagnostic = match ending {
             Ending::Fault(fault) => {
-                let line = machine.design.sources.line(fault.span);
-                trace.fault = Some(RecordedFault {
-                    kind: fault.kind,
-                    line,
-                });
+                trace.fault = Some(RecordedFault::new(machine, &fault));
                 Some(explain::fault(stepper, &fault))
             }
             Ending::Gap(gap) => Some(machine.explain_gap(gap)),

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::{Ending, Happening, Run, Step, StepKind, Trace, from_json};
 use crate::machine::formula::{Slot, Word};
-use crate::machine::{Actor, Chooser, End, Fairness, Machine, Marks, Script, Stepper};
+use crate::machine::{Actor, Chooser, End, Fairness, Fault, Machine, Marks, Script, Stepper};
 
 /// Where and why a trace is no run of the design.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,14 +21,24 @@ pub struct Mismatch {
 
 /// The machine must have the trace's parameter values. The run ends at its first fault.
 pub fn replay(machine: &Machine, trace: &Trace) -> Result<Run, Mismatch> {
-    replay_seen(machine, trace, &mut |_| {})
+    replay_and_judge(machine, trace, |_| None)
 }
 
-/// Shows `see` the initial state, and the end of each step that meets no fault.
+/// As [`replay`]. If the run just stops, `judge` may find a fault of its last state.
+pub fn replay_and_judge(
+    machine: &Machine,
+    trace: &Trace,
+    judge: impl FnOnce(&mut Stepper) -> Option<Fault>,
+) -> Result<Run, Mismatch> {
+    replay_seen(machine, trace, &mut |_, _| {}, judge)
+}
+
+/// Shows `see` the initial state, and the end of each step, with what ends the run there.
 pub(super) fn replay_seen(
     machine: &Machine,
     trace: &Trace,
-    see: &mut dyn FnMut(&mut Stepper),
+    see: &mut dyn FnMut(&mut Stepper, Option<Ending>),
+    judge: impl FnOnce(&mut Stepper) -> Option<Fault>,
 ) -> Result<Run, Mismatch> {
     let mut player = Player {
         stepper: Stepper::new(machine, Chooser::All),
@@ -42,7 +52,10 @@ pub(super) fn replay_seen(
     };
     let played = player.play(see);
     let step = player.steps.len();
-    let (ending, loop_start) = played.map_err(|why| Mismatch { step, why })?;
+    let (mut ending, loop_start) = played.map_err(|why| Mismatch { step, why })?;
+    if (ending, loop_start) == (Ending::Stopped, None) {
+        ending = judge(&mut player.stepper).map_or(ending, Ending::Fault);
+    }
     Ok(Run::new(
         &mut player.stepper,
         player.steps,
@@ -64,7 +77,7 @@ struct Player<'a, 'm> {
 impl Player<'_, '_> {
     fn play(
         &mut self,
-        see: &mut dyn FnMut(&mut Stepper),
+        see: &mut dyn FnMut(&mut Stepper, Option<Ending>),
     ) -> Result<(Ending, Option<usize>), String> {
         let no_start = Step {
             kind: StepKind::Start,
@@ -86,12 +99,13 @@ impl Player<'_, '_> {
                 self.pass_state();
             }
             if let Some(ending) = self.take(step)? {
+                see(&mut self.stepper, Some(ending));
                 return Ok((ending, None));
             }
             if let Some((_, marks)) = &mut self.cycle {
                 marks.add(&self.fairness.of_step(&mut self.stepper));
             }
-            see(&mut self.stepper);
+            see(&mut self.stepper, None);
             // A run may go on past a deadlock of some of its agents.
             if position == later.len()
                 && self.trace.loop_start.is_none()

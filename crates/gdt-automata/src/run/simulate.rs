@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use fastrand::Rng;
 
-use super::{Ending, Run, Step};
+use super::{Ending, Run};
 use crate::machine::formula::Word;
 use crate::machine::{Chooser, End, Fairness, Machine, Marks, Stepper};
 
@@ -14,52 +14,72 @@ const MOST_REMEMBERED: usize = 1 << 20;
 
 /// Takes at most `steps` steps and moves of the world. The same seed gives the same run.
 pub fn simulate(machine: &Machine, seed: u64, steps: usize) -> Run {
-    let mut random = Rng::with_seed(seed);
-    let mut simulation = Simulation {
-        stepper: Stepper::new(machine, Chooser::Random(random.fork())),
-        random,
-        steps: Vec::new(),
-        fairness: Fairness::new(machine),
-        recent: Vec::new(),
-        loop_start: None,
-    };
-    let mut ending = simulation.start();
-    while ending.is_none() {
-        ending = simulation
-            .judge()
-            .or_else(|| match simulation.steps.len() > steps {
-                true => Some(Ending::Stopped),
-                false => simulation.advance(),
-            });
-    }
-    let ending = ending.unwrap_or(Ending::Stopped);
-    Run::new(
-        &mut simulation.stepper,
-        simulation.steps,
-        simulation.loop_start,
-        ending,
-    )
+    let (mut simulation, mut taken) = (Simulation::new(machine, seed), Vec::new());
+    let ending = simulation.run(steps, &mut |stepper, _| {
+        taken.push(match taken.is_empty() {
+            true => stepper.record_start(),
+            false => stepper.record(),
+        });
+    });
+    let loop_start = simulation.loop_start;
+    Run::new(&mut simulation.stepper, taken, loop_start, ending)
 }
 
-struct Simulation<'m> {
-    stepper: Stepper<'m>,
+/// Is shown the initial state, and the end of each step, with what ends the run there.
+type See<'a> = &'a mut dyn FnMut(&mut Stepper, Option<Ending>);
+
+pub(super) struct Simulation<'m> {
+    pub stepper: Stepper<'m>,
+    /// The world gets about one in so many turns.
+    pub calm: u8,
+    pub loop_start: Option<usize>,
     random: Rng,
-    steps: Vec<Step>,
+    /// The start counts.
+    steps: usize,
     fairness: Fairness<'m>,
     /// The last few states, the present one last, each with its marks and its step's.
     recent: Vec<(Vec<Word>, Marks)>,
-    loop_start: Option<usize>,
 }
 
-impl Simulation<'_> {
-    fn start(&mut self) -> Option<Ending> {
+impl<'m> Simulation<'m> {
+    pub fn new(machine: &'m Machine<'m>, seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        Self {
+            stepper: Stepper::new(machine, Chooser::Random(random.fork())),
+            calm: 3,
+            loop_start: None,
+            random,
+            steps: 0,
+            fairness: Fairness::new(machine),
+            recent: Vec::new(),
+        }
+    }
+
+    /// Each call makes a new run.
+    pub fn run(&mut self, steps: usize, see: See) -> Ending {
+        (self.steps, self.loop_start) = (0, None);
+        self.recent.clear();
+        let mut ending = self.start(see);
+        loop {
+            if let Some(ending) = ending.or_else(|| self.judge()) {
+                return ending;
+            }
+            if self.steps > steps || self.stepper.is_spent() {
+                return Ending::Stopped;
+            }
+            ending = self.advance(see);
+        }
+    }
+
+    fn start(&mut self, see: See) -> Option<Ending> {
         let mut ending = Some(Ending::Quiet);
         let _ = self.stepper.start(&[], &mut |_, end| {
             ending = Ending::of(end);
             Break(())
         });
         if Ending::has_start(ending) {
-            self.steps.push(self.stepper.record_start());
+            self.steps += 1;
+            see(&mut self.stepper, ending);
         }
         ending
     }
@@ -82,6 +102,7 @@ impl Simulation<'_> {
         }
         let earlier = self.recent.iter().position(|then| then.0 == now);
         let present = self.recent.len();
+        self.stepper.add_work(((present + now.len()) / 16) as u64);
         self.recent
             .push((now, self.fairness.of_state(&mut self.stepper)));
         let cycles = [
@@ -99,17 +120,24 @@ impl Simulation<'_> {
                 .iter()
                 .find(|suspect| suspect.is_shown_by(&cycle));
             let fault = shown.filter(|_| self.fairness.is_fair(&cycle))?.fault;
-            self.loop_start = Some(self.steps.len() - length);
+            self.loop_start = Some(self.steps - length);
             Some(Ending::Fault(fault))
         })
     }
 
     /// Lets the first of the members and the world, in a random order, do something.
-    fn advance(&mut self) -> Option<Ending> {
+    fn advance(&mut self, see: See) -> Option<Ending> {
         let members = self.stepper.machine.members.len();
         let mut movers: Vec<_> = (0..members).map(Some).collect();
         self.random.shuffle(&mut movers);
-        movers.insert(if self.random.u8(..3) == 0 { 0 } else { members }, None);
+        movers.insert(
+            if self.random.u8(..self.calm) == 0 {
+                0
+            } else {
+                members
+            },
+            None,
+        );
         for mover in movers {
             let mut ending = None;
             let visit = &mut |stepper: &mut Stepper, end: End| match end {
@@ -126,7 +154,8 @@ impl Simulation<'_> {
             };
             if flow.is_break() {
                 if !matches!(ending, Some(Ending::Gap(_))) {
-                    self.steps.push(self.stepper.record());
+                    self.steps += 1;
+                    see(&mut self.stepper, ending);
                 }
                 if let Some((_, marks)) = self.recent.last_mut() {
                     marks.add(&self.fairness.of_step(&mut self.stepper));

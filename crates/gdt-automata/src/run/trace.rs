@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::instance::show_value;
+use crate::machine::{Fault, Machine};
 
 const FORMAT: &str = "gdt-trace";
 const VERSION: u64 = 1;
@@ -38,6 +39,13 @@ pub struct Trace {
 pub struct RecordedFault {
     pub kind: FaultKind,
     pub line: usize,
+}
+
+impl RecordedFault {
+    pub fn new(machine: &Machine, fault: &Fault) -> Self {
+        let (kind, line) = (fault.kind, machine.design.sources.line(fault.span));
+        Self { kind, line }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ const QUIET_TIME: Duration = Duration::from_millis(300);
 pub struct Args {
     #[command(flatten)]
     design: DesignArgs,
-    /// Check only this property, and report only the faults met on the way
+    /// Of the properties, check only this one
     #[arg(long, value_name = "NAME")]
     property: Option<String>,
     /// Check each property on the whole design
@@ -35,7 +35,7 @@ pub struct Args {
     /// Store at most this many states [default: at most 1000000 if a variable's type is unbounded]
     #[arg(long, value_name = "N")]
     max_states: Option<NonZeroUsize>,
-    /// Megabytes for the stored states [default: half of the free memory]
+    /// Megabytes for the stored states and the search for cycles [default: half of the free memory]
     #[arg(long, value_name = "MB")]
     max_memory: Option<NonZeroUsize>,
     /// Stop searching after this time
@@ -117,7 +117,7 @@ fn conclude(out: &mut Output, exploration: &Exploration) -> Exit {
         properties,
     } = exploration;
     let (exit, verdict, style) = properties::verdict(exploration.verdict());
-    let mut findings = Vec::from_iter(report.as_ref().map(faults_found));
+    let mut findings = vec![report.as_ref().map_or("no fault".into(), faults_found)];
     let is_faulty = report.as_ref().is_some_and(|it| !it.faults.is_empty());
     let caveat = if is_faulty {
         " (no run is followed past a fault)"
@@ -125,11 +125,6 @@ fn conclude(out: &mut Output, exploration: &Exploration) -> Exit {
         ""
     };
     findings.extend(properties::tally(properties).map(|tally| tally + caveat));
-    findings.extend(
-        report
-            .is_none()
-            .then(|| "faults were not searched for".into()),
-    );
     let (word, with) = (
         out.paint(style, verdict),
         traces::with_parameters(parameters),

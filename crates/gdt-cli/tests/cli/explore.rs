@@ -159,10 +159,7 @@ fn only_fair_runs_count_against_termination() {
     finds(&[
         (&team("goal g: done iter { skip; }", "done := true;"), ""),
         (&team("goal g: done iter { skip; }", "skip;"), "termination"),
-        (
-            &team("goal g: done iter decreases * { skip; }", "skip;"),
-            "",
-        ),
+        (&team("goal g: w iter decreases * { skip; }", "skip;"), ""),
         (&team("await w;", "skip;"), "termination"),
         (
             &team(
@@ -189,6 +186,158 @@ fn only_fair_runs_count_against_termination() {
             "termination",
         ),
     ]);
+}
+
+#[test]
+fn an_assumption_must_be_possible_from_every_state() {
+    let robot = |behaviours: &str| {
+        format!(
+            "environment {{ var w, v: bool; shared s: bool = false; }}
+             agent A {{ var n: 0..2 = 0; {behaviours} }}"
+        )
+    };
+    let urgent = "behaviour up { priority 1; trigger w from world; skip; }";
+    let job = |clause: &str| {
+        format!("behaviour job {{ suspendable goal g: true {clause} seq_and {{ skip; skip; }} }}")
+    };
+    let cases = [
+        ("behaviour { await w && v from world; }", ""),
+        ("behaviour { await w && !w from world; }", "termination"),
+        ("behaviour { await s from world; }", "termination"),
+        ("behaviour { par { await s from world; s := true; } }", ""),
+        (
+            "behaviour { seq_and sync w { await w from world; } }",
+            "termination",
+        ),
+        ("behaviour { seq_and sync v { await w from world; } }", ""),
+        // It can end at first, and then no longer.
+        (
+            "rely w ==> w'; behaviour { await !w from world; }",
+            "termination",
+        ),
+        (
+            "behaviour { goal g: n == 1 iter decreases * { or { n := min(n + 1, 2); skip; } } }",
+            "",
+        ),
+        (
+            "behaviour { goal g: n == 1 iter decreases * { or { n := min(n + 1, 2); n := 2; } } }",
+            "termination",
+        ),
+        // The host may end a wait, but not again and again.
+        ("behaviour { abortable goal g: s await s from world; }", ""),
+        (
+            "behaviour { trigger true; abortable goal g: s await s from world; }",
+            "termination",
+        ),
+        (&format!("{urgent} {}", job("")), ""),
+        (
+            &format!("{} {}", urgent.replace("w from", "w || !s from"), job("")),
+            "starvation",
+        ),
+        (&job("resume when v from world"), ""),
+        (&job("resume when s from world"), "starvation"),
+    ];
+    for (behaviours, expected) in cases {
+        let (design, sandbox) = (robot(behaviours), Sandbox::new());
+        finds(&[(&design, expected)]);
+        sandbox.write("d.gdt", design);
+        if sandbox
+            .gdt(&["explore", "d.gdt", "--save-trace=t.json"])
+            .code
+            == 1
+        {
+            let replayed = sandbox.gdt(&["run", "d.gdt", "--replay=t.json"]);
+            replayed.exits(1).says("can keep this assumption");
+        }
+    }
+}
+
+#[test]
+fn a_replay_judges_an_assumption_anew() {
+    let sandbox = Sandbox::new();
+    let write = |kind| {
+        let agent = "agent A { behaviour { await open from world; } }";
+        sandbox.write(
+            "d.gdt",
+            format!("environment {{ {kind} open: bool = false; }} {agent}"),
+        )
+    };
+    write("shared");
+    sandbox
+        .gdt(&["explore", "d.gdt", "--save-trace=t.json"])
+        .exits(1);
+    write("var");
+    sandbox.gdt(&["run", "d.gdt", "--replay=t.json"]).exits(0);
+}
+
+#[test]
+fn a_partial_search_calls_no_assumption_impossible_that_may_be_kept() {
+    let design = "agent A { var n: nat = 0; behaviour { goal g: n == 99 iter decreases * { n := n + 1; } } }";
+    explore(design, &["--max-states=50"]).exits(3);
+    let unlisted =
+        "environment { var n: int = 0; } agent A { behaviour { await n * n > 99999 from world; } }";
+    explore(unlisted, &[]).exits(3);
+}
+
+#[test]
+fn a_state_holds_no_sensor_unless_it_is_locked() {
+    let states = |plan: &str| {
+        let design = format!(
+            "environment {{ var wall: array[0..99] of bool; var charge: 0..1000000; var mode: 0..2; }}
+             agent A {{ var at: 0..99 = 7; behaviour {{ {plan} }} }}"
+        );
+        explore(&design, &[]).exits(0).json()["states"].clone()
+    };
+    assert_eq!(
+        states("seq_and { skip; check charge > 5 && !wall[at]; }"),
+        3
+    );
+    assert_eq!(states("seq_and sync mode { skip; skip; }"), 1 + 3 + 1);
+}
+
+#[test]
+fn the_world_sets_the_sensors_that_a_failing_run_reads() {
+    let design = "environment { var a, b: 0..9; var c: bool = false; }
+        agent A { behaviour { seq_and { check a == 3; check b > 6 && a < 5; assert !c || a != 8; } } }";
+    let report = explore(design, &[]).exits(1).json();
+    let steps = report["faults"][0]["trace"].as_array().unwrap().iter();
+    let changes = Vec::from_iter(steps.map(|step| step["changes"].to_string()));
+    let (start, moved) = (r#"{"a":3,"b":7,"c":false}"#, r#"{"a":8,"c":true}"#);
+    assert_eq!(changes, [start, "{}", "{}", moved, "{}"]);
+}
+
+#[test]
+fn a_claim_against_every_move_keeps_the_world_still() {
+    let design = |rely| {
+        format!(
+            "environment {{ var n: 0..3 = 3; var w: bool = false; }}
+             agent A {{ rely {rely}; behaviour {{ assert !w; }} }}"
+        )
+    };
+    finds(&[
+        (&design("n' > n"), ""),
+        (&design("n' <= n + 1"), "precondition"),
+    ]);
+}
+
+#[test]
+fn a_limit_blames_the_variables_that_took_many_values() {
+    let design = "agent A { var few: nat = 0; var huge: 0..9999 = 0; var many: 0..99; behaviour { few := 2; } }";
+    for limit in ["--max-states=50", "--max-states=150"] {
+        let run = explore(design, &[limit])
+            .exits(3)
+            .says("the most values: `0..99`");
+        assert!(!run.stderr.contains("no bound"), "{run}");
+    }
+}
+
+#[test]
+fn the_search_for_cycles_stays_within_the_memory_limit() {
+    let design = "agent A { var n: 0..29999 = 0; behaviour { goal g: false iter { n := (n + 1) % 30000; } } }";
+    let run = explore(design, &["--max-memory=1"])
+        .exits(3)
+        .says("--max-memory");
+    assert_eq!(run.json()["states"], 30001);
 }
 
 #[test]

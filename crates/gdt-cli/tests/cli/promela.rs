@@ -59,7 +59,9 @@ impl Tally {
             .gdt(&["explore", "d.gdt", "--format=json", "--jobs=1"])
             .json();
         let list = |key: &str| report[key].as_array().unwrap().clone();
-        let (faults, pan) = (list("faults"), Pan::build(sandbox));
+        let (mut faults, pan) = (list("faults"), Pan::build(sandbox));
+        // SPIN takes the assumptions to be possible.
+        faults.retain(|fault| fault["assumption"] != true);
         let (output, passed) = pan.search(&[]);
         let is_named = |fault: &Value| match fault["loop_start"].is_null() {
             true => output.contains(&format!("{}_at_line", fault["kind"].as_str().unwrap())),

@@ -135,7 +135,33 @@ fn a_slice_can_settle_a_design_with_endlessly_many_states() {
     let run = Sandbox::new().gdt_with_input(&["explore", "-", "--property", "p"], design);
     run.exits(0)
         .says("dropped agents: Clock")
-        .says("faults were not searched for");
+        .says("holds: no fault");
+}
+
+#[test]
+fn slicing_hides_no_fault() {
+    for (clauses, plan, kind) in [
+        ("pre fuel > 0; post true;", "do go;", "precondition"),
+        ("post fuel' == fuel - 1;", "do go;", "range"),
+        ("post odometer' == 1 / fuel;", "do go;", "defined"),
+        (
+            "post fuel' == odometer;",
+            "seq_and { odometer := 2; do go; }",
+            "range",
+        ),
+        ("post true;", "await fuel > 0 from world;", "termination"),
+    ] {
+        let design = format!(
+            "agent A {{ var done, idle: bool = false; var fuel: 0..1 = 0; var odometer: int = 0;
+               action go {{ {clauses} }} behaviour {{ seq_and {{ {plan} idle, done := true, true; }} }} }}
+             property p: eventually A.done;"
+        );
+        for flags in [&[][..], &["--no-slice"]] {
+            let arguments = [&["explore", "-", "--property", "p"], flags].concat();
+            let run = Sandbox::new().gdt_with_input(&arguments, &design);
+            run.exits(1).says(&format!("error[{kind}]"));
+        }
+    }
 }
 
 #[test]

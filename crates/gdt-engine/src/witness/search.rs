@@ -91,7 +91,7 @@ impl Stop {
                 "`gdt explore` can use more memory",
             ),
             Limit::Time => ("time".into(), "a longer `--search-time` lets it go on"),
-            Limit::Request => return None,
+            Limit::Work | Limit::Request => return None,
         };
         (self.is_finite || self.limit == Limit::Time)
             .then(|| format!("the search of every run stopped at its limit of {limit}: {advice}"))

@@ -8,7 +8,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use gdt_automata::automaton::Note;
 use gdt_automata::instance::Shape;
 use gdt_automata::machine::formula::{Slot, Sort};
-use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, Stepper};
+use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, Sensors, Stepper};
 use gdt_core::design::AgentId;
 use gdt_core::value::{Real, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -79,7 +79,7 @@ struct Search<'m> {
 
 impl<'m> Graph<'m> {
     pub fn search(machine: &'m Machine<'m>, transitions: usize, max_states: usize) -> Self {
-        let layout = Layout::new(machine);
+        let layout = Layout::new(machine, &Sensors::default(), &[]);
         let is_real = |&slot: &Slot| machine.domains[slot as usize].sort == Sort::Real;
         let mut search = Search {
             most_states: max_states.min(MOST_WORDS / layout.width.max(1)).max(1),
@@ -233,7 +233,7 @@ impl<'m> Search<'m> {
     }
 
     /// The state that a step has led to, if it met no fault and a controller can follow.
-    fn store(&mut self, stepper: &Stepper, end: End) -> Option<StateId> {
+    fn store(&mut self, stepper: &mut Stepper, end: End) -> Option<StateId> {
         let graph = &mut self.graph;
         let is_exact = |&slot: &Slot| {
             let words = &stepper.words()[slot as usize..][..1];
@@ -247,7 +247,7 @@ impl<'m> Search<'m> {
             }
             End::Fault(_) | End::Refused(_) => return None,
         }
-        graph.layout.pack(stepper.words(), &mut self.packed);
+        graph.layout.pack(stepper, &mut self.packed);
         graph.store.find(&self.packed).or_else(|| {
             let state = graph.links.len() as StateId;
             graph.store.extend(&self.packed, usize::MAX);

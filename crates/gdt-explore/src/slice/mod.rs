@@ -13,6 +13,7 @@
 //! The slice may have more runs, so only "holds" carries over to the design.
 
 mod dropped;
+mod faults;
 pub(crate) mod flow;
 mod relevance;
 mod rewrite;
@@ -22,6 +23,7 @@ use gdt_automata::machine::property::Watch;
 use gdt_core::design::Property;
 
 pub use dropped::{Dropped, Subtree};
+pub(crate) use faults::shows_no_fault;
 use relevance::Relevance;
 
 pub(crate) struct Slice<'d> {

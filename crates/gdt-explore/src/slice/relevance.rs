@@ -94,14 +94,8 @@ impl<'a> Analysis<'a> {
             events: FxHashSet::default(),
             changed: false,
         };
-        watch.atoms.iter().for_each(|atom| analysis.read(atom));
+        watch.codes().for_each(|code| analysis.read(code));
         for probe in &watch.probes {
-            let tests = probe.on_events.iter().map(|(_, test)| test);
-            let stations = probe.stations.iter();
-            let codes = stations
-                .flat_map(|it| it.at_rest.iter().chain(&it.on_leaving))
-                .chain(tests);
-            codes.for_each(|code| analysis.read(code));
             let events = probe.on_events.iter().map(|it| (probe.member, it.0));
             analysis.events.extend(events);
         }

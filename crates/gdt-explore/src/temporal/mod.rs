@@ -4,16 +4,17 @@ pub(crate) mod buchi;
 mod product;
 mod walker;
 
-use gdt_automata::machine::Machine;
 use gdt_automata::machine::property::Watch;
-use gdt_automata::run::{Judged, Trace, judge};
+use gdt_automata::machine::{Machine, Sensors};
+use gdt_automata::run::{Judged, judge};
 use gdt_core::codes::SEARCH_LIMIT;
 use gdt_core::diagnostic::Diagnostic;
 
-use crate::slice::{Dropped, Slice};
-use crate::{Options, Space, Verdict};
+use crate::concrete::Path;
+use crate::slice::{Dropped, Slice, shows_no_fault};
+use crate::{Limit, Options, Report, Space, Verdict};
 use buchi::Buchi;
-use product::{Outcome, Path};
+use product::Outcome;
 use walker::Problem;
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,8 @@ pub struct PropertyReport {
     pub counterexample: Option<Judged>,
     /// Why the search was partial.
     pub omissions: Vec<Diagnostic>,
+    /// What stopped the search, if anything did.
+    pub limit: Option<Limit>,
     /// What the slice that gave the verdict left out. `None` if the whole design gave it.
     pub dropped: Option<Dropped>,
 }
@@ -52,6 +55,7 @@ impl PropertyReport {
             bytes: 0,
             counterexample: None,
             omissions: Vec::new(),
+            limit: None,
             dropped: None,
         }
     }
@@ -66,7 +70,7 @@ impl PropertyReport {
     }
 }
 
-/// Checks properties on the current rayon pool. It searches the whole design once at most.
+/// Checks properties on the current rayon pool. Those that read the same sensors share a search.
 pub struct PropertyChecker<'a, 'm> {
     machine: &'m Machine<'m>,
     options: &'a Options<'a>,
@@ -84,14 +88,20 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
 
     /// The states of the whole design.
     pub fn whole(&mut self) -> &Space<'m> {
-        (self.whole).get_or_insert_with(|| Space::search(self.machine, self.options))
+        self.whole_without(Sensors::new(self.machine))
     }
 
-    /// The states of the whole design, if they have been searched and some run ends in a fault.
-    pub fn whole_with_faults(&self) -> Option<&Space<'m>> {
-        self.whole
-            .as_ref()
-            .filter(|space| !space.sightings.is_empty())
+    fn whole_without(&mut self, sensors: Sensors) -> &Space<'m> {
+        self.whole.take_if(|space| space.sensors != sensors);
+        let search = || Space::search_without(self.machine, sensors, &[], self.options);
+        self.whole.get_or_insert_with(search)
+    }
+
+    /// The design's faults. `None` if a slice shows that it has none.
+    pub fn faults(&mut self, slicing: bool) -> Option<Report> {
+        let options = self.options;
+        let is_right = slicing && self.whole.is_none() && shows_no_fault(self.machine, options);
+        (!is_right).then(|| self.whole().report(options))
     }
 
     /// A slice has every run of the design and perhaps more, so it can only show that a property
@@ -105,7 +115,7 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
         if slicing && let Some(held) = self.holds_on_slice(watch, buchi) {
             return held;
         }
-        let space = self.whole();
+        let space = self.whole_without(Sensors::new(self.machine).unseen_by(self.machine, watch));
         let problem = Problem {
             space,
             watch,
@@ -114,9 +124,11 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
         };
         let outcome = problem.solve(true);
         let gaps = space.gaps.iter().copied().chain(outcome.gap);
-        let limit = space.limit.or(outcome.limit);
+        report.limit = space.limit.or(outcome.limit);
         report.omissions = gaps.map(|gap| space.machine.explain_gap(gap)).collect();
-        report.omissions.extend(limit.map(|it| space.explain(it)));
+        report
+            .omissions
+            .extend(report.limit.map(|it| space.explain(it)));
         let path = outcome.counterexample.as_ref();
         report.counterexample = path.map(|path| confirmed(space, watch, path));
         report.measured(space, &outcome)
@@ -129,7 +141,8 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
             max_memory: self.options.max_memory.saturating_sub(taken),
             ..*self.options
         };
-        let space = &Space::search(&slice.machine, options);
+        let sensors = Sensors::new(&slice.machine).unseen_by(&slice.machine, &slice.watch);
+        let space = &Space::search_without(&slice.machine, sensors, &[], options);
         (space.is_complete() && space.sightings.is_empty()).then_some(())?;
         let problem = Problem {
             space,
@@ -159,11 +172,7 @@ pub(crate) fn too_intricate(watch: &Watch) -> Diagnostic {
 }
 
 fn confirmed(space: &Space, watch: &Watch, path: &Path) -> Judged {
-    let cycle = path.cycle.as_deref().unwrap_or_default();
-    let mut trace: Trace = space
-        .cursor()
-        .trace(path.start, &[&path.moves, cycle].concat());
-    trace.loop_start = path.cycle.as_ref().map(|_| path.moves.len() + 1);
+    let trace = space.trace(path, None);
     let name = &watch.property.name.text;
     match judge(space.machine, watch, &trace) {
         Ok(judged) if judged.breach.is_some() => judged,

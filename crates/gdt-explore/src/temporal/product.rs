@@ -5,23 +5,19 @@ use rayon::prelude::*;
 
 use super::buchi::Buchi;
 use super::walker::{Problem, Walker, key, split};
+use crate::concrete::Path;
 use crate::fair::{Graph, Hunt, Link, Region};
+use crate::space::Move;
 use crate::store::{MOST_STATES, Store};
-use crate::{Limit, Move, Progress, StateId};
+use crate::{Limit, Progress, StateId};
 
 /// Vertices that one thread expands at a time, and that all do between two additions.
 const RUN: usize = 256;
 const BATCH: usize = 64 * RUN;
-/// A vertex's parent, its mark and its share of the stacks in the search for components.
-const EXTRA_BYTES: usize = 16;
-
-/// A run from an initial state.
-pub(super) struct Path {
-    pub start: StateId,
-    pub moves: Vec<Move>,
-    /// What repeats after the moves, if anything does.
-    pub cycle: Option<Vec<Move>>,
-}
+/// A vertex's parent.
+const PARENT_BYTES: usize = 4;
+/// What is left for each vertex to the search for cycles.
+const CYCLE_BYTES: usize = 12;
 
 pub(super) struct Outcome {
     pub counterexample: Option<Path>,
@@ -38,6 +34,7 @@ struct Product<'a, 'm> {
     parents: Vec<u32>,
     /// The vertices below this have all their successors stored.
     expanded: usize,
+    work: u64,
     limit: Option<Limit>,
     gap: Option<Gap>,
 }
@@ -46,9 +43,8 @@ impl Problem<'_, '_> {
     /// With `whole_run`, a run that breaks the property in finitely many steps is led on to a loop.
     pub fn solve(self, whole_run: bool) -> Outcome {
         let mut product = Product::new(self);
-        let mut found = product.start().or_else(|| product.grow(true));
-        let is_finite = found.is_some();
-        found = found.or_else(|| product.fair_cycle());
+        let (finite, last) = product.start().or_else(|| product.grow(true)).unzip();
+        let found = finite.or_else(|| product.fair_cycle());
         let mut outcome = Outcome {
             vertices: product.vertices.len(),
             bytes: Product::bytes_for(product.vertices.len()),
@@ -58,23 +54,16 @@ impl Problem<'_, '_> {
         };
         drop(product);
         if let Some(path) = &mut outcome.counterexample
-            && is_finite
+            && let Some(last) = last
             && whole_run
         {
-            self.lead_on(path);
+            self.lead_on(path, last);
         }
         outcome
     }
 
     /// Adds a fair way to go on for ever, if there is one.
-    fn lead_on(self, path: &mut Path) {
-        let mut last = Some(path.start);
-        if let Some(&step) = path.moves.last() {
-            self.space.cursor().successors(step.from, |_, edge| {
-                last = if edge.id == step { edge.to } else { last };
-            });
-        }
-        let Some(last) = last else { return };
+    fn lead_on(self, path: &mut Path, last: StateId) {
         let mut product = Product::new(self);
         product.add(key(last, Buchi::SETTLED), None);
         product.grow(false);
@@ -92,13 +81,14 @@ impl<'a, 'm> Product<'a, 'm> {
             vertices: Store::new(1),
             parents: Vec::new(),
             expanded: 0,
+            work: 0,
             limit: None,
             gap: None,
         }
     }
 
     fn bytes_for(count: usize) -> usize {
-        Store::bytes_for(1, count) + count * EXTRA_BYTES
+        Store::bytes_for(1, count) + count * (PARENT_BYTES + CYCLE_BYTES)
     }
 
     fn key(&self, vertex: u32) -> u64 {
@@ -120,7 +110,7 @@ impl<'a, 'm> Product<'a, 'm> {
     }
 
     /// Adds the first vertices, and gives an initial state that breaks the property by itself.
-    fn start(&mut self) -> Option<Path> {
+    fn start(&mut self) -> Option<(Path, StateId)> {
         let Problem { space, buchi, .. } = self.walker.problem;
         space.initial_states().find_map(|start| {
             let mut keys = Vec::new();
@@ -129,11 +119,15 @@ impl<'a, 'm> Product<'a, 'm> {
             keys.iter().for_each(|&key| _ = self.add(key, None));
             let is_broken = read.is_err_and(|end| self.is_undefined(end))
                 || keys.contains(&key(start, Buchi::SETTLED));
-            is_broken.then_some(Path {
+            let (moves, cycle) = (Vec::new(), None);
+            is_broken.then_some((
+                Path {
+                    start,
+                    moves,
+                    cycle,
+                },
                 start,
-                moves: Vec::new(),
-                cycle: None,
-            })
+            ))
         })
     }
 
@@ -144,32 +138,38 @@ impl<'a, 'm> Product<'a, 'm> {
         matches!(end, End::Fault(_))
     }
 
-    /// Breadth first. With `hasty`, it stops at the first run that has broken the property for good.
-    fn grow(&mut self, hasty: bool) -> Option<Path> {
+    /// Breadth first. With `hasty`, it stops at the first run that has broken the property for good,
+    /// and gives its last state too.
+    fn grow(&mut self, hasty: bool) -> Option<(Path, StateId)> {
         let problem = self.walker.problem;
         while self.expanded < self.vertices.len() && self.limit.is_none() {
-            let batch = self.expanded..self.vertices.len().min(self.expanded + BATCH);
+            let left = problem.options.work_left(self.work);
+            let each = self.work.max(problem.space.work)
+                / self.expanded.max(problem.space.expanded).max(1) as u64;
+            let affordable = (left / each.max(1)).clamp(1, BATCH as u64) as usize;
+            let batch = self.expanded..self.vertices.len().min(self.expanded + affordable);
             let runs = batch.clone().into_par_iter().step_by(RUN);
             let runs = runs.map(|first| {
                 let vertices = first as u32..batch.end.min(first + RUN) as u32;
-                successors(problem, &self.vertices, vertices)
+                successors(problem, &self.vertices, vertices, left)
             });
             for run in runs.collect::<Vec<_>>() {
+                self.work += run.work;
                 for (from, to) in run.unseen {
                     if let Some(new) = self.add(to, Some(from))
                         && hasty
                         && split(to).1 == Buchi::SETTLED
                     {
-                        return Some(self.path_to(new));
+                        return Some((self.path_to(new), split(to).0));
                     }
                 }
-                if let Some((from, step, end)) = run.trouble
+                if let Some((from, (step, last, end))) = run.trouble
                     && self.is_undefined(end)
                     && hasty
                 {
                     let mut path = self.path_to(from);
                     path.moves.push(step);
-                    return Some(path);
+                    return Some((path, last));
                 }
             }
             self.expanded = batch.end;
@@ -187,6 +187,8 @@ impl<'a, 'm> Product<'a, 'm> {
                 bytes: space.bytes() + Self::bytes_for(self.vertices.len()),
             });
         }
+        let is_spent = options.max_work.is_some_and(|most| self.work > most);
+        self.limit = self.limit.or(is_spent.then_some(Limit::Work));
         self.limit = self.limit.or(options.is_late().then_some(Limit::Time));
     }
 
@@ -195,11 +197,12 @@ impl<'a, 'm> Product<'a, 'm> {
         while self.parents[vertex as usize] != vertex {
             let (parent, mut found) = (self.parents[vertex as usize], None);
             let (from, to) = (self.key(parent), self.key(vertex));
-            self.walker.links(from, |_, link| {
-                found = found.or((link.to == to).then_some(link.edge));
+            self.walker.links(from, |stepper, link| {
+                if link.to == to && found.is_none() {
+                    found = Some(link.edge.map(|_| Move::step(stepper)));
+                }
             });
-            let edge = found.expect("a vertex has the same edges each time");
-            moves.extend(edge.map(|edge| edge.id));
+            moves.extend(found.expect("a vertex has the same edges each time"));
             vertex = parent;
         }
         moves.reverse();
@@ -226,8 +229,12 @@ impl<'a, 'm> Product<'a, 'm> {
         // One that is never put off makes sure that the cycle has a link.
         let untils = [&buchi.untils[..], &[u32::MAX]].concat();
         let fairness = Fairness::new(space.machine);
-        let found = Hunt::new(&mut *self, &fairness, options, None, &untils).nearest(&region);
-        self.limit = self.limit.or(options.is_late().then_some(Limit::Time));
+        let count = self.vertices.len();
+        let taken = space.bytes() + Self::bytes_for(count) - count * CYCLE_BYTES;
+        let room = options.max_memory.saturating_sub(taken);
+        let mut hunt = Hunt::new(&mut *self, &fairness, options, room).fulfilling(&untils);
+        let (found, limit) = (hunt.nearest(&region), hunt.limit);
+        self.limit = self.limit.or(limit);
         found.map(|(entry, cycle)| Path {
             cycle: Some(cycle),
             ..self.path_to(entry)
@@ -240,26 +247,41 @@ impl<'a, 'm> Product<'a, 'm> {
 struct Finds {
     /// A vertex, and a successor that is not stored.
     unseen: Vec<(u32, u64)>,
-    trouble: Option<(u32, Move, End<'static>)>,
+    trouble: Option<(u32, (Move, StateId, End<'static>))>,
+    work: u64,
 }
 
-fn successors(problem: Problem, vertices: &Store, run: std::ops::Range<u32>) -> Finds {
+fn successors(
+    problem: Problem,
+    vertices: &Store,
+    run: std::ops::Range<u32>,
+    most_work: u64,
+) -> Finds {
     let (mut walker, mut finds) = (Walker::new(problem), Finds::default());
     let mut seen = rustc_hash::FxHashSet::default();
+    walker.cursor.stepper.limit_work(most_work);
     for from in run {
+        if walker.cursor.stepper.is_spent() {
+            break;
+        }
         walker.links(vertices.get(from)[0], |_, link| {
             if vertices.find(&[link.to]).is_none() && seen.insert(link.to) {
                 finds.unseen.push((from, link.to));
             }
         });
-        let trouble = walker.trouble.take().map(|(step, end)| (from, step, end));
+        let trouble = walker.trouble.take().map(|it| (from, it));
         finds.trouble = finds.trouble.or(trouble);
     }
+    finds.work = walker.cursor.stepper.work();
     finds
 }
 
 impl<'m> Graph<'m> for &mut Product<'_, 'm> {
     const CAN_REST: bool = false;
+
+    fn stepper(&mut self) -> &mut Stepper<'m> {
+        &mut self.walker.cursor.stepper
+    }
 
     fn at(&mut self, vertex: u32) -> &mut Stepper<'m> {
         let state = split(self.key(vertex)).0;

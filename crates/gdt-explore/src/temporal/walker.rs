@@ -8,7 +8,8 @@ use gdt_automata::machine::{End, Stepper};
 
 use super::buchi::Buchi;
 use crate::fair::Link;
-use crate::{Cursor, Move, Options, Space, StateId};
+use crate::space::Move;
+use crate::{Cursor, Options, Space, StateId};
 
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a, 'm> {
@@ -32,8 +33,8 @@ pub(super) struct Walker<'a, 'm> {
     pub cursor: Cursor<'a, 'm>,
     primed: Vec<(usize, usize)>,
     letters: [Letter; 2],
-    /// The first step at whose end a formula had no value.
-    pub trouble: Option<(Move, End<'static>)>,
+    /// The first step at whose end a formula had no value, and where it leads.
+    pub trouble: Option<(Move, StateId, End<'static>)>,
 }
 
 impl<'a, 'm> Walker<'a, 'm> {
@@ -78,9 +79,11 @@ impl<'a, 'm> Walker<'a, 'm> {
                 return;
             };
             if let Err(end) = watch.letters(stepper, Some(&self.primed), &mut self.letters) {
-                self.trouble.get_or_insert((edge.id, end));
+                self.trouble
+                    .get_or_insert_with(|| (Move::step(stepper), to, end));
                 return;
             }
+            stepper.add_work(1 + watch.atoms.len() as u64 / 2);
             let [instant, pause] = &self.letters;
             let link = |automaton, postponed| Link {
                 to: key(to, automaton),

@@ -123,6 +123,15 @@ impl Writer<'_> {
                 self.operand(),
                 self.operand()
             ),
+            5 if self.chance(40) => format!(
+                "({} n: 0..{} + 3 :: n {} {} {} {})",
+                self.one_of(&["forall", "exists"]),
+                self.operand(),
+                self.one_of(&["/", "%"]),
+                self.one_of(&["-2", "-3"]),
+                self.one_of(&["==", "!=", "<"]),
+                self.operand()
+            ),
             _ => self.atom_about(&var),
         }
     }

@@ -14,15 +14,26 @@ pub(super) enum Verdict<'g> {
     OnlyWithin(Part<'g>),
 }
 
-pub(super) fn judge<'g>(instance: &Instance, part: &Part<'g>) -> Verdict<'g> {
-    let first = &part.all[part.vertices[0]];
-    let members = (0..instance.members.len()).map(|member| Judge {
+fn judges<'a, 'g>(
+    instance: &'a Instance,
+    part: &'a Part<'g>,
+) -> impl Iterator<Item = Judge<'a, 'g>> + Clone {
+    (0..instance.members.len()).map(move |member| Judge {
         instance,
         design: instance.design,
         part,
-        first,
+        first: &part.all[part.vertices[0]],
         member,
-    });
+    })
+}
+
+/// The `from world` waits and `decreases *` loops that a thread stays in, and is not kept still in.
+pub(super) fn never_left(instance: &Instance, part: &Part) -> Vec<NodeId> {
+    Vec::from_iter(judges(instance, part).flat_map(|judge| judge.never_left()))
+}
+
+pub(super) fn judge<'g>(instance: &Instance, part: &Part<'g>) -> Verdict<'g> {
+    let members = judges(instance, part);
     if members
         .clone()
         .any(|judge| judge.is_passed_over() || judge.is_never_resumed())
@@ -78,24 +89,25 @@ impl<'g> Judge<'_, 'g> {
 
     /// A thread that stays in a `from world` wait or a `decreases *` loop must be kept still.
     fn without_broken_assumption(&self) -> Option<Part<'g>> {
-        let nodes = self
-            .first
-            .mind(self.member)
-            .threads()
-            .flat_map(Thread::inside);
-        nodes
-            .filter(|&node| is_assumed_to_end(&self.design[node].kind))
-            .find_map(|node| {
-                let is_still = |at: &Vertex| {
-                    let begun = at.mind(self.member).begun.iter();
-                    let mut moving = begun.flat_map(|begun| {
-                        begun.moving(self.design).into_iter().chain(&begun.method)
-                    });
-                    moving.all(|thread| thread.inside().all(|other| other != node))
-                };
-                let stays = self.part.always(|at| at.mind(self.member).is_inside(node));
-                (stays && !self.part.always(is_still)).then(|| self.part.only(is_still, |_| true))
-            })
+        let node = *self.never_left().first()?;
+        Some(self.part.only(|at| self.is_still(at, node), |_| true))
+    }
+
+    fn never_left(&self) -> Vec<NodeId> {
+        let threads = self.first.mind(self.member).threads();
+        let nodes = threads.flat_map(Thread::inside);
+        Vec::from_iter(nodes.filter(|&node| {
+            is_assumed_to_end(&self.design[node].kind)
+                && self.part.always(|at| at.mind(self.member).is_inside(node))
+                && !self.part.always(|at| self.is_still(at, node))
+        }))
+    }
+
+    fn is_still(&self, at: &Vertex, node: NodeId) -> bool {
+        let begun = at.mind(self.member).begun.iter();
+        let mut moving =
+            begun.flat_map(|begun| begun.moving(self.design).into_iter().chain(&begun.method));
+        moving.all(|thread| thread.inside().all(|other| other != node))
     }
 
     /// If a behaviour goes on stepping, so does each thread of it that is only ever suspended.

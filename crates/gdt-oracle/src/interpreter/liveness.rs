@@ -32,11 +32,15 @@ pub(super) struct Edge {
     pub started: Option<usize>,
 }
 
-/// It has no step of the host's, since those come to an end.
 #[derive(Default)]
 pub(super) struct Graph {
     pub vertices: Vec<Vertex>,
+    /// None is the host's, since its steps come to an end.
     pub edges: Vec<Edge>,
+    /// From where to where the host can step.
+    pub interruptions: Vec<(usize, usize)>,
+    /// Where a run may meet a fault, or take a step that was not tried.
+    pub open_ended: Vec<usize>,
 }
 
 /// Some of a graph. Each edge joins two of the vertices.
@@ -64,19 +68,23 @@ impl Vertex {
 }
 
 impl Graph {
-    pub fn faults(&self, instance: &Instance) -> Vec<Fault> {
-        let (design, count) = (instance.design, self.vertices.len());
+    pub fn whole(&self) -> Part<'_> {
+        let count = self.vertices.len();
         let edges = self
             .edges
             .iter()
             .filter(|edge| edge.from < count && edge.to < count)
             .copied()
             .collect();
-        let whole = Part {
+        Part {
             all: &self.vertices,
             vertices: (0..count).collect(),
             edges,
-        };
+        }
+    }
+
+    pub fn faults(&self, instance: &Instance) -> Vec<Fault> {
+        let (design, whole) = (instance.design, self.whole());
         let mut faults = Vec::new();
         let suspects: FxHashSet<_> = whole
             .edges
@@ -164,7 +172,7 @@ impl<'g> Part<'g> {
     }
 
     /// The strongly connected components, by Kosaraju's two passes.
-    fn components(&self) -> Vec<Self> {
+    pub fn components(&self) -> Vec<Self> {
         let (mut targets, mut sources) = (
             FxHashMap::<_, Vec<_>>::default(),
             FxHashMap::<_, Vec<_>>::default(),

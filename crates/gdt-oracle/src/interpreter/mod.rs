@@ -4,6 +4,7 @@
 //! every step and world move from a situation. [`search`] follows them all.
 
 mod action;
+mod assumptions;
 mod claims;
 mod eval;
 mod fairness;

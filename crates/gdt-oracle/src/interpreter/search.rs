@@ -35,6 +35,8 @@ impl Default for Search {
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
     pub faults: BTreeSet<Fault>,
+    /// Those of the faults that are assumptions which no run from some situation can keep.
+    pub impossible_assumptions: BTreeSet<Fault>,
     pub failed_goals: BTreeSet<NodeId>,
     pub situations: usize,
     pub cut_short: Option<Beyond>,
@@ -90,10 +92,14 @@ impl Search {
             numbers: FxHashMap::default(),
             situations: Vec::new(),
             graph: Graph::default(),
+            has_met_fault: false,
         };
         let cut_short = walk.visit_all().err();
         let graph = walk.graph;
         findings.faults.extend(graph.faults(instance));
+        let impossible = graph.impossible_assumptions(instance);
+        findings.faults.extend(&impossible);
+        findings.impossible_assumptions.extend(impossible);
         findings.situations += graph.vertices.len();
         findings.cut_short = findings.cut_short.or(cut_short);
         findings.sampled |= instance.sampled.get();
@@ -108,6 +114,8 @@ struct Walk<'a> {
     situations: Vec<Rc<Situation>>,
     /// Of the situations visited so far.
     graph: Graph,
+    /// In the situation that is being visited.
+    has_met_fault: bool,
 }
 
 impl Walk<'_> {
@@ -120,7 +128,12 @@ impl Walk<'_> {
             if next == self.search.most_situations {
                 return Err(Beyond("too many situations"));
             }
+            self.has_met_fault = false;
+            self.findings.sampled |= self.instance.sampled.replace(false);
             self.visit(next)?;
+            if self.has_met_fault || self.instance.sampled.get() {
+                self.graph.open_ended.push(next);
+            }
             next += 1;
         }
         Ok(())
@@ -133,7 +146,10 @@ impl Walk<'_> {
             let (mut blockers, could_before) = (Vec::new(), able.len());
             for step in self.instance.steps(&from, member)? {
                 match (step.by, &step.end) {
-                    (Some(Actor::Host) | None, _) => drop(self.follow(step)),
+                    (Some(Actor::Host) | None, _) => {
+                        let to = self.follow(step);
+                        self.graph.interruptions.extend(to.map(|to| (number, to)));
+                    }
                     (_, End::Blocked(holders)) => {
                         blockers.push(holders.clone());
                         self.follow(step);
@@ -201,6 +217,7 @@ impl Walk<'_> {
 
     /// Notes what happened, and numbers the situation that the run goes on from, if it does.
     fn follow(&mut self, transition: Transition) -> Option<usize> {
+        self.has_met_fault |= !transition.faults.is_empty();
         if !self.search.past_faults
             && let Some(first) = transition.faults.first()
         {
@@ -241,6 +258,7 @@ impl Walk<'_> {
                     .all(|holders| holders.iter().any(|holder| others.contains(holder)))
             });
         }
+        self.has_met_fault |= !stuck.is_empty();
         for node in stuck
             .into_iter()
             .flat_map(|member| at.minds[member].threads())

@@ -6,12 +6,13 @@ use super::approximate::Openness;
 use super::code::{ForAll, Operands};
 use super::number::{Failure, Sort, is_small};
 use super::search::{Found, Unknown};
-use super::{Code, Domain, LazySolver, Numbers, Op, Place, Slot, Word};
+use super::{Code, Domain, LazySolver, Numbers, Op, Place, Reading, Slot, Word};
 
 /// A quantifier over more values than this is searched, not listed.
 const MOST_INSTANCES: Word = 1 << 16;
 /// The instances that nested quantifiers may list between them.
 const MOST_NESTED_INSTANCES: Word = 1 << 24;
+const INSTANCES_PER_WORK: u64 = 4;
 
 /// Why a value means nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,10 @@ pub(crate) struct Frame<'m> {
     pub(super) domains: &'m [Domain],
     pub(super) solver: &'m LazySolver,
     pub(super) open: Openness,
+    pub reading: Reading,
+    /// See [`crate::machine::Stepper::work`]. Past `most_work`, searches give up.
+    pub work: u64,
+    pub most_work: u64,
 }
 
 impl<'m> Frame<'m> {
@@ -53,6 +58,9 @@ impl<'m> Frame<'m> {
             numbers,
             domains,
             solver,
+            reading: Reading::default(),
+            work: 0,
+            most_work: u64::MAX,
         }
     }
 
@@ -76,7 +84,7 @@ impl<'m> Frame<'m> {
     #[inline(always)]
     pub fn eval(&mut self, code: &Code) -> Word {
         if let Code::Slot(slot) = code {
-            self.words[*slot as usize]
+            self.read(*slot)
         } else if let Code::Const(value) = code {
             *value
         } else {
@@ -87,10 +95,9 @@ impl<'m> Frame<'m> {
     #[inline(always)]
     pub fn holds(&mut self, code: &Code) -> bool {
         if let Code::Between(slot, low, high) = *code {
-            let value = self.words[slot as usize];
-            (low <= value) & (value <= high)
+            self.is_between(slot, low, high)
         } else if let Code::Slot(slot) = code {
-            self.words[*slot as usize] != 0
+            self.read(*slot) != 0
         } else {
             self.compound(code) != 0
         }
@@ -102,7 +109,7 @@ impl<'m> Frame<'m> {
             Code::Slot(_) => self.eval(code),
             Code::Between(..) => self.holds(code).into(),
             Code::Cell(place) => match self.locate(place) {
-                Some(slot) => self.words[slot as usize],
+                Some(slot) => self.read(slot),
                 None => 0,
             },
             Code::Not(operand) => (!self.holds(operand)).into(),
@@ -250,6 +257,7 @@ impl<'m> Frame<'m> {
         }
         let is_whole = self.listed <= MOST_NESTED_INSTANCES;
         if is_outermost {
+            self.work += self.listed as u64 / INSTANCES_PER_WORK;
             self.listed = 0;
         }
         is_whole

@@ -8,6 +8,7 @@ mod code;
 mod eval;
 mod interval;
 mod number;
+mod reading;
 mod search;
 mod solver;
 #[cfg(test)]
@@ -19,7 +20,9 @@ pub use code::{Code, ForAll, Index, Op, Operands, Place};
 pub(crate) use eval::{Frame, Trouble};
 pub(crate) use number::Numbers;
 pub use number::{Domain, Sort, Word};
-pub(crate) use search::{Found, Unknown};
+pub(crate) use reading::Reading;
+pub use reading::Sensed;
+pub(crate) use search::{Found, MOST_VALUES, Unknown};
 pub(crate) use solver::LazySolver;
 pub(crate) use translate::{Binding, Scope, Translated, Translator, View, operation};
 

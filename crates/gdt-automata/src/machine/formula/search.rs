@@ -18,12 +18,14 @@ const LONG_PATIENCE: usize = 1 << 22;
 /// So many candidates are tried one by one.
 const FEW: u64 = 16;
 /// A slot with more values than this is too large to list.
-const MOST_VALUES: u64 = 1 << 24;
+pub(crate) const MOST_VALUES: u64 = 1 << 24;
 /// Solutions that are listed while a slot is too large, in the hope that there are no more.
 const MOST_SPARSE_SOLUTIONS: usize = 256;
 /// How far from zero, or from its nearest bound, the values of a slot that is too large are tried.
 const LISTED_REACH: Word = 3;
 const SAMPLED_REACH: Word = 12;
+/// The work that one question to the solver counts for.
+const SOLVER_WORK: u64 = 30_000;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Unknown {
@@ -125,6 +127,7 @@ impl Frame<'_> {
 
     /// Values that make the formula true, with some integer outside its unknown's domain.
     pub fn find_outside(&mut self, formula: &Code, unknowns: &[Unknown]) -> Found {
+        self.read_ahead(formula, unknowns);
         let widened = unknowns
             .iter()
             .map(|u| Unknown::new(u.slot, u.domain.widened()));
@@ -185,7 +188,8 @@ impl Frame<'_> {
 
     fn settle(&mut self, formula: &Code, unknowns: &[Unknown], aim: Aim) -> Found {
         let mut found = self.first(Search::new(formula, unknowns, aim, PATIENCE));
-        if found == Found::Unsettled {
+        if found == Found::Unsettled && self.work <= self.most_work {
+            self.work += SOLVER_WORK;
             found = self.ask_solver(formula, unknowns, aim);
         }
         if found == Found::Unsettled && unknowns.iter().all(|u| u.domain.count().is_some()) {
@@ -212,10 +216,16 @@ impl Frame<'_> {
 
     /// True if `take` stopped it.
     fn search(&mut self, search: &mut Search, take: &mut dyn FnMut(&mut Self) -> bool) -> bool {
+        self.read_ahead(search.formula, search.unknowns);
         let start = self.open.mark();
         let (mut dead_ends, mut sparse, mut stopped) = (0, None, false);
         let mut next = self.open_up(search.unknowns).then_some(Stage::Narrowing);
         while let Some(stage) = next {
+            // Reasoning looks at the whole formula, which grows with its unknowns.
+            self.work += match stage {
+                Stage::Narrowing => 4 + search.unknowns.len() as u64,
+                Stage::Trying(_) | Stage::Sure(_) => 1,
+            };
             match self.examine(search, stage) {
                 Examined::Split(slot, values, stage) => {
                     if values.width() >= MOST_VALUES && !matches!(stage, Stage::Sure(_)) {
@@ -229,7 +239,11 @@ impl Frame<'_> {
                     stopped = !take(self);
                 }
             }
-            if stopped || dead_ends > search.patience || sparse > Some(MOST_SPARSE_SOLUTIONS) {
+            if stopped
+                || dead_ends > search.patience
+                || sparse > Some(MOST_SPARSE_SOLUTIONS)
+                || self.work > self.most_work
+            {
                 search.partial |= !search.pending.is_empty();
                 break;
             }

@@ -111,6 +111,16 @@ impl Watch<'_> {
         Ok(())
     }
 
+    /// All that it evaluates.
+    pub fn codes(&self) -> impl Iterator<Item = &Code> {
+        let of_probes = self.probes.iter().flat_map(|probe| {
+            let stations = probe.stations.iter();
+            let codes = stations.flat_map(|it| it.at_rest.iter().chain(&it.on_leaving));
+            codes.chain(probe.on_events.iter().map(|(_, test)| test))
+        });
+        self.atoms.iter().chain(of_probes)
+    }
+
     /// Whether one of its formulas could be undefined.
     pub fn can_fail(&self) -> bool {
         let tests = self.probes.iter().flat_map(|probe| &probe.on_events);

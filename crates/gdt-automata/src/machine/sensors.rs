@@ -1,0 +1,197 @@
+//! Sensors: variables that the world may set to any value at any pause, unless they are locked.
+//!
+//! States that differ only in unlocked sensors lead to each other, so a search may take them for
+//! one. A step is then tried for each *reading*: values of the sensors that it can tell apart.
+
+use std::ops::ControlFlow::{self, Continue};
+
+use gdt_core::design::ClaimKind;
+
+use super::formula::{Code, MOST_VALUES, Reading, Sensed, Slot, Word};
+use super::property::Watch;
+use super::{Chooser, Fairness, Machine, Stay, Stepper};
+
+/// Variables are positions in [`Machine::variables`], in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sensors {
+    pub all: Vec<usize>,
+    /// Those that some thread can lock.
+    pub lockable: Vec<usize>,
+}
+
+impl Sensors {
+    /// The world's variables of finite types that no claim reads.
+    pub fn new(machine: &Machine) -> Self {
+        let rests = || machine.threads.iter().flat_map(|thread| &thread.rests);
+        let is_finite = |&at: &usize| {
+            let count = machine.variables[at].domain.count();
+            count.is_some_and(|count| (1..MOST_VALUES).contains(&count))
+        };
+        let all = Vec::from_iter(machine.world.variables.iter().copied().filter(is_finite));
+        if all.is_empty() {
+            return Self::default();
+        }
+        let mut is_locked = vec![false; machine.variables.len()];
+        (rests().flat_map(|rest| &rest.locks)).for_each(|&at| is_locked[at] = true);
+        let lockable = all.iter().copied().filter(|&at| is_locked[at]).collect();
+
+        let mut in_trees = Vec::from_iter(rests().flat_map(|rest| &rest.claims));
+        in_trees.sort_unstable();
+        in_trees.dedup();
+        let claim = |id: &u32| &machine.claims[*id as usize];
+        let checked = (in_trees.iter().copied().chain(&machine.world.claims)).map(claim);
+        let suspects = Fairness::new(machine).suspects;
+        let stays = suspects.iter().filter_map(|suspect| match suspect.stay {
+            Stay::While(code) => Some(code),
+            Stay::Inside(..) => None,
+        });
+        let codes = checked.map(|claim| &claim.code).chain(stays);
+        let sensors =
+            Self { all, lockable }.unread_by(machine, codes.chain([&machine.world.filter]));
+
+        // A claim such as `stable n' > n` is against every move that changes only sensors.
+        let filters = machine.claims.iter();
+        let filters = filters.filter(|it| it.member.is_none() || it.kind == ClaimKind::Rely);
+        let mut binding = filters.chain(in_trees.into_iter().map(claim));
+        let are_free = sensors.all.is_empty()
+            || binding.all(|claim| claim.is_framed || machine.is_valid(&claim.unchanged));
+        if are_free { sensors } else { Self::default() }
+    }
+
+    /// Those that a property does not read.
+    pub fn unseen_by(self, machine: &Machine, watch: &Watch) -> Self {
+        self.unread_by(machine, watch.codes())
+    }
+
+    fn unread_by<'a>(mut self, machine: &Machine, codes: impl Iterator<Item = &'a Code>) -> Self {
+        let is_read = machine.variables_read(codes);
+        self.all.retain(|&at| !is_read[at]);
+        self.lockable.retain(|&at| !is_read[at]);
+        self
+    }
+
+    #[inline]
+    pub fn contains(&self, variable: usize) -> bool {
+        self.all.binary_search(&variable).is_ok()
+    }
+
+    /// Each slot of theirs, with all its values.
+    pub fn slots(&self, machine: &Machine) -> impl Iterator<Item = Sensed> {
+        self.all.iter().flat_map(|&at| {
+            let variable = &machine.variables[at];
+            let (low, high) = (variable.domain.low, variable.domain.high);
+            (variable.slots.clone()).map(move |slot| Sensed { slot, low, high })
+        })
+    }
+
+    /// The slots of those that may start with any value.
+    pub fn unconstrained_at_start(&self, machine: &Machine) -> Vec<Slot> {
+        let is_read = machine.variables_read([&machine.start.filter].into_iter());
+        let open = machine.start.open.iter();
+        let open = open.filter(|&&at| self.contains(at) && !is_read[at]);
+        open.flat_map(|&at| machine.variables[at].slots.clone())
+            .collect()
+    }
+}
+
+impl Machine<'_> {
+    /// For each variable, whether any of these can read it, as it is or as it was.
+    pub fn variables_read<'a>(&self, codes: impl Iterator<Item = &'a Code>) -> Vec<bool> {
+        let mut is_read = vec![false; self.variables.len()];
+        for code in codes {
+            code.for_each_read(&mut |slots| {
+                if let Some(at) = self.variable_of(slots.start) {
+                    is_read[at] = true;
+                }
+            });
+        }
+        is_read
+    }
+
+    /// The position of the variable that a slot, or the copy of one, is part of.
+    pub fn variable_of(&self, slot: Slot) -> Option<usize> {
+        let copies = self.variable_slots;
+        (slot < 2 * copies)
+            .then(|| (self.variables).partition_point(|it| it.slots.end <= slot % copies))
+    }
+}
+
+impl<'m> Stepper<'m> {
+    /// One that takes every way, for [`Self::for_each_reading`]. A state is loaded with each unlocked
+    /// sensor at its lowest value, which it has at first.
+    pub fn sensing(machine: &'m Machine<'m>, sensors: &Sensors) -> Self {
+        let mut stepper = Self::new(machine, Chooser::All);
+        for Sensed { slot, low, .. } in sensors.slots(machine) {
+            stepper.frame.words[slot as usize] = low;
+        }
+        stepper.frame.reading = Reading::new(sensors.slots(machine), machine.variable_slots);
+        stepper.sensors = sensors.clone();
+        stepper
+    }
+
+    #[inline]
+    pub fn has_sensors(&self) -> bool {
+        !self.sensors.all.is_empty()
+    }
+
+    /// Does a job once for each reading, so that it has done what it would for any values of the
+    /// sensors. The job must leave the state as it found it, unless it breaks off.
+    #[inline]
+    pub fn for_each_reading(
+        &mut self,
+        mut job: impl FnMut(&mut Self) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        if !self.has_sensors() {
+            return job(self);
+        }
+        self.start_reading();
+        let mut flow = Continue(());
+        while self.frame.reading.is_on {
+            self.written.clear();
+            flow = job(self);
+            self.undo();
+            self.frame.work += 1;
+            let frame = &mut self.frame;
+            frame.reading.is_on = frame.reading.advance(&mut frame.words, flow.is_break());
+        }
+        flow
+    }
+
+    fn start_reading(&mut self) {
+        self.frame.reading.is_on = true;
+        for &at in &self.sensors.lockable {
+            if self.is_locked(at) {
+                for slot in self.machine.variables[at].slots.clone() {
+                    (self.frame.reading).pin(slot, self.frame.words[slot as usize]);
+                }
+            }
+        }
+    }
+
+    /// What the job has done since it began, it would do for any values within these.
+    pub fn reading(&self) -> impl Iterator<Item = Sensed> {
+        self.frame.reading.sensed()
+    }
+
+    /// A slot's value, which becomes part of the reading.
+    #[inline]
+    pub fn read(&mut self, slot: Slot) -> Word {
+        self.frame.read(slot)
+    }
+
+    /// Looks at the state before the member's step that is being visited, and at the one after.
+    /// `look` may probe steps of its own.
+    pub fn at_both_ends<T>(&mut self, mut look: impl FnMut(&mut Self) -> T) -> [T; 2] {
+        let (mut written, events) = (std::mem::take(&mut self.written), self.events.clone());
+        let mover = self.mover;
+        let swap = |words: &mut [Word], (slot, other): &mut (Slot, Word)| {
+            std::mem::swap(&mut words[*slot as usize], other);
+        };
+        (written.iter_mut().rev()).for_each(|write| swap(&mut self.frame.words, write));
+        let before = look(self);
+        (written.iter_mut()).for_each(|write| swap(&mut self.frame.words, write));
+        let after = look(self);
+        (self.written, self.events, self.mover) = (written, events, mover);
+        [before, after]
+    }
+}
