@@ -25,4 +25,5 @@ mod suite;
 mod support;
 mod threads;
 mod usage;
+mod verdicts;
 mod witnesses;

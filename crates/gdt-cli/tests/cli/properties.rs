@@ -179,14 +179,6 @@ fn the_rover_loses_other_subtrees_for_each_property() {
 }
 
 #[test]
-fn prove_says_that_it_leaves_properties_alone() {
-    let run =
-        Sandbox::new().gdt_with_input(&["prove", "-"], format!("{COUNTER} property p: false;"));
-    run.exits(0)
-        .says("properties are not proved: `gdt explore` checks them");
-}
-
-#[test]
 fn the_keywords_are_contextual() {
     let design = "environment { shared always, until, does, property: bool = true; }
         agent A { behaviour { check always && until && does && property; } }

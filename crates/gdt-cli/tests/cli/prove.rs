@@ -171,7 +171,7 @@ fn what_a_design_leaves_out_is_found() {
             ],
         ),
     ] {
-        prove(&text, &["--timeout", "600"])
+        prove(&text, &["--method=tree", "--timeout", "600"])
             .exits(0)
             .says("found for");
         prove(&text, &["--no-guess"]).exits(1);
@@ -181,14 +181,14 @@ fn what_a_design_leaves_out_is_found() {
 #[test]
 fn a_true_goal_around_a_subtree_breaks_no_proof() {
     let text = case("single/door").replace("do unlock;", "goal wrapped: true do unlock;");
-    prove(&text, &[]).exits(0);
+    prove(&text, &["--method=tree"]).exits(0);
     prove(&text, &["--no-guess"]).exits(1);
 }
 
 #[test]
 fn what_has_no_first_order_form_is_unknown() {
     let text = "param n: nat = 1;
-        agent A { behaviour { ns goal g: forall a: array[0..n] of bool :: a[0] check true; } }";
+        agent A { behaviour { ns goal g: forall a: array[0..n] of bool :: a[0] || n < 99 check true; } }";
     prove(text, &[]).exits(3).says("ranges over arrays");
 }
 

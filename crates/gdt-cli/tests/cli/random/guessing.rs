@@ -1,4 +1,4 @@
-//! How many right designs `gdt prove` proves, with its guesses and without.
+//! How many right designs the tree proof proves, with its guesses and without.
 
 use gdt_oracle::generate::{ANNOTATED, Mix, SPARSE};
 
@@ -12,7 +12,7 @@ fn shares(mix: &Mix) -> (f64, f64, String) {
         all += 1.0;
         let needs_no_guess = prove(&sample, &["--no-guess"]).is_proved;
         unaided += f64::from(u8::from(needs_no_guess));
-        match prove(&sample, &[]).is_proved {
+        match prove(&sample, &["--method=tree"]).is_proved {
             true => guessed += 1.0,
             false => left += &format!("\n{sample}"),
         }

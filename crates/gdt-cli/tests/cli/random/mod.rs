@@ -6,6 +6,7 @@ mod controller;
 mod explore;
 mod guessing;
 mod interpreter;
+mod methods;
 mod proofs;
 mod properties;
 mod shown;

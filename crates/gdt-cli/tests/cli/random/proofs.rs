@@ -38,14 +38,15 @@ pub struct Proof {
 
 /// Proves a design, and holds the result against the interpreter's.
 pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
-    // The search for a failing run takes time, so it is left on only where it must find none.
-    let search: &[&str] = if sample.is_right() && options.is_empty() {
+    // A run would hide an unsound proof, so a faulty design is searched only by `exhaust`.
+    let exhausts = options.iter().any(|option| option.contains("exhaust"));
+    let search: &[&str] = if exhausts || sample.is_right() && options.is_empty() {
         &[]
     } else {
         &["--search-time", "0"]
     };
     // Guessing that cannot succeed may go on until its time is up.
-    let timeout = match (options.is_empty(), sample.is_faulty()) {
+    let timeout = match (options != UNAIDED, sample.is_faulty()) {
         (false, _) => "--timeout=600",
         (true, false) => "--timeout=10",
         (true, true) => "--timeout=2",
