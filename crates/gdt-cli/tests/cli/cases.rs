@@ -32,7 +32,12 @@ fn mismatch(sandbox: &Sandbox, design: &Path) -> Option<String> {
     let report = run.json();
     let obligations = report["obligations"].as_array().into_iter().flatten();
     let failed = obligations.filter(|obligation| obligation["status"] == "failed");
-    let found = Vec::from_iter(failed.filter_map(|obligation| obligation["kind"].as_str()));
+    let faults = report["faults"].as_array().into_iter().flatten();
+    let found = Vec::from_iter(
+        failed
+            .chain(faults)
+            .filter_map(|obligation| obligation["kind"].as_str()),
+    );
     let right = match run.code {
         0 => expected.is_empty() && report["verdict"] == "proved",
         1 => report["verdict"] == "failed" && found.iter().any(|kind| expected.contains(kind)),

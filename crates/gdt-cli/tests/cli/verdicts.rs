@@ -79,14 +79,27 @@ fn the_library_gives_the_same_verdicts() {
     let proof = design.prove(&options).unwrap();
     let verdicts = [("safe", Verdict::Failed), ("moves", Verdict::Proved)];
     assert_eq!(Vec::from_iter(proof.properties()), verdicts);
-    let build = |options| design.build(sandbox.path("out"), &BuildOptions::default().prove_with(options));
+    let build = |options| {
+        design.build(
+            sandbox.path("out"),
+            &BuildOptions::default().prove_with(options),
+        )
+    };
     let refusal = build(options.clone()).unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Unproved);
-    assert!(refusal.to_string().contains("`safe` does not hold"), "{refusal}");
+    assert!(
+        refusal.to_string().contains("`safe` does not hold"),
+        "{refusal}"
+    );
     build(options.clone().no_properties()).unwrap();
 
     let design = Design::from_text("d.gdt", PETERSON).unwrap();
-    let verdict = |method| design.prove(&options.clone().methods([method])).unwrap().verdict();
+    let verdict = |method| {
+        design
+            .prove(&options.clone().methods([method]))
+            .unwrap()
+            .verdict()
+    };
     assert_eq!(verdict(Method::Exhaust), Verdict::Proved);
 }
 
@@ -119,15 +132,22 @@ fn a_complete_search_closes_what_the_tree_proof_leaves_open() {
     prove(PETERSON, &["--no-guess"]).exits(1);
     let run = prove(PETERSON, &[]).exits(0);
     assert!(run.stderr.is_empty(), "{run}");
-    run.says("by the tree proof: ").says("by a search of every run (");
+    run.says("by the tree proof: ")
+        .says("by a search of every run (");
     let report = report(PETERSON, &[], 0);
-    assert_eq!(column(&report["methods"], "method"), json!(["tree", "exhaust"]));
+    assert_eq!(
+        column(&report["methods"], "method"),
+        json!(["tree", "exhaust"])
+    );
     for obligation in report["obligations"].as_array().unwrap() {
         assert_eq!(obligation["status"], "proved");
         assert!(obligation["method"].is_string() && obligation["counterexample"].is_null());
     }
     let wrong = PETERSON.replace("turn := 1 - id", "turn := id");
-    assert_eq!(self::report(&wrong, &[], 1)["faults"][0]["kind"], "invariant");
+    assert_eq!(
+        self::report(&wrong, &[], 1)["faults"][0]["kind"],
+        "invariant"
+    );
 }
 
 #[test]
@@ -141,8 +161,14 @@ fn a_complete_search_labels_just_the_goals_that_never_fail() {
           } }
         }";
     let report = report(design, &[], 0);
-    assert_eq!(column(&report["goals"], "name"), json!(["two", "some", "one", "never"]));
-    assert_eq!(column(&report["goals"], "ns"), json!([true, true, true, false]));
+    assert_eq!(
+        column(&report["goals"], "name"),
+        json!(["two", "some", "one", "never"])
+    );
+    assert_eq!(
+        column(&report["goals"], "ns"),
+        json!([true, true, true, false])
+    );
     assert_eq!(report["agents"][0]["ns"], true);
 }
 
@@ -155,29 +181,51 @@ fn few_settings_are_each_searched() {
         )
     };
     let only = &["--method=exhaust"];
-    prove(&design("param N: 30..36 = 30;"), only).exits(0).says("all 14 settings");
+    prove(&design("param N: 30..36 = 30;"), only)
+        .exits(0)
+        .says("all 14 settings");
     let assumed = "param N: int = 30; assume 30 <= N <= 40 && N != 37;";
-    prove(&design(assumed), only).exits(0).says("all 20 settings");
+    prove(&design(assumed), only)
+        .exits(0)
+        .says("all 20 settings");
     let wrong = report(&design("param N: 30..40 = 30;"), only, 1);
-    assert_eq!(wrong["faults"][0]["parameters"], json!({ "N": 37, "UP": true }));
-    prove(&design("param N: int = 0; assume N == 0 || N > 1000;"), only).exits(3);
+    assert_eq!(
+        wrong["faults"][0]["parameters"],
+        json!({ "N": 37, "UP": true })
+    );
+    prove(
+        &design("param N: int = 0; assume N == 0 || N > 1000;"),
+        only,
+    )
+    .exits(3);
 }
 
 #[test]
 fn a_search_that_leaves_values_out_proves_nothing() {
     for start in ["int", "real"] {
-        let design = format!("agent A {{ var x: {start}; behaviour {{ assert x * x != 1522756; }} }}");
+        let design =
+            format!("agent A {{ var x: {start}; behaviour {{ assert x * x != 1522756; }} }}");
         assert_ne!(prove(&design, &["--method=exhaust"]).code, 0);
     }
-    let endless = "agent A { var n: nat = 0; invariant n < 100000; behaviour { trigger true; n := n + 1; } }";
+    let endless =
+        "agent A { var n: nat = 0; invariant n < 100000; behaviour { trigger true; n := n + 1; } }";
     let cut = report(endless, &["--method=exhaust", "--search-states=1000"], 3);
-    assert_eq!(cut["limits"], json!([]), "no number of states need be enough");
+    assert_eq!(
+        cut["limits"],
+        json!([]),
+        "no number of states need be enough"
+    );
 }
 
 #[test]
 fn a_limit_is_undecided_and_its_advice_works() {
     let cut = report(PETERSON, &["--method=exhaust", "--search-states=5"], 3);
-    assert!(cut["limits"][0].as_str().unwrap().contains("--search-states"));
+    assert!(
+        cut["limits"][0]
+            .as_str()
+            .unwrap()
+            .contains("--search-states")
+    );
     prove(PETERSON, &["--method=exhaust", "--search-states=500"]).exits(0);
     let cut = report(PETERSON, &["--method=tree,exhaust", "--search-states=5"], 3);
     let statuses = column(&cut["obligations"], "status");
@@ -187,7 +235,9 @@ fn a_limit_is_undecided_and_its_advice_works() {
 fn locks(count: usize) -> String {
     let copy = |n: usize| {
         let names = ["wants", "inside", "turn", "P"].into_iter();
-        names.fold(PETERSON.to_owned(), |text, name| text.replace(name, &format!("{name}{n}")))
+        names.fold(PETERSON.to_owned(), |text, name| {
+            text.replace(name, &format!("{name}{n}"))
+        })
     };
     (0..count).map(copy).collect()
 }
@@ -215,6 +265,16 @@ fn agents_that_share_a_claim_or_a_property_are_one_part() {
         agent B { var y: bool = false; behaviour { y := true; } }
         property ordered: always (B.y ==> A.x);";
     assert_eq!(report(pair, &[], 1)["properties"][0]["verdict"], "failed");
+}
+
+#[test]
+fn a_claim_that_standing_still_breaks_binds_every_agent() {
+    let design = "environment { shared n: 0..3 = 0; stable n' > n; }
+        agent A { behaviour { n := 1; } }
+        agent B { var x: bool = false; behaviour { x := true; } }";
+    for method in ["--method=tree", "--method=exhaust"] {
+        assert_eq!(report(design, &[method], 1)["faults"][0]["kind"], "stable");
+    }
 }
 
 fn is_only_assumed(report: &Value) -> bool {
@@ -249,7 +309,13 @@ fn what_is_not_shown_possible_is_said_to_be_assumed() {
           action step { pre n < N; post n' == n + 1; gpf true; }
           behaviour { lazy goal full: n == N iter decreases * { do step; } }
         }";
-    assert!(is_only_assumed(&report(design, &["--method=tree,exhaust"], 0)));
+    assert!(is_only_assumed(&report(
+        design,
+        &["--method=tree,exhaust"],
+        0
+    )));
     assert!(!is_only_assumed(&report(design, &["--set=N=7"], 0)));
-    prove(&design.replace("n + 1", "n"), &[]).exits(1).says("the design is wrong");
+    prove(&design.replace("n + 1", "n"), &[])
+        .exits(1)
+        .says("the design is wrong");
 }

@@ -33,8 +33,10 @@ fn has_a_run_that_replays(file: &Path) -> bool {
         let is_expected = kind.split(' ').any(|kind| it["kind"] == kind);
         is_expected && it["status"] == "failed" && it["run"]["kind"] == it["kind"]
     };
+    // No obligation is about an assumption.
+    let first = &report["faults"][0];
     assert!(
-        obligations.any(is_shown),
+        obligations.any(is_shown) || first["assumption"] == true && first["kind"] == kind,
         "{name}: no run to a `{kind}` fault in {}",
         report["faults"]
     );

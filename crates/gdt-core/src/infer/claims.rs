@@ -74,6 +74,11 @@ impl Survey<'_> {
         (0..self.claims.len() as u32).map(ClaimId)
     }
 
+    /// Whether some claim may be broken by a step that leaves its variables alone.
+    pub fn has_fragile_claim(&self) -> bool {
+        !self.fragile.is_empty()
+    }
+
     pub fn claims_of(&self, owner: ClaimOwner) -> &[ClaimId] {
         self.claims_of.get(&owner).map_or(&[], Vec::as_slice)
     }

@@ -35,6 +35,10 @@ impl Progress {
         self.cancelled.load(Relaxed)
     }
 
+    pub(crate) fn cancellation(&self) -> &AtomicBool {
+        &self.cancelled
+    }
+
     /// Lets `cancel` reach this solver.
     pub(super) fn watch(&self, solver: &Arc<Solver>) {
         *self.solver.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(solver);
@@ -91,6 +95,8 @@ pub(crate) struct Discharged<'s> {
     pub outcomes: Vec<Outcome>,
     /// They are about a whole team: its locks and its waits.
     pub is_joint: bool,
+    /// Only some are listed, to explain a failing run.
+    pub is_partial: bool,
 }
 
 impl Discharged<'_> {
@@ -160,6 +166,7 @@ impl Discharger<'_> {
             outcomes: outcomes.collect(),
             obligations,
             is_joint,
+            is_partial: false,
         }
     }
 

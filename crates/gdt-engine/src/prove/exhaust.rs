@@ -11,65 +11,61 @@ use gdt_smt::{Effort, Found};
 use super::Discharger;
 use super::methods::Established;
 use super::system::Problem;
-use crate::witness::{Parameters, Refutations, Search, allowed};
+use crate::witness::{Parameters, Refutations, Search, Stop, allowed};
 
-/// The states that are searched before anything else is tried.
-pub(super) const SHORT: usize = 50_000;
+/// The states that are searched before anything is guessed.
+pub(super) const SHORT: usize = 25_000;
 const MOST_SETTINGS: usize = 64;
+/// The work for random walks where a search is partial, for each state that it may take.
+const WALKS_PER_STATE: u64 = 8;
 
+#[derive(Default)]
 pub(super) struct Outcome {
     pub established: Established,
     pub refutations: Refutations,
-    /// The limit on states is all that was in the way.
-    pub needs_more_states: bool,
+    /// The first limit that was met.
+    pub stop: Option<Stop>,
 }
 
-/// Searches at most so many states in all. `None` if the parameters have too many values.
+/// Searches about so many states in all. `None` if the parameters have too many values.
 pub(super) fn exhaust(problem: &Problem, states: usize) -> Option<Outcome> {
     let settings = all_settings(problem.design, problem.discharger)?;
-    let mut outcome = Outcome {
-        established: Established {
-            aspects: problem.open.clone(),
-            never_fail: problem.nodes.clone(),
-            ..Established::default()
-        },
-        refutations: Refutations::default(),
-        needs_more_states: false,
-    };
-    let (established, mut spent) = (&mut outcome.established, 0);
+    let (mut outcome, mut spent) = (Outcome::default(), 0);
+    let (mut holding, mut never_fail) = (problem.open.clone(), problem.nodes.clone());
     for values in &settings {
-        let wanted = established.aspects.clone();
+        let states = states.saturating_sub(spent).max(1);
         let search = Search {
-            wanted: &wanted,
-            states: states.saturating_sub(spent).max(1),
-            notes_failures: true,
+            wanted: &holding,
+            states,
+            walks: WALKS_PER_STATE * states.min(10 * SHORT) as u64,
+            slices: states > SHORT,
             ..Search::new(problem, values)
         };
         let searched = search.run();
         spent += searched.states;
-        established.aspects = searched.holding;
-        match searched.never_fail {
-            Some(nodes) => established.never_fail.retain(|it| nodes.contains(it)),
-            None => established.never_fail.clear(),
-        }
         outcome.refutations.absorb(searched.refutations, None);
-        if let Some(stop) = searched.stop {
-            outcome.needs_more_states |= stop.is_for_states();
-            established.limit = established.limit.take().or(stop.advice(states));
-        }
-        if !outcome.refutations.faults.is_empty() {
-            established.aspects.clear();
-        }
-        if established.aspects.is_empty() {
-            established.never_fail.clear();
+        outcome.stop = outcome.stop.or(searched.stop);
+        (holding, never_fail) = (searched.holding, &never_fail & &searched.never_fail);
+        if holding.is_empty() || !outcome.refutations.faults.is_empty() {
+            holding.clear();
+            never_fail.clear();
             break;
         }
     }
-    established.extent = Some(match (spent, settings.len()) {
-        (1, 1) => "1 state".into(),
-        (_, 1) => format!("{spent} states"),
-        (_, count) => format!("{spent} states, at all {count} settings of the parameters"),
-    });
+    outcome.established = Established {
+        aspects: holding,
+        never_fail,
+        extent: match (spent, settings.len()) {
+            (0, _) => Some("on a slice".into()),
+            (1, 1) => Some("1 state".into()),
+            (_, 1) => Some(format!("{spent} states")),
+            (_, count) => Some(format!(
+                "{spent} states, at all {count} settings of the parameters"
+            )),
+        },
+        limit: outcome.stop.and_then(|stop| stop.advice(states)),
+        ..Established::default()
+    };
     Some(outcome)
 }
 

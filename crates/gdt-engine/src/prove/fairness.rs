@@ -13,10 +13,11 @@ use gdt_core::design::{
 use gdt_core::infer::{ClaimOwner, KnownClaim, Survey};
 use gdt_core::logic::{Lowering, Names, NoNames, Term};
 use gdt_core::source::Span;
+use gdt_smt::{Effort, Found};
 use rustc_hash::FxHashMap;
 
 use super::Discharger;
-use crate::witness::allowed;
+use crate::witness::{self, Parameters, allowed};
 
 /// The place of each thing that only fair runs are taken to do, with the wait if it is one.
 pub(super) fn assumptions<'d>(
@@ -42,39 +43,60 @@ pub(super) fn assumptions<'d>(
     triggers.map(|it| (it.span, None)).chain(of_nodes)
 }
 
+/// If that is not shown, the error has parameter values at which the world may be unable to end a wait.
 pub(super) fn world_can_end_each_wait(
     survey: &Survey,
     agents: &[AgentId],
     nodes: &BTreeSet<NodeId>,
     discharger: Discharger,
-) -> bool {
+) -> Result<(), Vec<Parameters>> {
     let design = survey.design;
     let is_interrupted = |&node: &NodeId| matches!(&design[node].kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
-    let waits = assumptions(design, agents, nodes).map(|(_, wait)| wait);
-    agents.iter().all(|&it| survey.agent(it).locks.is_empty())
+    let waits = Vec::from_iter(assumptions(design, agents, nodes).map(|(_, wait)| wait));
+    let mut is_shown = agents.iter().all(|&it| survey.agent(it).locks.is_empty())
         && !nodes.iter().any(is_interrupted)
-        && waits.collect::<Option<Vec<_>>>().is_some_and(|waits| {
-            let mut each = waits.into_iter();
-            each.all(|wait| world_can_end(survey, wait, discharger))
-        })
+        && waits.iter().all(Option::is_some);
+    let (has_open, mut suspects) = (
+        design.params.iter().any(|it| it.fixed.is_none()),
+        Vec::new(),
+    );
+    for wait in waits.into_iter().flatten() {
+        if !is_shown && !has_open {
+            break;
+        }
+        let Some((mut lowering, facts)) = cannot_end(survey, wait) else {
+            is_shown = false;
+            continue;
+        };
+        if !facts.contains(&Term::FALSE) && !discharger.refutes_quickly(&lowering.terms, &facts) {
+            is_shown = false;
+            if has_open
+                && let Found::Model(model) =
+                    discharger
+                        .solver
+                        .model(&lowering.terms, &facts, Effort::Quick)
+            {
+                suspects.extend(witness::read(&mut lowering, &model));
+            }
+        }
+    }
+    is_shown.then_some(()).ok_or(suspects)
 }
 
-/// Whether, from any state, one move of the variables that the wait names can end it.
-fn world_can_end(survey: &Survey, wait: &Await, discharger: Discharger) -> bool {
+/// That in some state no one move of the variables that the wait names can end it. `None` if that
+/// cannot be said.
+fn cannot_end<'d>(survey: &'d Survey, wait: &'d Await) -> Option<(Lowering<'d>, Vec<Term>)> {
     let design = survey.design;
     let ends = Vec::from_iter([&wait.condition].into_iter().chain(&wait.unless));
     let mut moved = BTreeSet::from_iter(ends.iter().flat_map(|end| end.variables(design)));
     moved.retain(|&var| design[var].owner == Owner::World);
-    // A move must keep even a claim about other variables, if standing still breaks that.
     let binds = |claim: &&KnownClaim| {
-        claim.limits_world()
-            && (claim.claim.condition.relational
-                || claim.variables.iter().any(|var| moved.contains(var)))
+        claim.limits_world() && claim.variables.iter().any(|var| moved.contains(var))
     };
     let claims = Vec::from_iter(survey.claim_ids().map(|id| survey.claim(id)).filter(binds));
     let is_of_family = |claim: &&KnownClaim| matches!(claim.owner, ClaimOwner::Agent(agent) if design[agent].id.is_some());
-    if claims.iter().any(is_of_family) {
-        return false;
+    if survey.has_fragile_claim() || claims.iter().any(is_of_family) {
+        return None;
     }
 
     let mut lowering = Lowering::new(design);
@@ -116,8 +138,10 @@ fn world_can_end(survey: &Survey, wait: &Await, discharger: Discharger) -> bool 
     let wanted = terms.and(wanted);
     let can_end = terms.exist(&unknowns, wanted, &[]).formula;
     facts.extend([terms.not(is_over), terms.not(can_end)]);
-    lowering.inexpressible.is_none()
-        && (facts.contains(&Term::FALSE) || discharger.refutes_quickly(&lowering.terms, &facts))
+    lowering
+        .inexpressible
+        .is_none()
+        .then_some((lowering, facts))
 }
 
 type Values = FxHashMap<VarId, Term>;

@@ -232,18 +232,13 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
             ));
         }
         if !walk.is_joint {
-            let is_exact = all.walk.doubt().is_none();
-            let findings = all.findings(is_proved, &|terms, facts| {
-                discharger.refutes_quickly(terms, facts)
-            });
-            section.findings.push((
-                all.walk.unit,
-                if is_exact {
-                    findings
-                } else {
-                    Findings::default()
-                },
-            ));
+            let findings = match all.walk.doubt().is_none() && !walk.is_partial {
+                true => all.findings(is_proved, &|terms, facts| {
+                    discharger.refutes_quickly(terms, facts)
+                }),
+                false => Findings::default(),
+            };
+            section.findings.push((all.walk.unit, findings));
             section.found.extend(crate::guess::found(&all.walk));
             section.warnings.extend(warnings::overlaps(all, discharger));
         }

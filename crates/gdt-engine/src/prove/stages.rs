@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use gdt_automata::machine::Fault;
 use gdt_core::design::{AgentId, Expr, TreeId};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Hints, Survey, Unit};
-use gdt_po::Obligations;
+use gdt_po::{Obligation, Obligations};
 use gdt_smt::Solver;
 use rayon::prelude::*;
 
@@ -17,7 +18,11 @@ use super::system::{Standing, System};
 use super::{Discharged, Discharger, Method, Progress, Request};
 use crate::guess::Guesser;
 use crate::threads::thread_pool;
+use crate::witness::is_at;
 use crate::{Design, Error};
+
+/// A larger part that is known to be wrong gets no whole tree proof, which would delay its run.
+const MOST_NODES_IF_WRONG: usize = 150;
 
 /// What is proved together, under one set of guesses.
 #[derive(Clone, Debug)]
@@ -151,19 +156,19 @@ impl<T: Send> Stage<'_, T> {
         let (survey, plain) = (self.survey, Hints::default());
         let [parameters, mut environment] = [Unit::Parameters, Unit::Environment]
             .map(|unit| Subject::Unit(unit).attempt(survey, &plain, self.discharger));
-        // Every agent's proof assumes what the environment's shows.
-        let is_divisible = is_proved(&environment);
+        // Every agent's proof assumes what the environment's shows, and must keep a fragile claim.
+        let is_divisible = is_proved(&environment) && !survey.has_fragile_claim();
         let parts = match is_divisible {
             true => Part::all(survey),
             false => vec![Part::whole(survey.design)],
         };
         let system = |part| System::new(part, survey, self.discharger, self.request);
         let mut systems = Vec::from_iter(parts.into_iter().map(system));
-        // Even one walk of interruptions may be a long attempt.
+        // With interruptions, even the first attempt may be long.
         let is_threaded = |&agent: &AgentId| survey.agent(agent).threaded;
         (systems.par_iter_mut())
             .filter(|system| system.agents().iter().any(is_threaded))
-            .for_each(System::search_briefly);
+            .for_each(System::walk_briefly);
 
         let (trees, hints) = self.prove_trees(&mut systems);
         let teams = survey.teams();
@@ -249,15 +254,22 @@ impl<T: Send> Stage<'_, T> {
         let (positions, subjects): (Vec<_>, Vec<_>) = own
             .map(|(position, team)| (position, Subject::Team(team.clone())))
             .unzip();
+        let faults = Vec::from_iter(system.faults());
+        let is_large = system.size() > MOST_NODES_IF_WRONG && !self.request.prefers_tree;
+        let only_explains = is_large && !faults.is_empty();
         let first = |subject: &Subject| match self.request.uses(Method::Tree) {
+            true if only_explains => self.explain(subject, hints, &faults),
             true => subject.attempt(self.survey, hints, self.discharger),
             false => self.list(subject, hints),
         };
         let firsts: Vec<_> = subjects.par_iter().map(first).collect();
-        if !firsts.iter().all(|first| is_proved(first)) {
+        if !only_explains && !firsts.iter().all(|first| is_proved(first)) {
             system.search_briefly();
         }
-        let outlook = self.outlook(&system);
+        let outlook = match only_explains {
+            true => Outlook::Needless,
+            false => self.outlook(&system),
+        };
         let guessed: Vec<_> = (subjects.par_iter().zip(&firsts))
             .map(|(subject, first)| self.guess(subject, hints, first, outlook))
             .collect();
@@ -272,11 +284,33 @@ impl<T: Send> Stage<'_, T> {
         (sections, standing)
     }
 
+    /// Only the obligations that these faults may be about.
+    fn explain<'s>(
+        &'s self,
+        subject: &Subject,
+        hints: &'s Hints,
+        faults: &[Fault],
+    ) -> Vec<Discharged<'s>> {
+        let each = subject.units().into_par_iter().map(|unit| {
+            let mut all = Obligations::of_unit(self.survey, hints, unit);
+            let is_about = |it: &Obligation, fault| {
+                is_at(self.survey.design, fault, it.span) && it.kind == fault.kind
+            };
+            all.list
+                .retain(|it| faults.iter().any(|fault| is_about(it, fault)));
+            Discharged {
+                is_partial: true,
+                ..self.discharger.discharge(all, false)
+            }
+        });
+        each.collect()
+    }
+
     /// The obligations for other methods to close. Only the solver can show that there is a start.
     fn list<'s>(&'s self, subject: &Subject, hints: &'s Hints) -> Vec<Discharged<'s>> {
         let all = subject.obligations(self.survey, hints, self.discharger);
         let each = all.into_iter().map(|(obligations, is_joint)| {
-            let is_tried = |it: &gdt_po::Obligation| it.kind == FaultKind::Vacuity;
+            let is_tried = |it: &Obligation| it.kind == FaultKind::Vacuity;
             self.discharger
                 .discharge_some(obligations, is_joint, &is_tried)
         });
@@ -287,7 +321,7 @@ impl<T: Send> Stage<'_, T> {
         if system.is_wrong() {
             Outlook::Wrong
         } else if system.is_right() && !self.request.prefers_tree {
-            Outlook::Proved
+            Outlook::Needless
         } else {
             Outlook::Open
         }
@@ -301,7 +335,7 @@ impl<T: Send> Stage<'_, T> {
         outlook: Outlook,
     ) -> Option<Guessed<'s>> {
         let has_counterexample = first.iter().any(|walk| walk.refuted().next().is_some());
-        let is_worth_it = has_counterexample && outlook != Outlook::Proved;
+        let is_worth_it = has_counterexample && outlook != Outlook::Needless;
         let guesser = Guesser {
             survey: self.survey,
             subject,
@@ -335,7 +369,7 @@ impl<T: Send> Stage<'_, T> {
 /// What a short search says of the use of guessing. The greater has more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outlook {
-    Proved,
+    Needless,
     /// Guesses can only thin out the failures that are reported.
     Wrong,
     Open,

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use gdt_automata::machine::Fault;
+use gdt_automata::run::Run;
 use gdt_core::design::{AgentId, Design, NodeId, NodeKind, Variant};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Need, Survey};
@@ -16,7 +18,7 @@ use super::discharge::Status;
 use super::methods::{Aspect, Established, Method};
 use super::parts::Part;
 use super::{Discharged, Discharger, Request, exhaust, fairness};
-use crate::witness::{self, Refutations};
+use crate::witness::{self, Parameters, Refutations, Stop};
 
 /// What a method is asked about one part of a design.
 pub(crate) struct Problem<'a> {
@@ -80,8 +82,8 @@ pub(super) struct System<'a> {
     request: &'a Request,
     design: OnceCell<Cow<'a, Design>>,
     has_searched: bool,
-    /// The short search has met a limit that the long one may not.
-    may_exhaust: bool,
+    /// How many states the last try of [`Method::Exhaust`] had, and what stopped it.
+    stopped: Option<(usize, Stop)>,
     standing: Standing,
 }
 
@@ -110,7 +112,7 @@ impl<'a> System<'a> {
             request,
             design: OnceCell::new(),
             has_searched: false,
-            may_exhaust: false,
+            stopped: None,
             standing: Standing {
                 part,
                 nodes,
@@ -124,6 +126,11 @@ impl<'a> System<'a> {
 
     pub fn agents(&self) -> &[AgentId] {
         &self.standing.part.agents
+    }
+
+    /// How many goals and plans it has.
+    pub fn size(&self) -> usize {
+        self.standing.nodes.len()
     }
 
     /// A run meets a fault.
@@ -149,13 +156,30 @@ impl<'a> System<'a> {
         }
     }
 
+    /// Those that some run is known to meet.
+    pub fn faults(&self) -> impl Iterator<Item = Fault> {
+        self.standing
+            .refutations
+            .faults
+            .iter()
+            .filter_map(Run::fault)
+    }
+
+    /// The cheapest search for a failing run.
+    pub fn walk_briefly(&mut self) {
+        if self.request.may_search() {
+            let found = witness::walk_briefly(&self.problem());
+            self.standing.refute(self.survey.design, found);
+        }
+    }
+
     /// Looks for a failing run, briefly and once. If that sees every run, it is a proof.
     pub fn search_briefly(&mut self) {
         if std::mem::replace(&mut self.has_searched, true) || !self.request.may_search() {
             return;
         }
         if self.request.uses(Method::Exhaust) {
-            self.may_exhaust = self.exhaust(exhaust::SHORT);
+            self.exhaust(exhaust::SHORT);
         }
         if !self.is_wrong() && !self.standing.open.is_empty() {
             let found = witness::search_briefly(&self.problem(), &self.standing.refutations);
@@ -163,16 +187,22 @@ impl<'a> System<'a> {
         }
     }
 
-    /// Whether more states might have been enough.
-    fn exhaust(&mut self, states: usize) -> bool {
+    fn exhaust(&mut self, states: usize) {
         let states = states.min(self.request.search_states);
-        let Some(outcome) = exhaust::exhaust(&self.problem(), states) else {
-            return false;
-        };
-        self.standing
-            .refute(self.survey.design, outcome.refutations);
-        self.establish(Method::Exhaust, outcome.established);
-        outcome.needs_more_states && states < self.request.search_states
+        if let Some(outcome) = exhaust::exhaust(&self.problem(), states) {
+            self.stopped = outcome.stop.map(|stop| (states, stop));
+            self.standing
+                .refute(self.survey.design, outcome.refutations);
+            self.establish(Method::Exhaust, outcome.established);
+        }
+    }
+
+    /// Tries again, if these are more states and states were all that it lacked.
+    fn exhaust_further(&mut self, states: usize) {
+        let is_more = |(before, stop): (usize, Stop)| states > before && stop.is_for_states();
+        if self.stopped.is_some_and(is_more) && !self.standing.open.is_empty() && !self.is_wrong() {
+            self.exhaust(states);
+        }
     }
 
     fn establish(&mut self, method: Method, established: Established) {
@@ -199,14 +229,25 @@ impl<'a> System<'a> {
     /// Takes over from the tree proof, whose walks these are, and marks in them what it closes.
     pub fn finish(mut self, teams: &mut [Vec<Discharged>], common: &mut [Discharged]) -> Standing {
         self.credit_tree_proof(&Vec::from_iter(teams.iter().flatten().chain(&*common)));
+        let suspects = self.argue_fairness();
         if !self.standing.open.is_empty() {
             self.search_briefly();
+        }
+        if self.request.may_search()
+            && self.standing.open.contains(&Aspect::Fairness)
+            && !self.is_wrong()
+        {
+            let found = witness::search_at(&self.problem(), &self.standing.refutations, &suspects);
+            self.standing.refute(self.survey.design, found);
+        }
+        if self.stopped.is_some_and(|(_, stop)| stop.is_finite) {
+            self.exhaust_further(self.request.search_states / 10);
         }
         if self.request.uses(Method::Induct) && self.is_worth_trying() {
             // The call of gdt-induct goes here: `self.establish(Method::Induct, ..(&self.problem()))`.
         }
-        if self.may_exhaust && self.is_worth_trying() {
-            self.exhaust(usize::MAX);
+        if self.is_worth_trying() {
+            self.exhaust_further(self.request.search_states);
         }
         teams.iter_mut().flatten().for_each(|walk| self.mark(walk));
         common.iter_mut().for_each(|walk| self.mark(walk));
@@ -216,7 +257,8 @@ impl<'a> System<'a> {
     /// A walk assumes each condition of safety once it has required it, and no other. So its
     /// obligations of one aspect lean on nothing but the aspects that this one may assume.
     fn credit_tree_proof(&mut self, walks: &[&Discharged]) {
-        let is_doubtful = |walk: &&Discharged| walk.obligations.walk.doubt().is_some();
+        let is_doubtful =
+            |walk: &&Discharged| walk.is_partial || walk.obligations.walk.doubt().is_some();
         if walks.iter().any(is_doubtful) {
             return;
         }
@@ -242,17 +284,23 @@ impl<'a> System<'a> {
             self.standing.open.remove(&aspect);
             self.standing.closed.insert(aspect, Method::Tree);
         }
-        if self.standing.open.contains(&Aspect::Fairness)
-            && self.request.uses(Method::Tree)
-            && fairness::world_can_end_each_wait(
-                self.survey,
-                self.agents(),
-                &self.standing.nodes,
-                self.discharger,
-            )
+    }
+
+    /// If the argument fails, it gives parameter values at which to look for a breach.
+    fn argue_fairness(&mut self) -> Vec<Parameters> {
+        let Standing {
+            part, nodes, open, ..
+        } = &self.standing;
+        if !open.contains(&Aspect::Fairness) || !self.request.uses(Method::Tree) || self.is_wrong()
         {
+            return Vec::new();
+        }
+        let argued =
+            fairness::world_can_end_each_wait(self.survey, &part.agents, nodes, self.discharger);
+        if argued.is_ok() {
             self.close(Aspect::Fairness, Method::Tree);
         }
+        argued.err().unwrap_or_default()
     }
 
     /// Those that the tree proof does not establish without this obligation.

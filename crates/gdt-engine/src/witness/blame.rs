@@ -19,7 +19,8 @@ pub(crate) fn blame(
     for run in runs {
         let Some(fault) = run.fault() else { continue };
         let alike = (obligations.iter().enumerate())
-            .filter(|(_, it)| it.status != Verdict::Proved && it.kind == fault.kind);
+            .filter(|(_, it)| it.status != Verdict::Proved && it.kind == fault.kind)
+            .filter(|_| !fault.is_assumption);
         let best = alike
             .rev()
             .max_by_key(|(_, it)| likeness(design, it, &run, &fault));
@@ -39,13 +40,17 @@ fn likeness(design: &Design, obligation: &ObligationReport, run: &Run, fault: &F
     let mover = run.trace.steps.last();
     let mover = mover.and_then(|step| step.agent.as_deref());
     let agent = mover.and_then(|member| member.split('[').next());
-    let node = fault.node.map(|node| design[node].span);
     [
-        (node.into_iter().chain([fault.span])).any(|it| meets(it, obligation.span)),
+        is_at(design, fault, obligation.span),
         parts.any(|part| meets(part.span, fault.span)),
         agent == Some(owner(&obligation.id)),
         obligation.status == Verdict::Failed,
     ]
+}
+
+pub(crate) fn is_at(design: &Design, fault: &Fault, span: Span) -> bool {
+    let node = fault.node.map(|node| design[node].span);
+    (node.into_iter().chain([fault.span])).any(|it| meets(it, span))
 }
 
 fn meets(a: Span, b: Span) -> bool {

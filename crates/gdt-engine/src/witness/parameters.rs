@@ -4,7 +4,7 @@ use gdt_automata::instance::Instance;
 use gdt_core::design::{Design, ParamId, Type};
 use gdt_core::logic::{Lowering, NoNames, Term};
 use gdt_core::value::Value;
-use gdt_smt::{Effort, Found, Solver};
+use gdt_smt::{Effort, Found, Model, Solver};
 
 use super::Parameters;
 
@@ -88,18 +88,21 @@ fn solve(design: &Design, wanted: &Parameters, solver: &Solver) -> Option<Parame
                 Found::Unsat | Found::Unknown(_) => None,
             },
         )?;
+    let mut values = read(&mut lowering, &model)?;
+    for (id, value) in wanted {
+        values[id.index()].1 = value.clone();
+    }
+    Some(values)
+}
+
+/// Each parameter's value in a model.
+pub(crate) fn read(lowering: &mut Lowering, model: &Model) -> Option<Parameters> {
+    let design = lowering.design;
     let each = design.param_ids().map(|id| {
         let (term, eval) = (lowering.param(id), |terms: &_, term| {
             model.eval(terms, term)
         });
-        let given = wanted
-            .iter()
-            .find(|(of, _)| *of == id)
-            .map(|(_, value)| value.clone());
-        Some((
-            id,
-            given.or_else(|| lowering.read(term, &design[id].ty, MOST_CELLS, &eval))?,
-        ))
+        Some((id, lowering.read(term, &design[id].ty, MOST_CELLS, &eval)?))
     });
     each.collect()
 }

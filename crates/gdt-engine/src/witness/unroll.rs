@@ -5,6 +5,7 @@
 
 use gdt_automata::instance::Instance;
 use gdt_automata::machine::Machine;
+use gdt_automata::run::shorten;
 use gdt_core::design::{AgentId, NodeKind, Owner, Type};
 use gdt_core::infer::{
     Event, Hints, History, Instant, InstantId, Need, Survey, Unit, Values, Walk,
@@ -18,7 +19,7 @@ use rustc_hash::FxHashMap;
 use super::blame::owner;
 use super::follow::{Route, follow};
 use super::parameters::{MOST_CELLS, complete};
-use super::{Refuter, STATES_PER_SMALL_SEARCH};
+use super::{AT_SMALL_VALUES, Budget, Refuter};
 use crate::prove::learn_lemmas;
 use crate::prove::report::ObligationReport;
 
@@ -114,10 +115,18 @@ impl Refuter<'_> {
         };
         let instance = Instance::with_values(design, &values).ok();
         let machine = instance.and_then(|it| Machine::new(design, it).ok());
-        match machine.and_then(|it| follow(&it, route, self.deadline)) {
+        let run = machine.and_then(|it| Some(shorten(&it, follow(&it, route, self.deadline)?)));
+        match run {
             Some(run) => self.found.faults.push(run),
             // An endless loop is no place that a route can lead to, but it may start one.
-            None => self.search(&values, &route.states[0], STATES_PER_SMALL_SEARCH),
+            None => self.search(
+                &values,
+                &route.states[0],
+                Budget {
+                    walks: 0,
+                    ..AT_SMALL_VALUES
+                },
+            ),
         }
     }
 }

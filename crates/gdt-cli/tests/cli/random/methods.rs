@@ -15,7 +15,9 @@ fn share_proved(methods: &str, count: u64) -> f64 {
         proved += u32::from(sample.is_right() && proof.is_proved);
         faulty += u64::from(sample.is_faulty());
     }
-    println!("{methods}: {proved} of {right} right designs are proved, and none of {faulty} faulty");
+    println!(
+        "{methods}: {proved} of {right} right designs are proved, and none of {faulty} faulty"
+    );
     assert!(faulty >= 2 * count, "only {faulty} designs are faulty");
     f64::from(proved) / f64::from(right)
 }
@@ -32,8 +34,14 @@ fn all_methods_together_prove_no_faulty_design() {
 
 fn with_each_property(sample: &Sample, options: &[&str], mut visit: impl FnMut(&Value, &Value)) {
     let explored = ask("explore", &["--jobs=1", "--max-states=20000"], sample);
-    let proved = ask("prove", &[&["--no-cache", "--jobs=1"], options].concat(), sample);
-    let pairs = list(&explored["properties"]).iter().zip(list(&proved["properties"]));
+    let proved = ask(
+        "prove",
+        &[&["--no-cache", "--jobs=1"], options].concat(),
+        sample,
+    );
+    let pairs = list(&explored["properties"])
+        .iter()
+        .zip(list(&proved["properties"]));
     pairs.for_each(|(explored, proved)| visit(&explored["verdict"], &proved["verdict"]));
 }
 
@@ -42,12 +50,21 @@ fn no_property_that_a_run_breaks_is_proved() {
     let (mut proved, mut refuted) = (0, 0);
     for sample in properties::samples(2, 6).filter(Sample::is_right) {
         with_each_property(&sample, &[], |explored, verdict| {
-            assert!(explored != "violated" || verdict == "failed", "{verdict} in\n{sample}");
+            assert!(
+                explored != "violated" || verdict == "failed",
+                "{verdict} in\n{sample}"
+            );
             let has_parameters = !sample.design.params.is_empty();
-            assert!(explored != "holds" || verdict == "proved" || has_parameters, "\n{sample}");
+            assert!(
+                explored != "holds" || verdict == "proved" || has_parameters,
+                "\n{sample}"
+            );
             proved += usize::from(verdict == "proved");
             refuted += usize::from(verdict == "failed");
         });
     }
-    assert!(proved >= 10 && refuted >= 10, "{proved} are proved and {refuted} refuted");
+    assert!(
+        proved >= 10 && refuted >= 10,
+        "{proved} are proved and {refuted} refuted"
+    );
 }
