@@ -12,7 +12,7 @@ use crate::cache::{Cache, Digest, Folder, Key};
 use crate::dag::Dag;
 use crate::encode::{Features, Query};
 use crate::release::Release;
-use crate::session::{Deadline, Failure, Session, process::Process};
+use crate::session::{Deadline, Failure, Session, is_out_of_memory, process::Process};
 use crate::strategy::{self, Strategy};
 use crate::{Error, Model, locate};
 
@@ -268,7 +268,14 @@ impl Solver {
         }
     }
 
-    fn deadline(&self, effort: Effort) -> Deadline<'_> {
+    /// Takes note of a failure that leaves a query unknown.
+    pub(crate) fn note(&self, failure: &Failure) {
+        if let Failure::Timeout = failure {
+            self.ran_out_of_time.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn deadline(&self, effort: Effort) -> Deadline<'_> {
         let time = match effort {
             Effort::Quick => self.options.timeout.min(QUICK_TIMEOUT),
             Effort::Full => self.options.timeout,
@@ -344,7 +351,7 @@ impl Solver {
             }
         }
         if is_late {
-            self.ran_out_of_time.store(true, Ordering::Relaxed);
+            self.note(&Failure::Timeout);
             reason = Failure::Timeout.to_string();
         }
         if dag.is_quantified() && !self.release.eliminates_soundly() {
@@ -370,12 +377,31 @@ impl Solver {
             // A solver that met its work limit may be left in a poor state, so it is not reused.
             "unknown" => return Ok(Err(GAVE_UP.into())),
             _ if is_work_limit_error(&reply) => return Ok(Err(GAVE_UP.into())),
+            _ if is_out_of_memory(&reply) => return Err(Failure::OutOfMemory),
             _ => return Err(Failure::Garbage(reply)),
         };
         if strategy.incremental {
             lock(&self.idle).push(worker);
         }
         Ok(outcome)
+    }
+
+    /// A new solver, with these options after the usual ones.
+    pub(crate) fn session(
+        &self,
+        options: &str,
+        deadline: Deadline,
+    ) -> Result<Box<dyn Session>, Failure> {
+        let mut session: Box<dyn Session> = match &self.launcher {
+            Launcher::Process(path) => Box::new(Process::start(path, &["-in", "-smt2"])?),
+            #[cfg(feature = "z3-crate")]
+            Launcher::InProcess => Box::new(crate::session::in_process::InProcess::start()?),
+        };
+        let seed = self.options.seed;
+        let seeds = ["smt.random_seed", "sat.random_seed", "nlsat.seed"]
+            .map(|option| format!("(set-option :{option} {seed})\n"));
+        session.configure(&(seeds.concat() + strategy::OPTIONS + options), deadline)?;
+        Ok(session)
     }
 
     /// A solver that is set up for the strategy, and the commands that give it an empty scope.
@@ -393,15 +419,7 @@ impl Solver {
             }
             return Ok((worker, "(pop 1)\n(push 1)\n"));
         }
-        let mut session: Box<dyn Session> = match &self.launcher {
-            Launcher::Process(path) => Box::new(Process::start(path, &["-in", "-smt2"])?),
-            #[cfg(feature = "z3-crate")]
-            Launcher::InProcess => Box::new(crate::session::in_process::InProcess::start()?),
-        };
-        let seed = self.options.seed;
-        let seeds = ["smt.random_seed", "sat.random_seed", "nlsat.seed"]
-            .map(|option| format!("(set-option :{option} {seed})\n"));
-        session.configure(&(seeds.concat() + strategy::OPTIONS + &limit()), deadline)?;
+        let session = self.session(&limit(), deadline)?;
         let worker = Worker {
             session,
             work_limit,

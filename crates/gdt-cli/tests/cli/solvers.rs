@@ -122,6 +122,18 @@ fn a_solver_that_stops_has_its_last_words_shown() {
 }
 
 #[test]
+fn a_solver_that_runs_out_of_memory_says_so() {
+    let sandbox = Sandbox::new();
+    for body in [
+        "exit 101",
+        &answering("echo '(error \"out of memory\")'", ":"),
+    ] {
+        let run = Run::of(&mut prove_with(&sandbox, body, "60"));
+        run.exits(3).says("the solver ran out of memory");
+    }
+}
+
+#[test]
 fn a_release_older_than_any_tested_is_refused() {
     let sandbox = Sandbox::new();
     let old = sandbox.script("old", "echo 'Z3 version 4.8.7 - 64 bit'");

@@ -91,6 +91,13 @@ impl Features {
     }
 }
 
+/// The conjunction of the roots, over symbols that are declared already.
+pub(crate) fn named_formula(dag: &Dag, names: &dyn Fn(Symbol) -> Option<String>) -> String {
+    let mut writer = Writer::new(dag, Some(names));
+    writer.conjunction(&[]);
+    writer.text
+}
+
 /// A standalone script in standard SMT-LIB that is satisfiable if and only if the facts can all be
 /// true. `names` suggests names, which are made safe and distinct.
 pub fn script(terms: &Terms, facts: &[Term], names: &dyn Fn(Symbol) -> Option<String>) -> String {

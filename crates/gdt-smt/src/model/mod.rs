@@ -3,7 +3,7 @@
 mod arithmetic;
 mod definitions;
 mod evaluate;
-mod sexp;
+pub(crate) mod sexp;
 
 use gdt_core::logic::{Op, Sort, Symbol, Term, Terms};
 use gdt_core::value::Value;

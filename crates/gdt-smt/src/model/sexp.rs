@@ -6,7 +6,7 @@ use std::fmt;
 const MAX_DEPTH: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Sexp {
+pub(crate) enum Sexp {
     Atom(String),
     List(Vec<Sexp>),
 }

@@ -27,12 +27,19 @@ pub(crate) enum Failure {
     Timeout,
     #[error("the query was cancelled")]
     Cancelled,
+    #[error("the solver ran out of memory")]
+    OutOfMemory,
     #[error("the solver stopped ({0})")]
     Stopped(String),
     #[error("the solver gave an unexpected answer: {}", excerpt(.0))]
     Garbage(String),
     #[error("the solver could not be run: {0}")]
     Io(#[from] std::io::Error),
+}
+
+/// Whether Z3, or the C++ library under it, says so.
+pub(crate) fn is_out_of_memory(output: &str) -> bool {
+    output.contains("out of memory") || output.contains("bad_alloc")
 }
 
 /// The start of a solver's output, quoted so that it is safe to print.

@@ -7,17 +7,19 @@
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Deadline, Failure, Session, excerpt};
+use super::{Deadline, Failure, Session, excerpt, is_out_of_memory};
 
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
+/// The exit code with which Z3 says so.
+const OUT_OF_MEMORY: i32 = 101;
 /// How much of the end of its standard error is kept.
 const KEPT_ERROR_BYTES: usize = 400;
 
@@ -78,16 +80,16 @@ struct Group {
 
 impl Group {
     /// Kills every member, and says how the solver ended.
-    fn kill(&mut self) -> String {
+    fn kill(&mut self) -> io::Result<ExitStatus> {
         self.watchdog.kill_group();
         let _ = self.solver.kill();
-        (self.solver.wait()).map_or_else(|error| error.to_string(), |status| status.to_string())
+        self.solver.wait()
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.kill();
+        let _ = self.kill();
     }
 }
 
@@ -189,10 +191,16 @@ impl Process {
     fn stopped(&mut self) -> Failure {
         let status = self.group.kill();
         self.read_errors();
-        Failure::Stopped(match String::from_utf8_lossy(&self.last_errors).trim() {
-            "" => status,
-            words => format!("{status}, after {}", excerpt(words)),
-        })
+        let status = match status {
+            Ok(status) if status.code() == Some(OUT_OF_MEMORY) => return Failure::OutOfMemory,
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        match String::from_utf8_lossy(&self.last_errors).trim() {
+            "" => Failure::Stopped(status),
+            words if is_out_of_memory(words) => Failure::OutOfMemory,
+            words => Failure::Stopped(format!("{status}, after {}", excerpt(words))),
+        }
     }
 }
 
