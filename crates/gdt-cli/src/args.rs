@@ -121,6 +121,7 @@ impl SolverArgs {
                 chosen => chosen.into(),
             },
             prefers_tree: false,
+            wants_queries: false,
             properties: !self.no_properties,
             search_states: self.search_states.get(),
             search_time: Duration::from_secs(internal::Request::SEARCH_SECONDS),

@@ -27,6 +27,7 @@
 //! Any expression that is undefined where an op evaluates it is a `defined` fault.
 
 mod compose;
+mod inline;
 mod interrupt;
 mod live;
 mod op;
@@ -41,6 +42,7 @@ use std::ops::Index;
 
 use gdt_core::design::{AgentId, Argument, Design, NodeId, NodeKind, Owner, TreeId};
 use gdt_core::design::{TreeParameter, VarId};
+pub use inline::{CallId, Ending, Inlined, Site};
 pub use live::{Checks, Liveness};
 pub use op::*;
 pub use threads::*;

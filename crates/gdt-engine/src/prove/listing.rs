@@ -67,6 +67,7 @@ pub fn entailments(design: &Design, request: &Request, prefix: &str) -> Result<V
 /// induction closed give way to its queries. A search has none, so it closes nothing here.
 pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error> {
     let mut request = request.clone();
+    request.wants_queries = true;
     request.methods.retain(|&method| method != Method::Exhaust);
     let (mut listed, settled) = list(
         design,

@@ -4,6 +4,7 @@ mod assumptions;
 mod discharge;
 mod exhaust;
 mod fairness;
+mod induct;
 mod listing;
 mod methods;
 mod parts;
@@ -50,6 +51,8 @@ pub struct Request {
     pub search_states: usize,
     /// A back-stop for each search of states. With zero there is none.
     pub search_time: Duration,
+    /// Keep the queries of [`Method::Induct`], as scripts.
+    pub wants_queries: bool,
 }
 
 impl Request {
@@ -86,6 +89,7 @@ impl Default for ProveOptions {
             methods: Method::ALL.into(),
             prefers_tree: false,
             properties: true,
+            wants_queries: false,
             search_states: Request::SEARCH_STATES,
             search_time: Duration::from_secs(Request::SEARCH_SECONDS),
         })

@@ -17,7 +17,7 @@ use gdt_po::Obligation;
 use super::discharge::Status;
 use super::methods::{Aspect, Established, Method};
 use super::parts::Part;
-use super::{Discharged, Discharger, Request, exhaust, fairness};
+use super::{Discharged, Discharger, Request, exhaust, fairness, induct};
 use crate::witness::{self, Parameters, Refutations, Stop};
 
 /// What a method is asked about one part of a design.
@@ -244,7 +244,7 @@ impl<'a> System<'a> {
             self.exhaust_further(self.request.search_states / 10);
         }
         if self.request.uses(Method::Induct) && self.is_worth_trying() {
-            // The call of gdt-induct goes here: `self.establish(Method::Induct, ..(&self.problem()))`.
+            self.establish(Method::Induct, induct::induct(&self.problem()));
         }
         if self.is_worth_trying() {
             self.exhaust_further(self.request.search_states);

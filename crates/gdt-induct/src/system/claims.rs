@@ -1,0 +1,305 @@
+//! Claims and locks, and the moves of the world that they allow.
+
+use std::collections::BTreeSet;
+
+use gdt_core::design::{Claim, ClaimKind, Owner, VarId};
+use gdt_core::fault::FaultKind;
+use gdt_core::logic::{Sort, Term};
+
+use super::action::Candidate;
+use super::scope::{Instants, Path, Scope};
+use super::{Role, System, Transition, Unsupported, Updates, VariableId};
+use crate::formula::{but_not, for_all, is_among};
+
+/// A change that claims are held against.
+#[derive(Clone, Copy)]
+struct Change<'a> {
+    before: &'a Updates,
+    after: &'a Updates,
+    written: &'a [VariableId],
+}
+
+impl<'d> System<'d> {
+    /// Whether a change keeps a claim, and whether the claim is defined.
+    fn keeps(&mut self, claim: &Claim, scope: &Scope, change: Change) -> (Term, Term) {
+        let (expr, design) = (&claim.condition.expr, self.design());
+        let is_read = |var| change.written.contains(&self.resolve(scope, var));
+        let is_touched = expr.variables(design).into_iter().any(is_read);
+        match claim.kind {
+            ClaimKind::Init => (Term::TRUE, Term::TRUE),
+            ClaimKind::Invariant if !is_touched => (Term::TRUE, Term::TRUE),
+            ClaimKind::Invariant => self.lower(expr, scope, Instants::at(change.after)),
+            ClaimKind::Stable | ClaimKind::Rely if claim.condition.relational => {
+                self.lower(expr, scope, Instants::between(change.before, change.after))
+            }
+            ClaimKind::Stable | ClaimKind::Rely => {
+                let (held, was_defined) = self.lower(expr, scope, Instants::at(change.before));
+                if !is_touched {
+                    return (Term::TRUE, was_defined);
+                }
+                let (holds, is_defined) = self.lower(expr, scope, Instants::at(change.after));
+                let terms = self.terms();
+                let is_defined = terms.implies(held, is_defined);
+                (terms.implies(held, holds), terms.and([was_defined, is_defined]))
+            }
+        }
+    }
+
+    fn keeps_and_is_defined(&mut self, claim: &Claim, scope: &Scope, change: Change) -> Term {
+        let (holds, defined) = self.keeps(claim, scope, change);
+        self.terms().and([defined, holds])
+    }
+
+    /// Requires the claims that bind an action of `mover` or, with none, a move of the world.
+    pub(super) fn require_claims(
+        &mut self,
+        path: &mut Path,
+        before: &Updates,
+        mover: Option<&Scope>,
+        written: &[VariableId],
+    ) {
+        let (design, after) = (self.design(), path.values.clone());
+        let change = Change {
+            before,
+            after: &after,
+            written,
+        };
+        let mut owed: Vec<(&Claim, Term)> = Vec::new();
+        for claim in design.claims.iter().filter(|_| mover.is_some()) {
+            owed.push((claim, self.keeps_and_is_defined(claim, &Scope::default(), change)));
+        }
+        for process in 0..self.processes.len() {
+            for claim in &design[self.processes[process].agent].claims {
+                if mover.is_some() || claim.kind == ClaimKind::Invariant {
+                    let except = mover.filter(|_| claim.kind == ClaimKind::Rely);
+                    let holds = self.each_member(process, except, |system, scope| {
+                        system.keeps_and_is_defined(claim, scope, change)
+                    });
+                    owed.push((claim, holds));
+                }
+            }
+            owed.extend(self.claims_of_resting(process, mover, change));
+        }
+        if let Some(scope) = mover {
+            let code = &self.processes[scope.process.expect("a mover is a process")].code;
+            for tree in Vec::from_iter(code.trees(scope.call)) {
+                for claim in &design[tree].claims {
+                    owed.push((claim, self.keeps_and_is_defined(claim, scope, change)));
+                }
+            }
+        }
+        for (claim, holds) in owed {
+            self.require(path, fault_of(claim), claim.span, holds);
+        }
+    }
+
+    /// The claims of the trees that a process's threads rest in, but for the thread that acts.
+    fn claims_of_resting(
+        &mut self,
+        process: usize,
+        mover: Option<&Scope>,
+        change: Change,
+    ) -> Vec<(&'d Claim, Term)> {
+        let (design, code) = (self.design(), self.processes[process].code.clone());
+        let mut owed = Vec::new();
+        for (thread, rests) in code.rests.iter().enumerate() {
+            let except = mover.filter(|mover| mover.thread == thread);
+            for call in BTreeSet::from_iter(rests.iter().flatten().map(|rest| rest.call)) {
+                let here = |at: &usize| rests[*at].is_some_and(|rest| rest.call == call);
+                for claim in code.trees(call).flat_map(|tree| &design[tree].claims) {
+                    let holds = self.each_member(process, except, |system, scope| {
+                        let scope = Scope {
+                            call,
+                            ..scope.clone()
+                        };
+                        let control = system.read_own(&scope, change.after, Role::Control(thread));
+                        let inside = is_among(system.terms(), control, (0..rests.len()).filter(here));
+                        let holds = system.keeps_and_is_defined(claim, &scope, change);
+                        system.terms().implies(inside, holds)
+                    });
+                    owed.push((claim, holds));
+                }
+            }
+        }
+        owed
+    }
+
+    /// The types of the variables that always have a value, and the declared invariants.
+    pub(super) fn standing_facts(&mut self) -> Vec<Term> {
+        let (design, now, mut facts) = (self.design(), Updates::new(), Vec::new());
+        for variable in 0..self.variables.len() {
+            let has_type = match self.variables[variable].role {
+                Role::Declared(var) => !matches!(design[var].owner, Owner::Goal(_)),
+                Role::Control(_) | Role::Register(_) => true,
+                _ => false,
+            };
+            // A slot starts at zero, and gets only values of its enum.
+            let has_type = has_type || self.variables[variable].enumeration.is_some();
+            facts.extend(has_type.then(|| self.is_typed(variable, &now)));
+        }
+        let is_invariant = |claim: &&Claim| claim.kind == ClaimKind::Invariant;
+        let holds = |system: &mut Self, claim: &Claim, scope: &Scope| {
+            let (holds, defined) = system.lower(&claim.condition.expr, scope, Instants::at(&now));
+            system.terms().and([defined, holds])
+        };
+        for claim in design.claims.iter().filter(is_invariant) {
+            facts.push(holds(self, claim, &Scope::default()));
+        }
+        for process in 0..self.processes.len() {
+            let claims = design[self.processes[process].agent].claims.iter();
+            for claim in claims.filter(is_invariant) {
+                let each = |system: &mut Self, scope: &Scope| holds(system, claim, scope);
+                facts.push(self.each_member(process, None, each));
+            }
+        }
+        facts.retain(|&fact| fact != Term::TRUE);
+        facts
+    }
+
+    /// Whether each cell of a variable is within its bounds.
+    pub(super) fn is_typed(&mut self, id: VariableId, values: &Updates) -> Term {
+        let variable = self.variables[id].clone();
+        let terms = self.terms();
+        let at = Vec::from_iter(variable.indices.iter().map(|_| terms.fresh(Sort::Int)));
+        let indices = Vec::from_iter(at.iter().map(|index| index.1));
+        let whole = values.get(&id).copied().unwrap_or(variable.value);
+        let (cell, [low, high]) = (terms.select(whole, at.len(), &indices), variable.bounds);
+        let above = low.map(|low| terms.le(low, cell));
+        let below = high.map(|high| terms.le(cell, high));
+        let fits = terms.and(above.into_iter().chain(below));
+        let bound = Vec::from_iter(at.iter().map(|index| index.0).zip(variable.indices));
+        for_all(terms, &bound, fits)
+    }
+
+    /// Whether the scope's member holds a lock that `wanted` accepts, by one of these threads.
+    pub(super) fn holds_lock(
+        &mut self,
+        scope: &Scope,
+        values: &Updates,
+        threads: std::ops::Range<usize>,
+        wanted: &dyn Fn(VarId) -> bool,
+    ) -> Term {
+        let code = self.processes[scope.process.expect("a holder is a process")].code.clone();
+        let (design, mut each) = (self.design(), Vec::new());
+        for thread in threads {
+            let rests = &code.rests[thread];
+            let holding = (0..rests.len()).filter(|&at| {
+                rests[at].is_some_and(|rest| code.locks(design, rest).into_iter().any(wanted))
+            });
+            let control = self.read_own(scope, values, Role::Control(thread));
+            each.push(is_among(self.terms(), control, holding));
+        }
+        self.terms().or(each)
+    }
+
+    /// Whether a member other than `except` holds this variable's lock.
+    pub(super) fn is_locked(&mut self, var: VarId, except: Option<&Scope>) -> Term {
+        if !self.lockable.contains(&var) {
+            return Term::FALSE;
+        }
+        let each = (0..self.processes.len()).map(|process| {
+            let threads = 0..self.processes[process].code.rests.len();
+            self.each_member(process, except, |system, scope| {
+                let holds = system.holds_lock(scope, &Updates::new(), threads, &|it| it == var);
+                system.terms().not(holds)
+            })
+        });
+        let each = Vec::from_iter(each);
+        let free = self.terms().and(each);
+        self.terms().not(free)
+    }
+
+    /// There are some locks, each held by a member that has a way which needs one of them.
+    pub(super) fn any_deadlock(&mut self) -> Result<Term, Unsupported> {
+        let locks = Vec::from_iter(self.lockable.clone());
+        let in_ring = Vec::from_iter(locks.iter().map(|_| self.terms().fresh(Sort::Bool).1));
+        let mut parts = vec![self.terms().or(in_ring.iter().copied())];
+        for (&lock, &counts) in locks.iter().zip(&in_ring) {
+            let mut holders = Vec::new();
+            for process in 0..self.processes.len() {
+                // Each lock's holder has its own id and its own choices.
+                let mut scope = self.mover(process);
+                if self.processes[process].ids.is_some() {
+                    scope.id = Some(self.terms().fresh(Sort::Int).1);
+                }
+                let threads = 0..self.processes[process].code.rests.len();
+                let holds = self.holds_lock(&scope, &Updates::new(), threads, &|it| it == lock);
+                if holds == Term::FALSE {
+                    continue;
+                }
+                for (var, when) in self.steps(&scope)?.into_iter().flat_map(|it| it.refusals) {
+                    let needed = locks.iter().position(|&it| it == var);
+                    let needed = needed.map_or(Term::FALSE, |at| in_ring[at]);
+                    holders.push(self.terms().and([holds, when, needed]));
+                }
+            }
+            let is_stuck = self.terms().or(holders);
+            parts.push(self.terms().implies(counts, is_stuck));
+        }
+        Ok(self.terms().and(parts))
+    }
+
+    /// `None` if the world has nothing to change.
+    pub(super) fn world(&mut self) -> Option<Transition> {
+        let (design, now, world) = (self.design(), Updates::new(), Scope::default());
+        let (mut any, mut written, mut same) = (Candidate::new(&now), Vec::new(), Vec::new());
+        for var in design.var_ids().filter(|&it| design[it].owner == Owner::World) {
+            let variable = self.resolve(&world, var);
+            let (old, ty) = (self.variables[variable].value, &design[var].ty);
+            let (new, locked) = (self.havoc(&mut any, ty, old, true), self.is_locked(var, None));
+            let new = self.terms().ite(locked, old, new);
+            same.push(self.lowering.equal(old, new, ty));
+            any.values.insert(variable, new);
+            written.push(variable);
+        }
+        written.first()?;
+        let change = Change {
+            before: &now,
+            after: &any.values,
+            written: &written,
+        };
+        let mut path = Path::new(self.terms().and(any.limits.iter().copied()));
+        let mut filter = Vec::new();
+        for claim in &design.claims {
+            let (holds, defined) = self.keeps(claim, &world, change);
+            self.require(&mut path, FaultKind::Defined, claim.span, defined);
+            filter.push(holds);
+        }
+        for process in 0..self.processes.len() {
+            let claims = design[self.processes[process].agent].claims.iter();
+            for claim in claims.filter(|claim| claim.kind == ClaimKind::Rely) {
+                let [holds, defined] = [0, 1].map(|part| {
+                    self.each_member(process, None, |system, scope| {
+                        <[Term; 2]>::from(system.keeps(claim, scope, change))[part]
+                    })
+                });
+                self.require(&mut path, FaultKind::Defined, claim.span, defined);
+                filter.push(holds);
+            }
+        }
+        let terms = self.terms();
+        let (allowed, same) = (terms.and(filter), terms.and(same));
+        let moves = but_not(terms, allowed, same);
+        (path.guard, path.values) = (terms.and([path.guard, moves]), any.values);
+        self.require_claims(&mut path, &now, None, &written);
+        Some(self.transition("the world moves", path))
+    }
+
+    /// A transition that belongs to no process.
+    pub(super) fn transition(&mut self, name: &str, path: Path) -> Transition {
+        Transition {
+            taken: path.guard,
+            updates: path.values,
+            faults: path.faults,
+            ..self.stutter(name, None)
+        }
+    }
+}
+
+fn fault_of(claim: &Claim) -> FaultKind {
+    match claim.kind {
+        ClaimKind::Init | ClaimKind::Invariant => FaultKind::Invariant,
+        ClaimKind::Stable => FaultKind::Stable,
+        ClaimKind::Rely => FaultKind::Rely,
+    }
+}
