@@ -32,6 +32,16 @@ pub fn promela(design: &Design) -> Result<Attempt<String>, Error> {
     )
 }
 
+pub fn system(design: &Design) -> Result<String, Error> {
+    crate::threads::with_large_stack(|| match gdt_induct::system::System::new(checked(design)) {
+        Ok(system) => Ok(gdt_induct::listing(&system)),
+        Err(why) => {
+            let message = format!("the design has no transition system, since {}", why.0);
+            Err(Error::new(ErrorKind::Usage, message))
+        }
+    })
+}
+
 pub fn smt2(design: &Design, request: &Request) -> Result<Vec<Script>, Error> {
     let mut taken = FxHashSet::default();
     let each = scripts(design, request)?.into_iter().map(|listed| {

@@ -74,7 +74,7 @@ pub mod internal {
     }
 
     pub mod export {
-        pub use crate::export::{Script, promela, smt2};
+        pub use crate::export::{Script, promela, smt2, system};
     }
 
     pub mod memory {

@@ -40,21 +40,36 @@ impl Prover<'_> {
     pub fn prove(&mut self, system: &mut System, agenda: &Agenda) -> Outcome {
         let key = key(system, agenda);
         let is_whole = |it: &Outcome| (0..agenda.optional).all(|goal| it.proved.contains(&goal));
-        let recalled = self.solver.recall(&key).and_then(|text| memory::read(system, &text));
-        if let Some(outcome) = recalled.map(|it| self.check(system, agenda, it)).filter(is_whole) {
+        let recalled = self
+            .solver
+            .recall(&key)
+            .and_then(|text| memory::read(system, &text));
+        if let Some(outcome) = recalled
+            .map(|it| self.check(system, agenda, it))
+            .filter(is_whole)
+        {
             return outcome;
         }
         let mut outcome = Outcome::default();
-        let Some(mut learner) = Learner::new(system, self.solver, agenda.seeds.clone(), self.work) else {
+        let Some(mut learner) = Learner::new(system, self.solver, agenda.seeds.clone(), self.work)
+        else {
             return outcome;
         };
         // What holds at small sizes may fail at larger ones.
         for _ in 0..=MOST_WIDENINGS {
             let certificate = self.search(&mut learner, agenda);
             trace!("searched, work {}", learner.work());
-            let claimed = certificate.arguments.iter().filter(|it| it.0 < agenda.optional).count();
+            let claimed = certificate
+                .arguments
+                .iter()
+                .filter(|it| it.0 < agenda.optional)
+                .count();
             outcome = self.check(learner.system(), agenda, certificate);
-            let proved = outcome.proved.iter().filter(|&&it| it < agenda.optional).count();
+            let proved = outcome
+                .proved
+                .iter()
+                .filter(|&&it| it < agenda.optional)
+                .count();
             trace!("checked {proved} of {claimed}");
             if proved == claimed || self.has_run_out || !learner.widen() {
                 break;
@@ -71,10 +86,18 @@ impl Prover<'_> {
         let mut checker = Checker::new(system, self.solver);
         checker.queries = self.queries.as_ref().map(|_| Vec::new());
         let proved = checker.verify(&agenda.goals, &certificate);
-        if let Some((all, own)) = self.queries.as_mut().zip(checker.queries).filter(|_| !proved.is_empty()) {
+        if let Some((all, own)) = self
+            .queries
+            .as_mut()
+            .zip(checker.queries)
+            .filter(|_| !proved.is_empty())
+        {
             all.extend(own);
         }
-        Outcome { proved, certificate }
+        Outcome {
+            proved,
+            certificate,
+        }
     }
 
     fn search(&mut self, learner: &mut Learner, agenda: &Agenda) -> Certificate {
@@ -98,7 +121,8 @@ impl Prover<'_> {
                 let result = (!is_stuck).then(|| attempt(learner, position));
                 self.has_run_out |= matches!(result, Some(Err(Failure::OutOfWork)));
                 let has_failed = !matches!(result, Some(Ok(())));
-                is_stuck |= self.has_run_out || has_failed && is_safety && position < agenda.essential;
+                is_stuck |=
+                    self.has_run_out || has_failed && is_safety && position < agenda.essential;
                 has_failed
             });
             // A wait may end only because a later one does.
@@ -115,7 +139,11 @@ impl Prover<'_> {
         }
         learner.work_limit = limit;
         Certificate {
-            lemmas: if arguments.is_empty() { Vec::new() } else { learner.proved() },
+            lemmas: if arguments.is_empty() {
+                Vec::new()
+            } else {
+                learner.proved()
+            },
             arguments,
         }
     }

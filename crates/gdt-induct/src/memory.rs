@@ -9,7 +9,19 @@ use crate::formula::Range;
 use crate::system::System;
 
 const PLAIN_OPS: [Op; 13] = [
-    Op::Not, Op::And, Op::Or, Op::Ite, Op::Eq, Op::Le, Op::Lt, Op::Neg, Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Mod,
+    Op::Not,
+    Op::And,
+    Op::Or,
+    Op::Ite,
+    Op::Eq,
+    Op::Le,
+    Op::Lt,
+    Op::Neg,
+    Op::Add,
+    Op::Sub,
+    Op::Mul,
+    Op::Div,
+    Op::Mod,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,10 +65,15 @@ struct Writer<'a, 'd> {
 
 impl Writer<'_, '_> {
     fn name(&self, symbol: Symbol) -> Name {
-        let variable = self.system.variables.iter().position(|it| it.symbol == symbol);
+        let variable = self
+            .system
+            .variables
+            .iter()
+            .position(|it| it.symbol == symbol);
         let index = self.system.indices.iter().position(|&it| it == symbol);
         let is_bool = self.system.lowering.terms.signature(symbol).sort == Sort::Bool;
-        (variable.map(Name::Variable).or(index.map(Name::Index))).unwrap_or(Name::Bound(symbol.index(), is_bool))
+        (variable.map(Name::Variable).or(index.map(Name::Index)))
+            .unwrap_or(Name::Bound(symbol.index(), is_bool))
     }
 
     fn add(&mut self, term: Term) -> usize {
@@ -64,7 +81,11 @@ impl Writer<'_, '_> {
             return known;
         }
         let terms = &self.system.lowering.terms;
-        let operands = terms.operands(term).iter().map(|&it| self.add(it)).collect();
+        let operands = terms
+            .operands(term)
+            .iter()
+            .map(|&it| self.add(it))
+            .collect();
         let head = match terms.op(term) {
             Op::Bool(value) => Head::Bool(*value),
             Op::Int(value) => Head::Int(value.to_string()),
@@ -72,7 +93,12 @@ impl Writer<'_, '_> {
             Op::Apply(symbol) => Head::Apply(self.name(*symbol)),
             Op::Forall(symbol) => Head::Forall(self.name(*symbol)),
             Op::Count(symbol) => Head::Count(self.name(*symbol)),
-            plain => Head::Plain(PLAIN_OPS.iter().position(|it| it == plain).unwrap_or(usize::MAX)),
+            plain => Head::Plain(
+                PLAIN_OPS
+                    .iter()
+                    .position(|it| it == plain)
+                    .unwrap_or(usize::MAX),
+            ),
         };
         self.nodes.push((head, operands));
         *self.positions.entry(term).or_insert(self.nodes.len() - 1)
@@ -102,8 +128,14 @@ pub fn write(system: &System, certificate: &Certificate) -> String {
     };
     let arguments = certificate.arguments.iter();
     let stored = Stored {
-        arguments: arguments.map(|(goal, all)| (*goal, all.iter().map(|it| writer.step(it)).collect())).collect(),
-        lemmas: certificate.lemmas.iter().map(|&it| writer.add(it)).collect(),
+        arguments: arguments
+            .map(|(goal, all)| (*goal, all.iter().map(|it| writer.step(it)).collect()))
+            .collect(),
+        lemmas: certificate
+            .lemmas
+            .iter()
+            .map(|&it| writer.add(it))
+            .collect(),
         nodes: writer.nodes,
     };
     serde_json::to_string(&stored).expect("it is plain data")
@@ -118,7 +150,11 @@ pub fn read(system: &mut System, text: &str) -> Option<Certificate> {
             Name::Index(at) => system.indices.get(at).copied(),
             Name::Bound(_, is_bool) => {
                 let sort = if is_bool { Sort::Bool } else { Sort::Int };
-                Some(*bound.entry(*name).or_insert_with(|| system.terms().declare(sort, 0)))
+                Some(
+                    *bound
+                        .entry(*name)
+                        .or_insert_with(|| system.terms().declare(sort, 0)),
+                )
             }
         };
         let op = match head {
@@ -131,7 +167,10 @@ pub fn read(system: &mut System, text: &str) -> Option<Certificate> {
             Head::Forall(_) | Head::Count(_) => return None,
             Head::Plain(at) => PLAIN_OPS.get(*at)?.clone(),
         };
-        let operands: Vec<Term> = operands.iter().map(|&at| read.get(at).copied()).collect::<Option<_>>()?;
+        let operands: Vec<Term> = operands
+            .iter()
+            .map(|&at| read.get(at).copied())
+            .collect::<Option<_>>()?;
         let terms = system.terms();
         read.push(is_well_sorted(terms, &op, &operands).then(|| terms.make(op, &operands))?);
     }
@@ -149,12 +188,19 @@ pub fn read(system: &mut System, text: &str) -> Option<Certificate> {
             floor: term(floor)?,
             gap: term(gap)?,
         }),
-        Step::Fairness(demand, region) => term(region).map(|region| Inference::Fairness { demand, region }),
+        Step::Fairness(demand, region) => {
+            term(region).map(|region| Inference::Fairness { demand, region })
+        }
     };
     let arguments = stored.arguments.iter();
-    let arguments = arguments.map(|(goal, steps)| Some((*goal, steps.iter().map(inference).collect::<Option<_>>()?)));
+    let arguments = arguments
+        .map(|(goal, steps)| Some((*goal, steps.iter().map(inference).collect::<Option<_>>()?)));
     Some(Certificate {
-        lemmas: stored.lemmas.iter().map(|&at| term(at)).collect::<Option<_>>()?,
+        lemmas: stored
+            .lemmas
+            .iter()
+            .map(|&at| term(at))
+            .collect::<Option<_>>()?,
         arguments: arguments.collect::<Option<_>>()?,
     })
 }
@@ -165,7 +211,9 @@ fn is_well_sorted(terms: &Terms, op: &Op, operands: &[Term]) -> bool {
     match (op, &sorts[..]) {
         (Op::Bool(_) | Op::Int(_) | Op::Real(_), []) => true,
         (Op::Apply(symbol), all) => all == vec![Int; terms.signature(*symbol).arity],
-        (Op::Not | Op::Forall(_), [Bool]) | (Op::Count(_), [Int, Int, Bool]) | (Op::Mod, [Int, Int]) => true,
+        (Op::Not | Op::Forall(_), [Bool])
+        | (Op::Count(_), [Int, Int, Bool])
+        | (Op::Mod, [Int, Int]) => true,
         (Op::And | Op::Or, all) => all.iter().all(|&it| it == Bool),
         (Op::Ite, [Bool, a, b]) | (Op::Eq, [a, b]) => a == b,
         (Op::Neg, [a]) => *a != Bool,

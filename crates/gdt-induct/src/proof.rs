@@ -91,7 +91,11 @@ pub fn prove(design: &Design, solver: &Solver, task: &Task) -> Result<Proof, Uns
     }
     let mut known = agenda.seeds.clone();
     proof.note(&system, &outcome, &mut known);
-    let lemmas = if outcome.proved.is_empty() { Vec::new() } else { outcome.certificate.lemmas };
+    let lemmas = if outcome.proved.is_empty() {
+        Vec::new()
+    } else {
+        outcome.certificate.lemmas
+    };
     for position in defined {
         let Ok(monitored) = system.monitored(&design.properties[position]) else {
             continue;
@@ -127,18 +131,31 @@ pub fn prove(design: &Design, solver: &Solver, task: &Task) -> Result<Proof, Uns
 impl Proof {
     /// Adds what a certificate holds beyond the `known` formulas.
     fn note(&mut self, system: &System, outcome: &Outcome, known: &mut Vec<Term>) {
-        for &lemma in outcome.certificate.lemmas.iter().filter(|_| !outcome.proved.is_empty()) {
+        for &lemma in outcome
+            .certificate
+            .lemmas
+            .iter()
+            .filter(|_| !outcome.proved.is_empty())
+        {
             let text = wording::fact(system, lemma);
             let plain = wording::plain(system, lemma);
-            if !known.iter().any(|&it| it == lemma || wording::plain(system, it) == plain) {
+            if !known
+                .iter()
+                .any(|&it| it == lemma || wording::plain(system, it) == plain)
+            {
                 known.push(lemma);
                 self.invariants += 1;
-                self.facts.extend(text.filter(|it| !self.facts.contains(it)));
+                self.facts
+                    .extend(text.filter(|it| !self.facts.contains(it)));
             }
         }
         let arguments = outcome.certificate.arguments.iter();
-        let inferences = arguments.filter(|it| outcome.proved.contains(&it.0)).flat_map(|it| &it.1);
-        self.rankings += inferences.filter(|it| matches!(it, Inference::Ranking { .. })).count();
+        let inferences = arguments
+            .filter(|it| outcome.proved.contains(&it.0))
+            .flat_map(|it| &it.1);
+        self.rankings += inferences
+            .filter(|it| matches!(it, Inference::Ranking { .. }))
+            .count();
     }
 }
 
@@ -146,7 +163,10 @@ fn agenda(system: &mut System, task: &Task) -> (Agenda, Vec<Purpose>) {
     let (design, relation, mut all) = (system.design(), system.relation(), Vec::new());
     let never = |statement: String, bad| Goal::Never { statement, bad };
     if task.safety {
-        all.push((never("no step meets a fault".into(), relation.faulty), Purpose::Safety));
+        all.push((
+            never("no step meets a fault".into(), relation.faulty),
+            Purpose::Safety,
+        ));
     }
     let suspects = system.fairness.suspects.iter().enumerate();
     let (loops, waits): (Vec<_>, Vec<_>) = suspects.partition(|it| it.1.node.is_some());
@@ -169,16 +189,25 @@ fn agenda(system: &mut System, task: &Task) -> (Agenda, Vec<Purpose>) {
         if let Some(invariant) = invariant.filter(|_| is_asked) {
             let after = system.primed(invariant);
             let bad = but_not(system.terms(), relation.taken, after);
-            all.push((never(format!("{name} always holds"), bad), Purpose::Invariant(position)));
+            all.push((
+                never(format!("{name} always holds"), bad),
+                Purpose::Invariant(position),
+            ));
         } else if is_asked && let Ok(bad) = system.undefined(property) {
-            all.push((never(format!("{name} is defined"), bad), Purpose::Defined(position)));
+            all.push((
+                never(format!("{name} is defined"), bad),
+                Purpose::Defined(position),
+            ));
         }
     }
     let optional = all.len();
 
     for (nodes, bad) in failures(system).into_iter().filter(|_| task.safety) {
         let line = design.sources.line(design[nodes[0]].span);
-        all.push((never(format!("line {line} never fails"), bad), Purpose::NeverFail(nodes)));
+        all.push((
+            never(format!("line {line} never fails"), bad),
+            Purpose::NeverFail(nodes),
+        ));
     }
     let (goals, purposes) = all.into_iter().unzip();
     let agenda = Agenda {
@@ -194,13 +223,14 @@ fn agenda(system: &mut System, task: &Task) -> (Agenda, Vec<Purpose>) {
 fn failures(system: &mut System) -> Vec<(Vec<NodeId>, Term)> {
     let (design, mut found) = (system.design(), Vec::new());
     let agents = Vec::from_iter(system.processes.iter().map(|it| it.agent));
-    let mut failure = |system: &mut System, nodes, wanted: &dyn Fn(Option<usize>, &Event) -> bool| {
-        let bad = system.picked(|terms, step| {
-            let fails = step.shows(terms, |event| wanted(step.process, event));
-            terms.and([fails, step.taken])
-        });
-        found.push((nodes, bad));
-    };
+    let mut failure =
+        |system: &mut System, nodes, wanted: &dyn Fn(Option<usize>, &Event) -> bool| {
+            let bad = system.picked(|terms, step| {
+                let fails = step.shows(terms, |event| wanted(step.process, event));
+                terms.and([fails, step.taken])
+            });
+            found.push((nodes, bad));
+        };
     for agent in BTreeSet::from_iter(agents.iter().copied()) {
         let roots = design[agent].behaviours.iter().map(|it| it.root).collect();
         failure(system, roots, &|process, event| {
@@ -213,7 +243,9 @@ fn failures(system: &mut System) -> Vec<(Vec<NodeId>, Term)> {
         _ => None,
     }));
     for goal in goals {
-        failure(system, vec![goal], &|_, event| *event == Event::Failed(goal));
+        failure(system, vec![goal], &|_, event| {
+            *event == Event::Failed(goal)
+        });
     }
     found
 }

@@ -141,7 +141,8 @@ impl Inlined {
                 Routine::Tree(tree) => self.user(call, tree),
                 Routine::Behaviour | Routine::Plan(..) => None,
             };
-            user.expect("only a running tree's parameter is named").point
+            user.expect("only a running tree's parameter is named")
+                .point
         })
     }
 

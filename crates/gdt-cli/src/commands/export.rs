@@ -18,6 +18,8 @@ enum Target {
     Smt2,
     /// The design and its properties, as a model for SPIN
     Promela,
+    /// The transition system that the method `induct` reasons about, as text
+    System,
     /// What `gdt show` prints, in Rusty Object Notation
     Ron,
     /// What `gdt show` prints, in JSON
@@ -45,6 +47,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let text = match args.to {
         Target::Ron => infer()?.to_ron(),
         Target::Json => infer()?.to_json(),
+        Target::System => export::system(&design)?,
         Target::Promela => match export::promela(&design)? {
             Ok(model) => model,
             Err(why) => {

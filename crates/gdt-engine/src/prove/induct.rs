@@ -31,7 +31,8 @@ fn established(problem: &Problem, proof: Proof) -> Established {
     let (design, mut all) = (problem.design, Established::default());
     all.aspects.extend(proof.safety.then_some(Aspect::Safety));
     all.aspects.extend(proof.waits.then_some(Aspect::Waits));
-    all.aspects.extend(proof.loops.into_iter().map(Aspect::Loop));
+    all.aspects
+        .extend(proof.loops.into_iter().map(Aspect::Loop));
     (all.aspects).extend(proof.properties.into_iter().map(Aspect::Property));
     let first = &design[problem.agents[0]].name;
     let found = proof.facts.into_iter().map(|formula| FoundFact {
@@ -40,16 +41,20 @@ fn established(problem: &Problem, proof: Proof) -> Established {
         line: design.sources.line(first.span),
         node: None,
     });
-    let queries = (1..).zip(proof.queries).map(|(number, (statement, script))| Listed {
-        id: format!("{}/induction#{number}", first.text),
-        statement,
-        texts: vec![script],
-    });
+    let queries = (1..)
+        .zip(proof.queries)
+        .map(|(number, (statement, script))| Listed {
+            id: format!("{}/induction#{number}", first.text),
+            statement,
+            texts: vec![script],
+        });
     let counts = [(proof.invariants, "invariant"), (proof.rankings, "ranking")].into_iter();
-    let counts = counts.filter(|it| it.0 > 0).map(|(count, noun)| match count {
-        1 => format!("1 {noun}"),
-        _ => format!("{count} {noun}s"),
-    });
+    let counts = counts
+        .filter(|it| it.0 > 0)
+        .map(|(count, noun)| match count {
+            1 => format!("1 {noun}"),
+            _ => format!("{count} {noun}s"),
+        });
     let extent = Vec::from_iter(counts).join(" and ");
     Established {
         never_fail: proof.never_fail,

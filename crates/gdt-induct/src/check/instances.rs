@@ -109,8 +109,15 @@ impl Grounding {
                 _ => BOTH,
             };
             let old = terms.operands(term).to_vec();
-            let new = Vec::from_iter(old.iter().map(|&it| self.name_quantifiers(terms, it, inner)));
-            if new == old { term } else { terms.make(op, &new) }
+            let new = Vec::from_iter(
+                old.iter()
+                    .map(|&it| self.name_quantifiers(terms, it, inner)),
+            );
+            if new == old {
+                term
+            } else {
+                terms.make(op, &new)
+            }
         };
         self.done.insert((term, polarity), result);
         result

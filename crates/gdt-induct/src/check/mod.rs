@@ -11,7 +11,9 @@ use gdt_smt::{Answer, Effort, Solver};
 use rustc_hash::FxHashMap;
 
 pub use self::verify::{Certificate, Goal};
-use crate::formula::{Range, binder, but_not, for_all, free_symbols, instance, replace, replace_one};
+use crate::formula::{
+    Range, binder, but_not, for_all, free_symbols, instance, replace, replace_one,
+};
 use crate::system::{Basis, Relation, System};
 
 /// One step of an argument that no fair run shows a suspect's fault. Each finds a further formula
@@ -56,10 +58,17 @@ impl Inference {
                 (over, terms.le(next, rank), terms.not(falls))
             }
             Inference::Fairness { demand, region } => {
-                let (demand, next) = (system.fairness.demands[demand].clone(), system.primed(region));
+                let (demand, next) = (
+                    system.fairness.demands[demand].clone(),
+                    system.primed(region),
+                );
                 let terms = system.terms();
                 let premise = [terms.eq(region, next), terms.implies(demand.then, region)];
-                (demand.over, terms.and(premise), terms.implies(demand.if_ever, region))
+                (
+                    demand.over,
+                    terms.and(premise),
+                    terms.implies(demand.if_ever, region),
+                )
             }
         };
         let (index, terms) = (system.indices[0], system.terms());
@@ -75,12 +84,20 @@ impl Inference {
 
 /// What holds from some time on in each run that shows a suspect's fault, before any inference.
 pub fn staying(system: &mut System, relation: &Relation, suspect: usize) -> Term {
-    let (suspect, settled) = (system.fairness.suspects[suspect].clone(), system.fairness.settled);
+    let (suspect, settled) = (
+        system.fairness.suspects[suspect].clone(),
+        system.fairness.settled,
+    );
     let (index, terms) = (system.indices[1], system.terms());
     let culprit = terms.apply(index, &[]);
     let exists = suspect.over.map(|range| range.contains(terms, culprit));
     let steps = but_not(terms, relation.taken, relation.starting);
-    terms.and([steps, suspect.stay].into_iter().chain(exists).chain(settled))
+    terms.and(
+        [steps, suspect.stay]
+            .into_iter()
+            .chain(exists)
+            .chain(settled),
+    )
 }
 
 /// Facts that the solver found contradictory.
@@ -112,7 +129,9 @@ impl<'a, 'd> Checker<'a, 'd> {
     /// Whether these formulas hold at the start and each step keeps them. If so, the later rules
     /// may use them.
     fn admit(&mut self, lemmas: &[Term]) -> bool {
-        let lemmas = lemmas.iter().map(|&lemma| self.vetted(lemma, Sort::Bool, &[]));
+        let lemmas = lemmas
+            .iter()
+            .map(|&lemma| self.vetted(lemma, Sort::Bool, &[]));
         let Some(lemmas) = lemmas.collect::<Option<Vec<_>>>() else {
             return false;
         };
@@ -124,7 +143,10 @@ impl<'a, 'd> Checker<'a, 'd> {
         }
         let terms = self.system.terms();
         let broken = terms.or(broken);
-        let (bad, known) = (terms.and([self.relation.taken, broken]), self.invariants.len());
+        let (bad, known) = (
+            terms.and([self.relation.taken, broken]),
+            self.invariants.len(),
+        );
         self.invariants.extend(lemmas);
         let holds = self.excludes("the invariant holds at the start and after each step", bad);
         if !holds {
@@ -146,7 +168,9 @@ impl<'a, 'd> Checker<'a, 'd> {
             let bad = self.system.terms().and([left, rule.violation]);
             let statement = match inference {
                 Inference::Ranking { .. } => format!("a rank never rises during {name}"),
-                Inference::Fairness { .. } => format!("fairness rules out some states during {name}"),
+                Inference::Fairness { .. } => {
+                    format!("fairness rules out some states during {name}")
+                }
             };
             if !self.excludes(&statement, bad) {
                 return false;
@@ -163,7 +187,8 @@ impl<'a, 'd> Checker<'a, 'd> {
         cleared: &[usize],
     ) -> Option<Inference> {
         let [member, culprit] = self.system.indices;
-        let free = |over: Option<Range>| Vec::from_iter(over.map(|_| member).into_iter().chain([culprit]));
+        let free =
+            |over: Option<Range>| Vec::from_iter(over.map(|_| member).into_iter().chain([culprit]));
         match *inference {
             Inference::Ranking {
                 over,
@@ -176,7 +201,10 @@ impl<'a, 'd> Checker<'a, 'd> {
                 let is_number = |it: Term| terms.is_literal(it) && terms.sort(it) == sort;
                 // A family is finite, and never changes its size.
                 let is_family = |ids| self.system.processes.iter().any(|it| it.ids == Some(ids));
-                let fits = sort != Sort::Bool && is_number(floor) && is_number(gap) && over.is_none_or(is_family);
+                let fits = sort != Sort::Bool
+                    && is_number(floor)
+                    && is_number(gap)
+                    && over.is_none_or(is_family);
                 let zero = self.system.terms().zero(sort);
                 (fits && self.system.terms().lt(zero, gap) == Term::TRUE).then_some(())?;
                 let rank = self.vetted(rank, sort, &free(over))?;
@@ -201,7 +229,8 @@ impl<'a, 'd> Checker<'a, 'd> {
     fn vetted(&mut self, term: Term, sort: Sort, free: &[Symbol]) -> Option<Term> {
         let terms = &self.system.lowering.terms;
         let is_allowed = |symbol| self.system.is_state(symbol) || free.contains(&symbol);
-        let fits = terms.sort(term) == sort && free_symbols(terms, term).into_iter().all(is_allowed);
+        let fits =
+            terms.sort(term) == sort && free_symbols(terms, term).into_iter().all(is_allowed);
         fits.then(|| rename_bound(self.system.terms(), term, &mut FxHashMap::default()))
     }
 
@@ -222,7 +251,10 @@ impl<'a, 'd> Checker<'a, 'd> {
             let terms = self.system.terms();
             let mut picked = FxHashMap::from_iter([(selector, terms.int(position))]);
             let facts = Vec::from_iter(facts.iter().map(|&it| terms.substitute(it, &mut picked)));
-            let statement = format!("{statement}, where {}", self.system.transitions[position].name);
+            let statement = format!(
+                "{statement}, where {}",
+                self.system.transitions[position].name
+            );
             facts.contains(&Term::FALSE) || self.refutes(&statement, &facts, Effort::Full)
         })
     }
@@ -230,12 +262,15 @@ impl<'a, 'd> Checker<'a, 'd> {
     /// Tries first with some instances of each quantifier, which a solver can always decide.
     fn refutes(&mut self, statement: &str, facts: &[Term], effort: Effort) -> bool {
         let whole = &self.system.lowering.terms;
-        let (mut terms, facts) = (whole.without_counts(facts)).unwrap_or_else(|| (whole.clone(), facts.into()));
+        let (mut terms, facts) =
+            (whole.without_counts(facts)).unwrap_or_else(|| (whole.clone(), facts.into()));
         let ground = instances::of(&mut terms, &facts);
         let is_last_try = effort == Effort::Full && ground != facts;
         let mut tries = vec![(ground, effort)];
         tries.extend(is_last_try.then_some((facts, Effort::Quick)));
-        let is_refuted = |it: &(Vec<Term>, Effort)| self.solver.check(&terms, &it.0, it.1).answer == Answer::Unsat;
+        let is_refuted = |it: &(Vec<Term>, Effort)| {
+            self.solver.check(&terms, &it.0, it.1).answer == Answer::Unsat
+        };
         let Some((facts, _)) = tries.into_iter().find(is_refuted) else {
             return false;
         };

@@ -30,7 +30,8 @@ impl Checker<'_, '_> {
                 None => false,
                 Some(Goal::Never { statement, bad }) => self.excludes(statement, *bad),
                 Some(Goal::Cleared { suspect, assumed }) => {
-                    let holds = self.clears(*suspect, inferences, &[&assumed[..], &cleared].concat());
+                    let holds =
+                        self.clears(*suspect, inferences, &[&assumed[..], &cleared].concat());
                     cleared.extend(holds.then_some(*suspect));
                     holds
                 }

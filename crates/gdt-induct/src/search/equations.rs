@@ -17,7 +17,11 @@ pub type Equation = Vec<(i64, Monomial)>;
 fn times(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     let folded = (product as u64 & PRIME) + (product >> 61) as u64;
-    if folded >= PRIME { folded - PRIME } else { folded }
+    if folded >= PRIME {
+        folded - PRIME
+    } else {
+        folded
+    }
 }
 
 fn plus(a: u64, b: u64) -> u64 {
@@ -28,7 +32,11 @@ fn inverse(value: u64) -> u64 {
     let bits = (0..61).rev();
     bits.fold(1, |power, bit| {
         let square = times(power, power);
-        if (PRIME - 2) >> bit & 1 == 1 { times(square, value) } else { square }
+        if (PRIME - 2) >> bit & 1 == 1 {
+            times(square, value)
+        } else {
+            square
+        }
     })
 }
 
@@ -62,7 +70,9 @@ impl Elimination<'_> {
     fn add(&mut self, monomial: Monomial) -> Option<Vec<u64>> {
         let mut column = vec![0; self.height];
         for (row, places) in self.rows.iter().zip(&self.projection) {
-            let factors = monomial.iter().map(|&at| (row[at] as i64).rem_euclid(PRIME as i64) as u64);
+            let factors = monomial
+                .iter()
+                .map(|&at| (row[at] as i64).rem_euclid(PRIME as i64) as u64);
             let value = factors.fold(1, times);
             for &(place, weight) in places.iter().filter(|_| value != 0) {
                 column[place] = plus(column[place], times(value, weight));
@@ -88,15 +98,26 @@ impl Elimination<'_> {
     }
 
     fn equation(&self, monomial: &Monomial, combination: &[u64]) -> Option<Equation> {
-        let parts = Vec::from_iter(combination.iter().zip(self.independent.iter().chain([monomial]))).into_iter().rev();
-        let parts = parts.filter(|it| *it.0 != 0).map(|(&residue, it)| Some((fraction(residue)?, it.clone())));
+        let parts = Vec::from_iter(
+            combination
+                .iter()
+                .zip(self.independent.iter().chain([monomial])),
+        )
+        .into_iter()
+        .rev();
+        let parts = parts
+            .filter(|it| *it.0 != 0)
+            .map(|(&residue, it)| Some((fraction(residue)?, it.clone())));
         let parts: Vec<_> = parts.collect::<Option<_>>()?;
         let common = parts.iter().try_fold(1i64, |common, ((_, bottom), _)| {
             Some(common / gcd(common, *bottom) * bottom).filter(|&it| it < 1 << 10)
         })?;
-        let whole = parts.into_iter().map(|((top, bottom), it)| (top * (common / bottom), it));
+        let whole = parts
+            .into_iter()
+            .map(|((top, bottom), it)| (top * (common / bottom), it));
         let equation = Vec::from_iter(whole);
-        let is_small = |(factor, it): &(i64, Monomial)| it.is_empty() || factor.abs() < LARGEST_COEFFICIENT;
+        let is_small =
+            |(factor, it): &(i64, Monomial)| it.is_empty() || factor.abs() < LARGEST_COEFFICIENT;
         // With hardly more rows than unknowns, some equation holds by chance.
         let is_borne_out = equation.len() <= 2 || self.rows.len() > self.independent.len() + 3;
         (equation.iter().all(is_small) && is_borne_out).then_some(equation)
@@ -105,8 +126,17 @@ impl Elimination<'_> {
 
 /// The equations that determine one of `columns`, or a product of up to `degree` of them, from
 /// those before it and from `helpers`. Each value in those columns is an integer.
-pub fn equations(rows: &[&[f64]], helpers: &[usize], columns: &[usize], degree: usize) -> Vec<Equation> {
-    let width = if degree > 1 { MOST_COLUMNS } else { helpers.len() + columns.len() };
+pub fn equations(
+    rows: &[&[f64]],
+    helpers: &[usize],
+    columns: &[usize],
+    degree: usize,
+) -> Vec<Equation> {
+    let width = if degree > 1 {
+        MOST_COLUMNS
+    } else {
+        helpers.len() + columns.len()
+    };
     let (height, mut random) = (2 * width + 16, Rng::with_seed(0));
     let place = |random: &mut Rng| (random.usize(..height), random.u64(1..PRIME));
     let mut elimination = Elimination {
@@ -117,16 +147,25 @@ pub fn equations(rows: &[&[f64]], helpers: &[usize], columns: &[usize], degree: 
         independent: Vec::new(),
     };
     elimination.add(Vec::new());
-    helpers.iter().for_each(|&helper| _ = elimination.add(vec![helper]));
+    helpers
+        .iter()
+        .for_each(|&helper| _ = elimination.add(vec![helper]));
     let (mut found, mut lower) = (Vec::new(), vec![Vec::new()]);
     let mut factors = columns.to_vec();
     for power in 1..=degree {
         // A product with a factor that an equation determines adds nothing.
         let products = lower.iter().flat_map(|monomial: &Monomial| {
-            let from = monomial.last().and_then(|last| factors.iter().position(|it| it == last));
-            factors[from.unwrap_or(0)..].iter().map(|&factor| [&monomial[..], &[factor]].concat())
+            let from = monomial
+                .last()
+                .and_then(|last| factors.iter().position(|it| it == last));
+            factors[from.unwrap_or(0)..]
+                .iter()
+                .map(|&factor| [&monomial[..], &[factor]].concat())
         });
-        let is_new = |product: &Monomial| (0..product.len()).all(|at| lower.contains(&[&product[..at], &product[at + 1..]].concat()));
+        let is_new = |product: &Monomial| {
+            (0..product.len())
+                .all(|at| lower.contains(&[&product[..at], &product[at + 1..]].concat()))
+        };
         let products = Vec::from_iter(products.filter(is_new));
         if power > 1 && elimination.independent.len() + products.len() > MOST_COLUMNS {
             break;

@@ -47,11 +47,25 @@ impl Dice {
             low + random.i64(0..=(high - low).max(0.0) as i64) as f64
         } else {
             let anchors = [near, near, 0.0, low, high];
-            let anchors = SmallVec::<[f64; 5]>::from_iter(anchors.into_iter().filter(|it| !it.is_nan()));
-            let (anchor, step) = (anchors[random.usize(..anchors.len())], random.i64(-reach..=reach) as f64);
+            let anchors =
+                SmallVec::<[f64; 5]>::from_iter(anchors.into_iter().filter(|it| !it.is_nan()));
+            let (anchor, step) = (
+                anchors[random.usize(..anchors.len())],
+                random.i64(-reach..=reach) as f64,
+            );
             let is_outside = |value: f64| value < low || value > high;
-            let scale = if sort == Sort::Real && random.bool() { 0.5 } else { 1.0 };
-            anchor + scale * if is_outside(anchor + step) { -step } else { step }
+            let scale = if sort == Sort::Real && random.bool() {
+                0.5
+            } else {
+                1.0
+            };
+            anchor
+                + scale
+                    * if is_outside(anchor + step) {
+                        -step
+                    } else {
+                        step
+                    }
         };
         value.max(low).min(high)
     }
@@ -173,7 +187,11 @@ impl Evaluator {
     }
 
     /// Where the cells of a state are whose variables with no index have these values.
-    pub fn layout(&mut self, system: &System, scalar: impl Fn(VariableId) -> f64) -> Option<Layout> {
+    pub fn layout(
+        &mut self,
+        system: &System,
+        scalar: impl Fn(VariableId) -> f64,
+    ) -> Option<Layout> {
         let (mut scalars, mut cells) = (Layout::default(), Vec::new());
         for (id, variable) in system.variables.iter().enumerate() {
             scalars.push(Extents::from_iter(variable.indices.iter().map(|_| (0, 0))));
@@ -202,7 +220,11 @@ impl Evaluator {
         }
         self.work += 1;
         let value = self.compute(terms, term);
-        let epoch = if terms.is_literal(term) { u64::MAX } else { self.epoch };
+        let epoch = if terms.is_literal(term) {
+            u64::MAX
+        } else {
+            self.epoch
+        };
         self.memo[term.index()] = (epoch, value);
         value
     }
@@ -217,7 +239,8 @@ impl Evaluator {
             Op::Not => 1.0 - self.value(terms, operands[0]),
             Op::Neg => -self.value(terms, operands[0]),
             Op::And | Op::Or => {
-                let (decisive, mut otherwise) = (f64::from(*op == Op::Or), f64::from(*op == Op::And));
+                let (decisive, mut otherwise) =
+                    (f64::from(*op == Op::Or), f64::from(*op == Op::And));
                 for &operand in operands {
                     match self.value(terms, operand) {
                         value if value == decisive => return decisive,
@@ -233,16 +256,29 @@ impl Evaluator {
                 unknown => unknown,
             },
             Op::Forall(bound) => {
-                let range = *(self.ranges.entry(term)).or_insert_with(|| Range::of_quantifier(terms, term));
+                let range =
+                    *(self.ranges.entry(term)).or_insert_with(|| Range::of_quantifier(terms, term));
                 let fold = |all: f64, one: f64| if one == 0.0 { 0.0 } else { all * one };
-                range.map_or(f64::NAN, |range| self.fold(terms, bound, range, operands[0], 1.0, fold))
+                range.map_or(f64::NAN, |range| {
+                    self.fold(terms, bound, range, operands[0], 1.0, fold)
+                })
             }
             Op::Count(bound) => {
                 let (low, high) = (operands[0], operands[1]);
-                self.fold(terms, bound, Range { low, high }, operands[2], 0.0, |sum, one| sum + one)
+                self.fold(
+                    terms,
+                    bound,
+                    Range { low, high },
+                    operands[2],
+                    0.0,
+                    |sum, one| sum + one,
+                )
             }
             Op::Eq | Op::Le | Op::Lt | Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Mod => {
-                let (left, right) = (self.value(terms, operands[0]), self.value(terms, operands[1]));
+                let (left, right) = (
+                    self.value(terms, operands[0]),
+                    self.value(terms, operands[1]),
+                );
                 binary(op, terms.sort(term), left, right)
             }
         }
@@ -273,9 +309,15 @@ impl Evaluator {
     }
 
     fn apply(&mut self, terms: &Terms, symbol: Symbol, operands: &[Term]) -> f64 {
-        let indices = SmallVec::<[f64; 2]>::from_iter(operands.iter().map(|&it| self.value(terms, it)));
+        let indices =
+            SmallVec::<[f64; 2]>::from_iter(operands.iter().map(|&it| self.value(terms, it)));
         let known = self.bound.get(symbol.index()).copied().unwrap_or(f64::NAN);
-        match self.meanings.get(symbol.index()).copied().unwrap_or_default() {
+        match self
+            .meanings
+            .get(symbol.index())
+            .copied()
+            .unwrap_or_default()
+        {
             Meaning::Before(variable) => self.states[0].get(variable, &indices),
             Meaning::After(variable) => self.states[1].get(variable, &indices),
             Meaning::Input(input) if known.is_nan() => {
@@ -283,8 +325,12 @@ impl Evaluator {
                 if let Some(&value) = self.rolled_cells.get(&cell) {
                     return value;
                 }
-                let bounds = input.bounds.map(|it| it.map_or(f64::NAN, |it| self.value(terms, it)));
-                let near = input.near.map_or(f64::NAN, |it| self.cell(terms, it, &indices));
+                let bounds = input
+                    .bounds
+                    .map(|it| it.map_or(f64::NAN, |it| self.value(terms, it)));
+                let near = input
+                    .near
+                    .map_or(f64::NAN, |it| self.cell(terms, it, &indices));
                 let value = self.dice.roll(terms.signature(symbol).sort, bounds, near);
                 if indices.is_empty() {
                     // No term has read it yet, so what is remembered stays true.
@@ -304,7 +350,11 @@ impl Evaluator {
 /// `left - right`, as zero if it is only rounding.
 pub fn difference(left: f64, right: f64) -> f64 {
     let difference = left - right;
-    if difference.abs() < TOLERANCE { 0.0 } else { difference }
+    if difference.abs() < TOLERANCE {
+        0.0
+    } else {
+        difference
+    }
 }
 
 fn binary(op: &Op, sort: Sort, left: f64, right: f64) -> f64 {
@@ -320,5 +370,9 @@ fn binary(op: &Op, sort: Sort, left: f64, right: f64) -> f64 {
         Op::Div => left.div_euclid(right),
         _ => left.rem_euclid(right),
     };
-    if value.abs() < LARGEST { value } else { f64::NAN }
+    if value.abs() < LARGEST {
+        value
+    } else {
+        f64::NAN
+    }
 }

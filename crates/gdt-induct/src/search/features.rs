@@ -45,7 +45,10 @@ pub struct Feature {
 pub fn domains(system: &System) -> Vec<Range> {
     let mut found = Vec::from_iter(system.processes.iter().filter_map(|it| it.ids));
     let ranges = system.variables.iter().flat_map(|it| &it.indices);
-    found.extend(ranges.filter(|it| it.size(&system.lowering.terms).is_none_or(|size| size > FEW)));
+    found.extend(ranges.filter(|it| {
+        it.size(&system.lowering.terms)
+            .is_none_or(|size| size > FEW)
+    }));
     let mut seen = FxHashSet::default();
     found.retain(|range| seen.insert(*range));
     found.truncate(MOST_DOMAINS);
@@ -71,7 +74,12 @@ impl Harvest {
             roots.push(transition.taken);
             roots.extend(transition.faults.iter().map(|fault| fault.when));
             let updates = transition.updates.iter();
-            let is_data = |id: usize| !matches!(system.variables[id].role, Role::Output | Role::Control(_) | Role::Register(_));
+            let is_data = |id: usize| {
+                !matches!(
+                    system.variables[id].role,
+                    Role::Output | Role::Control(_) | Role::Register(_)
+                )
+            };
             roots.extend(updates.filter(|it| is_data(*it.0)).map(|it| *it.1));
         }
         let mut harvest = Harvest {
@@ -83,10 +91,15 @@ impl Harvest {
             let mut earlier = Vec::new();
             for transition in &system.transitions[1..] {
                 let updates = transition.updates.iter();
-                let values = updates.map(|(&id, &value)| (system.variables[id].symbol, value)).collect();
+                let values = updates
+                    .map(|(&id, &value)| (system.variables[id].symbol, value))
+                    .collect();
                 for &margin in harvest.margins.iter().take(MOST_HARVESTED / 4) {
                     let terms = &mut system.lowering.terms;
-                    let (margin, zero) = (replace(terms, margin, &values), terms.zero(terms.sort(margin)));
+                    let (margin, zero) = (
+                        replace(terms, margin, &values),
+                        terms.zero(terms.sort(margin)),
+                    );
                     earlier.push(terms.le(margin, zero));
                 }
             }
@@ -100,24 +113,41 @@ impl Harvest {
         (system.lowering.terms).for_each_subterm(roots, |part| parts.push(part));
         parts.sort_unstable();
         for part in parts {
-            let (op, operands) = (system.terms().op(part).clone(), system.terms().operands(part).to_vec());
+            let (op, operands) = (
+                system.terms().op(part).clone(),
+                system.terms().operands(part).to_vec(),
+            );
             let is_usable = |system: &System| operands.iter().all(|&it| is_plain(system, it));
             match op {
                 Op::Eq | Op::Le | Op::Lt if system.terms().sort(operands[0]) != Sort::Bool => {
                     if is_usable(system) && !operands.iter().any(|&it| is_choice(system, it)) {
                         let terms = system.terms();
-                        let constants = operands.iter().filter_map(|&it| i64::try_from(terms.as_int(it)?).ok());
+                        let constants = operands
+                            .iter()
+                            .filter_map(|&it| i64::try_from(terms.as_int(it)?).ok());
                         self.constants.extend(constants);
                         let [left, right] = [0, 1].map(|side| operands[side]);
-                        let (left, right) = if terms.is_literal(left) { (right, left) } else { (left, right) };
+                        let (left, right) = if terms.is_literal(left) {
+                            (right, left)
+                        } else {
+                            (left, right)
+                        };
                         self.margins.push(terms.sub(left, right));
                     }
                     // What an array's placeholder is compared with is the index of a cell that changes.
-                    if operands.iter().any(|&it| system.terms().has_placeholder(it)) {
-                        self.numbers.extend(operands.iter().filter(|&&it| is_plain(system, it)));
+                    if operands
+                        .iter()
+                        .any(|&it| system.terms().has_placeholder(it))
+                    {
+                        self.numbers
+                            .extend(operands.iter().filter(|&&it| is_plain(system, it)));
                     }
                 }
-                Op::Apply(symbol) if !operands.is_empty() && system.is_state(symbol) && is_plain(system, part) => {
+                Op::Apply(symbol)
+                    if !operands.is_empty()
+                        && system.is_state(symbol)
+                        && is_plain(system, part) =>
+                {
                     self.numbers.extend(&operands);
                     match system.terms().sort(part) {
                         Sort::Bool => self.flags.push(part),
@@ -126,7 +156,9 @@ impl Harvest {
                 }
                 Op::Mod if is_plain(system, part) => self.numbers.push(part),
                 Op::Count(_) if !system.terms().has_placeholder(part) => self.numbers.push(part),
-                Op::Mul => self.is_nonlinear |= !operands.iter().any(|&it| system.terms().is_literal(it)),
+                Op::Mul => {
+                    self.is_nonlinear |= !operands.iter().any(|&it| system.terms().is_literal(it))
+                }
                 _ => {}
             }
         }
@@ -150,7 +182,10 @@ fn is_plain(system: &System, term: Term) -> bool {
         fits &= binder(terms.op(part)).is_none();
         if let Op::Apply(symbol) = *terms.op(part) {
             let role = system.variable_of(symbol).map(|it| it.role);
-            fits &= !matches!(role, Some(Role::Control(_) | Role::Register(_) | Role::Output));
+            fits &= !matches!(
+                role,
+                Some(Role::Control(_) | Role::Register(_) | Role::Output)
+            );
         }
     });
     fits && size <= LARGEST_TERM
@@ -172,7 +207,10 @@ fn kind_of(system: &System, term: Term) -> Kind {
     });
     match (variable, size) {
         _ if terms.sort(term) == Sort::Bool => Kind::Flag,
-        (Some(it), Some(size)) if it.enumeration.is_some() || matches!(it.role, Role::Control(_) | Role::Register(_)) => {
+        (Some(it), Some(size))
+            if it.enumeration.is_some()
+                || matches!(it.role, Role::Control(_) | Role::Register(_)) =>
+        {
             Kind::Choice(size, it.enumeration)
         }
         _ => Kind::Number,
@@ -193,7 +231,12 @@ impl<'a> Features<'a> {
             bound,
             known: FxHashSet::default(),
         };
-        for variable in system.variables.clone().iter().filter(|it| it.role != Role::Output) {
+        for variable in system
+            .variables
+            .clone()
+            .iter()
+            .filter(|it| it.role != Role::Output)
+        {
             for cell in features.cells(system, variable) {
                 features.add(system, cell, kind_of(system, cell), 0, Some(variable.role));
             }
@@ -236,10 +279,15 @@ impl<'a> Features<'a> {
                 Some(size) if size <= FEW && !domains.contains(range) => range.first(terms, size),
                 _ => Vec::from_iter(self.bound.iter().map(|it| terms.apply(it.0, &[]))),
             };
-            let longer = |cell: &Vec<Term>| Vec::from_iter(indices.iter().map(|&it| [&cell[..], &[it]].concat()));
+            let longer = |cell: &Vec<Term>| {
+                Vec::from_iter(indices.iter().map(|&it| [&cell[..], &[it]].concat()))
+            };
             cells = cells.iter().flat_map(longer).take(FEW * FEW).collect();
         }
-        cells.iter().map(|cell| terms.apply(variable.symbol, cell)).collect()
+        cells
+            .iter()
+            .map(|cell| terms.apply(variable.symbol, cell))
+            .collect()
     }
 
     /// The term with the bound variables in place of its other free symbols, in each way.
@@ -247,11 +295,17 @@ impl<'a> Features<'a> {
         let mut others = crate::formula::free_symbols(&system.lowering.terms, term);
         others.retain(|&symbol| !system.is_state(symbol));
         let terms: &mut Terms = system.terms();
-        let is_index = |&symbol: &Symbol| terms.signature(symbol).arity == 0 && terms.signature(symbol).sort == Sort::Int;
+        let is_index = |&symbol: &Symbol| {
+            terms.signature(symbol).arity == 0 && terms.signature(symbol).sort == Sort::Int
+        };
         if others.len() > self.bound.len() || !others.iter().all(is_index) {
             return Vec::new();
         }
-        let ways = if others.is_empty() { 1 } else { self.bound.len() };
+        let ways = if others.is_empty() {
+            1
+        } else {
+            self.bound.len()
+        };
         let each = (0..ways).map(|shift| {
             let pairs = others.iter().enumerate();
             let values: FxHashMap<_, _> = pairs

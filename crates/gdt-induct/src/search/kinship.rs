@@ -31,7 +31,10 @@ impl Kinship {
         let (terms, mut kinship) = (&system.lowering.terms, Kinship::default());
         let mut indices = system.indices.to_vec();
         terms.for_each_subterm(roots, |part| {
-            let operands = terms.operands(part).iter().flat_map(|&it| sources(terms, it));
+            let operands = terms
+                .operands(part)
+                .iter()
+                .flat_map(|&it| sources(terms, it));
             match terms.op(part) {
                 Op::Eq | Op::Le | Op::Lt => kinship.join(operands),
                 Op::Apply(_) => indices.extend(operands),
@@ -40,7 +43,11 @@ impl Kinship {
         });
         for (&id, &value) in system.transitions.iter().flat_map(|it| &it.updates) {
             if system.is_state(system.variables[id].symbol) {
-                kinship.join(sources(terms, value).into_iter().chain([system.variables[id].symbol]));
+                kinship.join(
+                    sources(terms, value)
+                        .into_iter()
+                        .chain([system.variables[id].symbol]),
+                );
             }
         }
         let ranges = system.variables.iter().flat_map(|it| &it.indices);
@@ -56,12 +63,18 @@ impl Kinship {
     fn join(&mut self, symbols: impl Iterator<Item = Symbol>) {
         let classes = Vec::from_iter(symbols.map(|it| self.class(it)));
         if let Some(&least) = classes.iter().min() {
-            (self.parents).extend(classes.into_iter().filter(|&it| it != least).map(|it| (it, least)));
+            (self.parents).extend(
+                classes
+                    .into_iter()
+                    .filter(|&it| it != least)
+                    .map(|it| (it, least)),
+            );
         }
     }
 
     pub fn relates(&self, terms: &Terms, numbers: [Term; 2]) -> bool {
-        let [left, right] = numbers.map(|it| Vec::from_iter(sources(terms, it).into_iter().map(|it| self.class(it))));
+        let [left, right] = numbers
+            .map(|it| Vec::from_iter(sources(terms, it).into_iter().map(|it| self.class(it))));
         left.iter().any(|class| right.contains(class))
     }
 }

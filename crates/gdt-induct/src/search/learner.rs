@@ -80,7 +80,12 @@ pub struct Learner<'a, 'd> {
 
 impl<'a, 'd> Learner<'a, 'd> {
     /// `seeds` are tried as lemmas. `None` if the system has no small instance.
-    pub fn new(system: &'a mut System<'d>, solver: &'a Solver, seeds: Vec<Term>, work_limit: u64) -> Option<Self> {
+    pub fn new(
+        system: &'a mut System<'d>,
+        solver: &'a Solver,
+        seeds: Vec<Term>,
+        work_limit: u64,
+    ) -> Option<Self> {
         let (relation, evaluator) = (system.relation(), Evaluator::new(system));
         let (window, width) = open_window(system, &relation, solver, 3)?;
         let mut learner = Learner {
@@ -104,7 +109,10 @@ impl<'a, 'd> Learner<'a, 'd> {
     }
 
     fn plant_seeds(&mut self) {
-        self.seeds.clone().into_iter().for_each(|it| self.propose(it));
+        self.seeds
+            .clone()
+            .into_iter()
+            .for_each(|it| self.propose(it));
     }
 
     pub fn system(&mut self) -> &mut System<'d> {
@@ -117,7 +125,10 @@ impl<'a, 'd> Learner<'a, 'd> {
 
     /// The lemmas that the goals which have been excluded rest on.
     pub fn proved(&self) -> Vec<Term> {
-        let proved = self.lemmas.iter().filter(|it| it.standing == Standing::Proved);
+        let proved = self
+            .lemmas
+            .iter()
+            .filter(|it| it.standing == Standing::Proved);
         proved.map(|it| it.formula).collect()
     }
 
@@ -128,7 +139,9 @@ impl<'a, 'd> Learner<'a, 'd> {
         if ranges.all(|range| range.size(terms).is_some()) {
             return false;
         }
-        let Some((window, width)) = open_window(self.system, &self.relation, self.solver, self.width + 1) else {
+        let Some((window, width)) =
+            open_window(self.system, &self.relation, self.solver, self.width + 1)
+        else {
             return false;
         };
         self.spent += self.window.work();
@@ -164,10 +177,25 @@ impl<'a, 'd> Learner<'a, 'd> {
         reached.gather(self.system, &mut self.evaluator, SAMPLING_WORK, most);
         self.samples = reached.clone();
         let (states, is_rich) = (&self.samples.states, LEVELS[self.level].1);
-        self.vocabulary = Some(Vocabulary::new(self.system, &mut self.evaluator, states, &self.seeds, is_rich));
+        self.vocabulary = Some(Vocabulary::new(
+            self.system,
+            &mut self.evaluator,
+            states,
+            &self.seeds,
+            is_rich,
+        ));
         self.drop_broken(0);
-        trace!("prepared {} states, {} steps, tables {:?}, work {}", self.samples.states.len(), self.samples.steps.len(),
-            Vec::from_iter(self.vocabulary.as_ref().unwrap().tables.iter().map(|t| (t.features.len(), t.atoms.len(), t.rows.len()))), self.work());
+        trace!(
+            "prepared {} states, {} steps, tables {:?}, work {}",
+            self.samples.states.len(),
+            self.samples.steps.len(),
+            Vec::from_iter(self.vocabulary.as_ref().unwrap().tables.iter().map(|t| (
+                t.features.len(),
+                t.atoms.len(),
+                t.rows.len()
+            ))),
+            self.work()
+        );
     }
 
     fn propose(&mut self, formula: Term) {
@@ -201,7 +229,9 @@ impl<'a, 'd> Learner<'a, 'd> {
         for sample in first..self.samples.states.len() {
             self.evaluator.visit(&self.samples.states[sample]);
             for at in 0..self.lemmas.len() {
-                let Lemma { formula, standing, .. } = &self.lemmas[at];
+                let Lemma {
+                    formula, standing, ..
+                } = &self.lemmas[at];
                 let is_open = matches!(standing, Standing::Unchecked | Standing::Kept(_));
                 if is_open && self.evaluator.value(&self.system.lowering.terms, *formula) == 0.0 {
                     trace!("  drop {at}");
@@ -217,7 +247,8 @@ impl<'a, 'd> Learner<'a, 'd> {
         if let Some(reached) = self.reached.as_mut().filter(|_| is_initial) {
             reached.walk(self.system, &mut self.evaluator, Rc::clone(&state), 100);
         }
-        self.samples.walk(self.system, &mut self.evaluator, state, 30);
+        self.samples
+            .walk(self.system, &mut self.evaluator, state, 30);
         if let Some(vocabulary) = &mut self.vocabulary {
             vocabulary.absorb(self.system, &mut self.evaluator, &self.samples.states);
         }
@@ -235,7 +266,10 @@ impl<'a, 'd> Learner<'a, 'd> {
     fn pursue(&mut self, bad: Term, goal: Term) -> Result<(), Failure> {
         let mut needs: Option<Vec<usize>> = None;
         loop {
-            needs = needs.filter(|it| it.iter().all(|&at| self.lemmas[at].standing != Standing::Dropped));
+            needs = needs.filter(|it| {
+                it.iter()
+                    .all(|&at| self.lemmas[at].standing != Standing::Dropped)
+            });
             let target = match needs.as_ref().map(|needs| self.next_to_check(needs)) {
                 None => None,
                 Some(Ok(unchecked)) => Some(unchecked),
@@ -248,12 +282,17 @@ impl<'a, 'd> Learner<'a, 'd> {
                 return Err(Failure::OutOfWork);
             }
             self.spent += QUERY_WORK;
-            let is_open = |it: &&Lemma| matches!(it.standing, Standing::Unchecked | Standing::Kept(_));
+            let is_open =
+                |it: &&Lemma| matches!(it.standing, Standing::Unchecked | Standing::Kept(_));
             let mut assumptions = vec![target.map_or(goal, |at| self.breaking(at))];
             assumptions.extend(self.lemmas.iter().filter(is_open).map(|it| it.assumed));
-            match self.window.ask(self.system, &mut self.evaluator, &assumptions) {
+            match self
+                .window
+                .ask(self.system, &mut self.evaluator, &assumptions)
+            {
                 Reply::Impossible(core) => {
-                    let used = (0..self.lemmas.len()).filter(|&at| core.contains(&self.lemmas[at].assumed));
+                    let used = (0..self.lemmas.len())
+                        .filter(|&at| core.contains(&self.lemmas[at].assumed));
                     let used = Vec::from_iter(used);
                     trace!("{target:?} kept by {used:?}");
                     match target {
@@ -268,7 +307,13 @@ impl<'a, 'd> Learner<'a, 'd> {
     }
 
     /// Deals with a step that meets the goal, or breaks the target.
-    fn answer(&mut self, bad: Term, target: Option<usize>, transition: usize, step: Step) -> Result<(), Failure> {
+    fn answer(
+        &mut self,
+        bad: Term,
+        target: Option<usize>,
+        transition: usize,
+        step: Step,
+    ) -> Result<(), Failure> {
         if transition == 0 && target.is_none() {
             return Err(Failure::Possible(step));
         }
@@ -280,11 +325,19 @@ impl<'a, 'd> Learner<'a, 'd> {
         let clause = (transition > 0).then(|| self.separate(&step[0], about, bad, transition));
         match (clause.flatten(), target) {
             (Some(clause), _) => {
-                trace!("{target:?} by t{transition}: learn {} {}  [{}]", self.lemmas.len(), crate::wording::plain(self.system, clause), self.work());
+                trace!(
+                    "{target:?} by t{transition}: learn {} {}  [{}]",
+                    self.lemmas.len(),
+                    crate::wording::plain(self.system, clause),
+                    self.work()
+                );
                 self.propose(clause)
             }
             (None, Some(at)) => {
-                trace!("{target:?} by t{transition}: concede {:?} -> {:?}", step[0].cells, step[1].cells);
+                trace!(
+                    "{target:?} by t{transition}: concede {:?} -> {:?}",
+                    step[0].cells, step[1].cells
+                );
                 self.concede(Rc::clone(&step[1]), transition == 0);
                 self.drop_lemma(at);
             }
@@ -306,7 +359,9 @@ impl<'a, 'd> Learner<'a, 'd> {
             }
             next += 1;
         }
-        let unchecked = closure.iter().filter(|&&at| self.lemmas[at].standing == Standing::Unchecked);
+        let unchecked = closure
+            .iter()
+            .filter(|&&at| self.lemmas[at].standing == Standing::Unchecked);
         unchecked.min().copied().ok_or(closure)
     }
 
@@ -314,7 +369,9 @@ impl<'a, 'd> Learner<'a, 'd> {
         let (lemma, terms) = (&mut self.lemmas[at], &mut self.system.lowering.terms);
         lemma.standing = Standing::Proved;
         self.window.assert(terms, lemma.assumed);
-        lemma.broken.inspect(|&switch| self.window.retire(terms, switch));
+        lemma
+            .broken
+            .inspect(|&switch| self.window.retire(terms, switch));
     }
 
     fn breaking(&mut self, at: usize) -> Term {
@@ -326,10 +383,18 @@ impl<'a, 'd> Learner<'a, 'd> {
         })
     }
 
-    fn separate(&mut self, state: &Rc<State>, lemma: Option<Term>, bad: Term, transition: usize) -> Option<Term> {
+    fn separate(
+        &mut self,
+        state: &Rc<State>,
+        lemma: Option<Term>,
+        bad: Term,
+        transition: usize,
+    ) -> Option<Term> {
         let relevant = self.relevant(lemma, bad, transition);
         let tables = &self.vocabulary.as_ref()?.tables;
-        let rows = tables.iter().map(|table| table.rows_of(self.system, &mut self.evaluator, state));
+        let rows = tables
+            .iter()
+            .map(|table| table.rows_of(self.system, &mut self.evaluator, state));
         let rows = rows.collect();
         let mut separator = Separator {
             longest: LEVELS[self.level].0,
@@ -342,7 +407,10 @@ impl<'a, 'd> Learner<'a, 'd> {
         // A solver that let a known clause be false has read it otherwise, as with a rounded real.
         let terms = &self.system.lowering.terms;
         self.evaluator.visit(state);
-        let mut assumed = self.lemmas.iter().filter(|it| it.standing != Standing::Dropped);
+        let mut assumed = self
+            .lemmas
+            .iter()
+            .filter(|it| it.standing != Standing::Dropped);
         clause.filter(|_| assumed.all(|it| self.evaluator.value(terms, it.formula) != 0.0))
     }
 
@@ -357,9 +425,16 @@ impl<'a, 'd> Learner<'a, 'd> {
         };
         let mut symbols = terms.symbols(roots[0]);
         for (id, variable) in self.system.variables.iter().enumerate() {
-            let is_read = symbols.contains(&variable.next) || lemma.is_some() && symbols.contains(&variable.symbol);
+            let is_read = symbols.contains(&variable.next)
+                || lemma.is_some() && symbols.contains(&variable.symbol);
             if is_read || matches!(variable.role, Role::Control(_) | Role::Pending) {
-                roots.push(*step.updates.get(&id).filter(|_| is_read).unwrap_or(&variable.value));
+                roots.push(
+                    *step
+                        .updates
+                        .get(&id)
+                        .filter(|_| is_read)
+                        .unwrap_or(&variable.value),
+                );
             }
         }
         symbols.extend(roots[1..].iter().flat_map(|&root| terms.symbols(root)));
@@ -368,7 +443,12 @@ impl<'a, 'd> Learner<'a, 'd> {
 }
 
 /// The narrowest window, from this width up, that some parameter values fit into.
-fn open_window<'s>(system: &mut System, relation: &Relation, solver: &'s Solver, least: usize) -> Option<(Window<'s>, usize)> {
+fn open_window<'s>(
+    system: &mut System,
+    relation: &Relation,
+    solver: &'s Solver,
+    least: usize,
+) -> Option<(Window<'s>, usize)> {
     for width in least..=WIDEST_WINDOW {
         let mut window = Window::new(system, relation, solver, width)?;
         if window.is_inhabited(system.terms()) {

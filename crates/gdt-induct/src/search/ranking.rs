@@ -15,7 +15,7 @@ use super::features::Kind;
 use super::learner::{Failure, Learner};
 use super::state::Step;
 use crate::check::{Inference, staying};
-use crate::formula::{Range, indicator, is_among, replace_one};
+use crate::formula::{Range, indicator, is_among, replace_one, unequal};
 use crate::system::{Demand, Role};
 
 const MOST_ROUNDS: usize = 80;
@@ -69,7 +69,12 @@ impl Learner<'_, '_> {
         };
         let steps = argument.learner.samples.steps.clone();
         steps.iter().for_each(|step| argument.add(step));
-        argument.learner.evaluator.dice.random.shuffle(&mut argument.left);
+        argument
+            .learner
+            .evaluator
+            .dice
+            .random
+            .shuffle(&mut argument.left);
         argument.run()
     }
 
@@ -92,10 +97,18 @@ impl Learner<'_, '_> {
                 }
                 _ => {}
             }
-            for (group, (is_stuck, over)) in table.groups.iter().flat_map(|it| readings.iter().map(move |how| (it, *how))) {
+            for (group, (is_stuck, over)) in table
+                .groups
+                .iter()
+                .flat_map(|it| readings.iter().map(move |how| (it, *how)))
+            {
                 let mut measure = |terms: &mut gdt_core::logic::Terms, term: Term| {
                     let is_indexed = terms.mentions(term, first);
-                    let term = if is_stuck { replace_one(terms, term, first, culprit) } else { term };
+                    let term = if is_stuck {
+                        replace_one(terms, term, first, culprit)
+                    } else {
+                        term
+                    };
                     let measure = Measure {
                         term,
                         over: over.filter(|_| is_indexed),
@@ -116,15 +129,25 @@ impl Learner<'_, '_> {
                 if !is_number || group.sum.iter().any(|it| it.1.abs() != 1) {
                     continue;
                 }
-                let sum = group.sum[1..].iter().fold(feature.term, |sum, &(at, sign)| match sign {
-                    1 => terms.add(sum, table.features[at].term),
-                    _ => terms.sub(sum, table.features[at].term),
-                });
+                let sum = group.sum[1..]
+                    .iter()
+                    .fold(feature.term, |sum, &(at, sign)| match sign {
+                        1 => terms.add(sum, table.features[at].term),
+                        _ => terms.sub(sum, table.features[at].term),
+                    });
                 let (negated, zero) = (terms.neg(sum), terms.zero(terms.sort(sum)));
                 let is_negative = terms.lt(sum, zero);
                 let distance = terms.ite(is_negative, negated, sum);
-                let list = if group.sum.len() == 1 { &mut measures.numbers } else { &mut paired };
-                list.extend([sum, negated, distance].into_iter().filter_map(|it| measure(terms, it)));
+                let list = if group.sum.len() == 1 {
+                    &mut measures.numbers
+                } else {
+                    &mut paired
+                };
+                list.extend(
+                    [sum, negated, distance]
+                        .into_iter()
+                        .filter_map(|it| measure(terms, it)),
+                );
             }
         }
         measures.plain = measures.numbers.len();
@@ -142,11 +165,19 @@ impl Argument<'_, '_, '_> {
                 Some((step, _)) => Some(self.propose().ok_or(Failure::Possible(step))?),
                 None => None,
             };
-            trace!("left {}: {}", self.left.len(), match &proposed {
-                Some(Inference::Ranking { rank, .. }) => format!("rank {}", crate::wording::plain(self.learner.system, *rank)),
-                Some(Inference::Fairness { demand, region }) => format!("fair {demand} {}", crate::wording::plain(self.learner.system, *region)),
-                None => "done".into(),
-            });
+            trace!(
+                "left {}: {}",
+                self.left.len(),
+                match &proposed {
+                    Some(Inference::Ranking { rank, .. }) =>
+                        format!("rank {}", crate::wording::plain(self.learner.system, *rank)),
+                    Some(Inference::Fairness { demand, region }) => format!(
+                        "fair {demand} {}",
+                        crate::wording::plain(self.learner.system, *region)
+                    ),
+                    None => "done".into(),
+                }
+            );
             let rule = proposed.as_ref().map(|it| it.rule(self.learner.system));
             let violation = rule.as_ref().map_or(Term::TRUE, |rule| rule.violation);
             let bad = self.learner.system.terms().and([left, violation]);
@@ -176,12 +207,19 @@ impl Argument<'_, '_, '_> {
     /// Adds a step, for each member that could be stuck while it recurs.
     fn add(&mut self, step: &Step) {
         let (system, evaluator) = (&*self.learner.system, &mut self.learner.evaluator);
-        let (terms, over) = (&system.lowering.terms, system.fairness.suspects[self.suspect].over);
+        let (terms, over) = (
+            &system.lowering.terms,
+            system.fairness.suspects[self.suspect].over,
+        );
         evaluator.visit_step(step);
         let members = over.map_or(Some(0..=0), |range| evaluator.values(terms, range));
         for member in members.into_iter().flatten().map(|it| it as f64) {
             evaluator.bind(system.indices[1], member);
-            if self.known.iter().all(|&it| evaluator.value(terms, it) != 0.0) {
+            if self
+                .known
+                .iter()
+                .all(|&it| evaluator.value(terms, it) != 0.0)
+            {
                 self.left.push((step.clone(), member));
             }
         }
@@ -228,17 +266,29 @@ impl Argument<'_, '_, '_> {
             plain,
             conditions,
         } = &self.measures;
-        let (controls, numbers, plain, conditions) = (controls.clone(), numbers.clone(), *plain, conditions.clone());
+        let (controls, numbers, plain, conditions) = (
+            controls.clone(),
+            numbers.clone(),
+            *plain,
+            conditions.clone(),
+        );
         let found = (self.by_fairness())
             .or_else(|| controls.iter().find_map(|&it| self.by_control(it)))
             .or_else(|| numbers.iter().find_map(|&it| self.by_rank(it, true)))
             .or_else(|| conditions.iter().find_map(|&it| self.by_condition(it)));
-        found.or_else(|| {
-            let mut pairs = numbers[..plain].iter().flat_map(|it| controls.iter().map(move |control| (*it, *control)));
-            pairs.find_map(|(number, control)| self.by_offsets(number, control))
-        })
-        .or_else(|| controls.iter().find_map(|&it| self.by_condition_at_rest(it, &conditions)))
-        .or_else(|| numbers.iter().find_map(|&it| self.by_rank(it, false)))
+        found
+            .or_else(|| {
+                let mut pairs = numbers[..plain]
+                    .iter()
+                    .flat_map(|it| controls.iter().map(move |control| (*it, *control)));
+                pairs.find_map(|(number, control)| self.by_offsets(number, control))
+            })
+            .or_else(|| {
+                controls
+                    .iter()
+                    .find_map(|&it| self.by_condition_at_rest(it, &conditions))
+            })
+            .or_else(|| numbers.iter().find_map(|&it| self.by_rank(it, false)))
     }
 
     fn untried(&mut self, inference: Inference) -> Option<Inference> {
@@ -284,15 +334,25 @@ impl Argument<'_, '_, '_> {
     }
 
     /// A thread never again rests somewhere with a condition true, or with it false.
-    fn by_condition_at_rest(&mut self, control: Measure, conditions: &[Measure]) -> Option<Inference> {
+    fn by_condition_at_rest(
+        &mut self,
+        control: Measure,
+        conditions: &[Measure],
+    ) -> Option<Inference> {
         let rests = BTreeSet::from_iter(self.moves(control, None)?.into_keys().map(|it| it.0));
-        for (&rest, condition) in rests.iter().flat_map(|rest| conditions.iter().map(move |it| (rest, it))) {
+        for (&rest, condition) in rests
+            .iter()
+            .flat_map(|rest| conditions.iter().map(move |it| (rest, it)))
+        {
             let Some(over) = shared_range(control, *condition) else {
                 continue;
             };
             for truth in [Term::TRUE, Term::FALSE] {
                 let terms = self.learner.system.terms();
-                let parts = [is_among(terms, control.term, [rest]), terms.eq(condition.term, truth)];
+                let parts = [
+                    is_among(terms, control.term, [rest]),
+                    terms.eq(condition.term, truth),
+                ];
                 let both = terms.and(parts);
                 let term = indicator(terms, both);
                 if let found @ Some(_) = self.by_rank(Measure { term, over }, true) {
@@ -305,12 +365,21 @@ impl Argument<'_, '_, '_> {
 
     /// For each move from one rest to another, the most that the number rises in it. `None` if the
     /// number rises while the thread stays where it is.
-    fn moves(&mut self, control: Measure, number: Option<Measure>) -> Option<BTreeMap<(usize, usize), i64>> {
-        let (mut moves, over) = (BTreeMap::new(), shared_range(control, number.unwrap_or(control))?);
+    fn moves(
+        &mut self,
+        control: Measure,
+        number: Option<Measure>,
+    ) -> Option<BTreeMap<(usize, usize), i64>> {
+        let (mut moves, over) = (
+            BTreeMap::new(),
+            shared_range(control, number.unwrap_or(control))?,
+        );
         let number = number.map_or(Term::FALSE, |it| it.term);
         let never_rises = self.scan(over, [control.term, number], |[from, old], [to, new]| {
             if from != to {
-                let most = moves.entry((from as usize, to as usize)).or_insert(i64::MIN);
+                let most = moves
+                    .entry((from as usize, to as usize))
+                    .or_insert(i64::MIN);
                 *most = (*most).max((new - old) as i64);
             }
             from != to || new <= old
@@ -324,7 +393,12 @@ impl Argument<'_, '_, '_> {
         let reachable = |first: usize| {
             let (mut found, mut pending) = (BTreeSet::from([first]), vec![first]);
             while let Some(rest) = pending.pop() {
-                pending.extend(moves.iter().filter(|it| it.0 == rest && found.insert(it.1)).map(|it| it.1));
+                pending.extend(
+                    moves
+                        .iter()
+                        .filter(|it| it.0 == rest && found.insert(it.1))
+                        .map(|it| it.1),
+                );
             }
             found.len() as i64
         };
@@ -361,33 +435,47 @@ impl Argument<'_, '_, '_> {
     /// The number for the rest where the thread is, or 0.
     fn by_rest(&mut self, control: Measure, numbers: BTreeMap<usize, i64>) -> Term {
         let terms = self.learner.system.terms();
-        numbers.into_iter().rfold(terms.int(0), |others, (rest, number)| {
-            let (here, number) = (is_among(terms, control.term, [rest]), terms.int(number));
-            terms.ite(here, number, others)
-        })
+        numbers
+            .into_iter()
+            .rfold(terms.int(0), |others, (rest, number)| {
+                let (here, number) = (is_among(terms, control.term, [rest]), terms.int(number));
+                terms.ite(here, number, others)
+            })
     }
 
     fn by_fairness(&mut self) -> Option<Inference> {
         let demands = self.learner.system.fairness.demands.clone();
-        let made = demands.iter().enumerate().filter(|it| it.1.basis.applies(self.suspect, self.cleared));
+        let made = demands
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.basis.applies(self.suspect, self.cleared));
         for (position, demand) in Vec::from_iter(made) {
             let regions = match &demand.turn {
                 Some((process, threads)) => self.regions_of_turn(demand, *process, threads),
                 None => vec![Term::FALSE, demand.region],
             };
-            for region in regions {
+            for region in self.with_culprit(demand, regions) {
                 let system = &*self.learner.system;
                 let is_about_state = |it| system.is_state(it) || system.indices.contains(&it);
-                if !crate::formula::free_symbols(&system.lowering.terms, region).into_iter().all(is_about_state) {
+                if !crate::formula::free_symbols(&system.lowering.terms, region)
+                    .into_iter()
+                    .all(is_about_state)
+                {
                     continue;
                 }
                 let (mut changes, mut removes, mut is_outside) = (false, false, false);
-                let covers = self.scan(demand.over, [region, demand.then, demand.if_ever], |before, after| {
-                    changes |= before[0] != after[0];
-                    is_outside |= before[0] == 0.0;
-                    removes |= before[0] == 0.0 && before[2] == 1.0;
-                    before[0] == 1.0 || before[1] == 0.0 || after[0] == 1.0 && demand.turn.is_none()
-                });
+                let covers = self.scan(
+                    demand.over,
+                    [region, demand.then, demand.if_ever],
+                    |before, after| {
+                        changes |= before[0] != after[0];
+                        is_outside |= before[0] == 0.0;
+                        removes |= before[0] == 0.0 && before[2] == 1.0;
+                        before[0] == 1.0
+                            || before[1] == 0.0
+                            || after[0] == 1.0 && demand.turn.is_none()
+                    },
+                );
                 let found = match (covers && is_outside, changes) {
                     (true, true) => self.by_condition(Measure {
                         term: region,
@@ -407,12 +495,34 @@ impl Argument<'_, '_, '_> {
         None
     }
 
+    /// The regions, and each of them for the member that is stuck alone.
+    fn with_culprit(&mut self, demand: &Demand, mut regions: Vec<Term>) -> Vec<Term> {
+        let system = &mut *self.learner.system;
+        if demand.over.is_some() && demand.over == system.fairness.suspects[self.suspect].over {
+            let [member, culprit] = system
+                .indices
+                .map(|it| system.lowering.terms.apply(it, &[]));
+            let is_other = unequal(system.terms(), member, culprit);
+            regions.extend(
+                regions
+                    .clone()
+                    .into_iter()
+                    .map(|it| system.terms().or([is_other, it])),
+            );
+        }
+        regions
+    }
+
     /// Where some threads can still take their turn: nowhere, where they idle, or also at the rests
     /// from which they have been seen to move.
     fn regions_of_turn(&mut self, demand: &Demand, process: usize, threads: &[usize]) -> Vec<Term> {
         let system = &mut *self.learner.system;
         let (served, idle, over) = (demand.then, demand.region, demand.over);
-        let controls = Vec::from_iter(threads.iter().map(|&it| system.control_of_indexed(process, it)));
+        let controls = Vec::from_iter(
+            threads
+                .iter()
+                .map(|&it| system.control_of_indexed(process, it)),
+        );
         let (mut busy, mut any) = (Vec::new(), Vec::new());
         for &control in &controls {
             let (mut moving, mut all) = (BTreeSet::new(), BTreeSet::new());

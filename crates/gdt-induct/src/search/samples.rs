@@ -24,7 +24,8 @@ pub struct Samples {
 /// The cells that are not outputs.
 fn essence<'a>(system: &'a System, state: &'a State) -> impl Iterator<Item = f64> + 'a {
     let ids = (0..system.variables.len()).filter(|&id| system.variables[id].role != Role::Output);
-    ids.flat_map(|id| &state.cells[state.layout.cells(id)]).copied()
+    ids.flat_map(|id| &state.cells[state.layout.cells(id)])
+        .copied()
 }
 
 impl Samples {
@@ -39,7 +40,11 @@ impl Samples {
                 self.walk(system, evaluator, state, steps);
                 stale += 4;
             }
-            stale = if self.states.len() > known { 0 } else { stale + 1 };
+            stale = if self.states.len() > known {
+                0
+            } else {
+                stale + 1
+            };
         }
     }
 
@@ -52,8 +57,16 @@ impl Samples {
     }
 
     /// Adds the state, and those of a random run from it.
-    pub fn walk(&mut self, system: &System, evaluator: &mut Evaluator, mut state: Rc<State>, steps: usize) {
-        let movers = Vec::from_iter(system.transitions[1..].chunk_by(|a, b| a.process.is_some() && a.process == b.process));
+    pub fn walk(
+        &mut self,
+        system: &System,
+        evaluator: &mut Evaluator,
+        mut state: Rc<State>,
+        steps: usize,
+    ) {
+        let movers = Vec::from_iter(
+            system.transitions[1..].chunk_by(|a, b| a.process.is_some() && a.process == b.process),
+        );
         // Some walks let one member run far ahead of the others.
         let loyalty = [0.0, 0.5, 0.85][evaluator.dice.random.usize(..3)];
         let (mut key, mut mover, mut member) = (self.add(system, &state), 0, None);
@@ -74,8 +87,12 @@ impl Samples {
                 evaluator.choose(symbol, id);
             }
             idle += 1;
-            let possible = movers[mover].iter().find(|it| evaluator.holds(terms, it.taken));
-            let Some(next) = possible.and_then(|it| successor(system, evaluator, &state, &it.updates)) else {
+            let possible = movers[mover]
+                .iter()
+                .find(|it| evaluator.holds(terms, it.taken));
+            let Some(next) =
+                possible.and_then(|it| successor(system, evaluator, &state, &it.updates))
+            else {
                 continue;
             };
             let step = fingerprint(next.cells.iter().copied()) ^ key.rotate_left(17);
@@ -123,9 +140,14 @@ fn any_start(system: &System, evaluator: &mut Evaluator) -> Option<Rc<State>> {
     for (id, variable) in system.variables.iter().enumerate() {
         if matches!(variable.role, Role::Parameter(_)) && variable.indices.is_empty() {
             evaluator.layout(system, |id| scalars[id]);
-            let mut bounds = variable.bounds.map(|it| it.map_or(f64::NAN, |it| evaluator.value(terms, it)));
+            let mut bounds = variable
+                .bounds
+                .map(|it| it.map_or(f64::NAN, |it| evaluator.value(terms, it)));
             if variable.sort == Sort::Int && is_size(system, id) {
-                bounds = [bounds[0].max(0.0), bounds[1].min(bounds[0].max(f64::from(largest)))];
+                bounds = [
+                    bounds[0].max(0.0),
+                    bounds[1].min(bounds[0].max(f64::from(largest))),
+                ];
             }
             // The far end of a wide range makes for runs that never finish.
             bounds[1] = bounds[1].min(bounds[0].max(0.0) + 2.0 * reach as f64 + 7.0);
@@ -142,10 +164,17 @@ fn any_start(system: &System, evaluator: &mut Evaluator) -> Option<Rc<State>> {
     for _ in 0..8 {
         let mut cells = Vec::with_capacity(layout.size);
         for (id, variable) in system.variables.iter().enumerate() {
-            let bounds = variable.bounds.map(|it| it.map_or(f64::NAN, |it| evaluator.value(terms, it)));
-            let is_chosen = matches!(variable.role, Role::Parameter(_)) && variable.indices.is_empty();
+            let bounds = variable
+                .bounds
+                .map(|it| it.map_or(f64::NAN, |it| evaluator.value(terms, it)));
+            let is_chosen =
+                matches!(variable.role, Role::Parameter(_)) && variable.indices.is_empty();
             for _ in layout.cells(id) {
-                cells.push(if is_chosen { scalars[id] } else { evaluator.dice.roll(variable.sort, bounds, f64::NAN) });
+                cells.push(if is_chosen {
+                    scalars[id]
+                } else {
+                    evaluator.dice.roll(variable.sort, bounds, f64::NAN)
+                });
             }
         }
         let any = Rc::new(State {
@@ -154,7 +183,11 @@ fn any_start(system: &System, evaluator: &mut Evaluator) -> Option<Rc<State>> {
         });
         evaluator.visit(&any);
         evaluator.work += layout.size as u64;
-        if !system.axioms.iter().all(|&axiom| evaluator.holds(terms, axiom)) {
+        if !system
+            .axioms
+            .iter()
+            .all(|&axiom| evaluator.holds(terms, axiom))
+        {
             return None;
         }
         if evaluator.holds(terms, system.transitions[0].taken) {

@@ -22,7 +22,8 @@ fn has(bits: &[u64], atom: usize) -> bool {
 fn ones(bits: &[u64]) -> impl Iterator<Item = usize> {
     bits.iter().enumerate().flat_map(|(at, &word)| {
         let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-        rest.take_while(|&word| word != 0).map(move |word| at * 64 + word.trailing_zeros() as usize)
+        rest.take_while(|&word| word != 0)
+            .map(move |word| at * 64 + word.trailing_zeros() as usize)
     })
 }
 
@@ -47,7 +48,12 @@ pub struct Separator<'a> {
 
 impl Separator<'_> {
     /// `rows` are the state's rows in each table.
-    pub fn clause(&mut self, terms: &mut Terms, tables: &[Table], rows: Vec<Vec<Row>>) -> Option<Term> {
+    pub fn clause(
+        &mut self,
+        terms: &mut Terms,
+        tables: &[Table],
+        rows: Vec<Vec<Row>>,
+    ) -> Option<Term> {
         let costs = Vec::from_iter(tables.iter().map(|table| self.costs(table)));
         let mut pending = Vec::new();
         for ((table, costs), mut rows) in tables.iter().zip(&costs).zip(rows) {
@@ -61,7 +67,11 @@ impl Separator<'_> {
         for group in pending.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
             let (first, prefix) = (problems.len(), group[0].0.bound.len() as u32);
             if best.as_ref().is_none_or(|it| it.0 > 2 * prefix) {
-                problems.extend(group.iter().filter_map(|(table, costs, row)| self.problem(table, costs, row)));
+                problems.extend(
+                    group
+                        .iter()
+                        .filter_map(|(table, costs, row)| self.problem(table, costs, row)),
+                );
             }
             let (mut shortest, limit) = (self.longest, self.work + self.work_limit);
             for length in (1..=self.longest).take_while(|_| first < problems.len()) {
@@ -73,7 +83,11 @@ impl Separator<'_> {
                         problem,
                         chosen: Vec::new(),
                         banned: vec![0; problem.table.words()],
-                        best: (best.as_ref().map_or(u32::MAX, |it| it.0.saturating_sub(prefix)), None),
+                        best: (
+                            best.as_ref()
+                                .map_or(u32::MAX, |it| it.0.saturating_sub(prefix)),
+                            None,
+                        ),
                         work: &mut self.work,
                         work_limit: limit,
                     };
@@ -88,18 +102,34 @@ impl Separator<'_> {
     }
 
     fn costs(&self, table: &Table) -> Vec<u32> {
-        let is_relevant = |symbol: &Symbol| self.relevant.contains(symbol) || table.bound.iter().any(|it| it.0 == *symbol);
+        let is_relevant = |symbol: &Symbol| {
+            self.relevant.contains(symbol) || table.bound.iter().any(|it| it.0 == *symbol)
+        };
         let features = table.features.iter();
-        let relevant = Vec::from_iter(features.map(|it| it.symbols.iter().filter(|it| !is_relevant(it)).count() as u32));
+        let relevant = Vec::from_iter(
+            features.map(|it| it.symbols.iter().filter(|it| !is_relevant(it)).count() as u32),
+        );
         let of_group = |at: &usize| {
             let group = &table.groups[*at];
-            group.cost + IRRELEVANCE * group.sum.iter().map(|it| relevant[it.0]).sum::<u32>().min(2)
+            group.cost
+                + IRRELEVANCE
+                    * group
+                        .sum
+                        .iter()
+                        .map(|it| relevant[it.0])
+                        .sum::<u32>()
+                        .min(2)
         };
         table.atoms.iter().map(of_group).collect()
     }
 
     /// `None` if some sample has the same row.
-    fn problem<'a>(&mut self, table: &'a Table, costs: &'a [u32], row: &Row) -> Option<Problem<'a>> {
+    fn problem<'a>(
+        &mut self,
+        table: &'a Table,
+        costs: &'a [u32],
+        row: &Row,
+    ) -> Option<Problem<'a>> {
         let words = table.words();
         let strongest = strongest(table, row);
         let [true_ones, false_ones] = [&row[..words], &row[words..]]
@@ -109,7 +139,10 @@ impl Separator<'_> {
             let (is_true, is_false) = sample.split_at(words);
             let pairs = (true_ones.iter().zip(is_false)).zip(false_ones.iter().zip(is_true));
             hits.extend(pairs.map(|((a, b), (c, d))| a & b | c & d));
-            let size: u32 = hits[hits.len() - words..].iter().map(|it| it.count_ones()).sum();
+            let size: u32 = hits[hits.len() - words..]
+                .iter()
+                .map(|it| it.count_ones())
+                .sum();
             self.work += words as u64 / 8 + 1;
             if size == 0 {
                 return None;
@@ -136,7 +169,11 @@ fn strongest(table: &Table, row: &Row) -> Vec<u64> {
         let values = bounds.end..bounds.end + group.equal_to.len();
         let is_choice = values.len() > 1;
         let above = bounds.clone().rfind(|&it| has(is_false, it));
-        let kept = bounds.clone().find(|&it| has(is_true, it)).into_iter().chain(above);
+        let kept = bounds
+            .clone()
+            .find(|&it| has(is_true, it))
+            .into_iter()
+            .chain(above);
         for atom in kept.chain(values.filter(|&it| !is_choice || has(is_true, it))) {
             atoms[atom / 64] |= 1 << (atom % 64);
         }
@@ -166,7 +203,8 @@ impl Search<'_, '_> {
         if more == 1 {
             return self.finish(left.iter().copied(), cost);
         }
-        let mut atoms = Vec::from_iter(ones(problem.hits(nearest)).filter(|&it| !has(&self.banned, it)));
+        let mut atoms =
+            Vec::from_iter(ones(problem.hits(nearest)).filter(|&it| !has(&self.banned, it)));
         atoms.sort_by_key(|&it| problem.costs[it]);
         let banned = self.banned.clone();
         for atom in atoms {
@@ -176,7 +214,10 @@ impl Search<'_, '_> {
                 break;
             }
             self.chosen.push(atom);
-            let unhit = left.iter().copied().filter(|&it| !has(problem.hits(it), atom));
+            let unhit = left
+                .iter()
+                .copied()
+                .filter(|&it| !has(problem.hits(it), atom));
             if more == 2 {
                 self.finish(unhit, cost);
             } else {
@@ -192,7 +233,8 @@ impl Search<'_, '_> {
     /// Adds the one literal that hits them all.
     fn finish(&mut self, left: impl Iterator<Item = u32>, cost: u32) {
         let problem = self.problem;
-        let mut common = smallvec::SmallVec::<[u64; 32]>::from_iter(self.banned.iter().map(|it| !it));
+        let mut common =
+            smallvec::SmallVec::<[u64; 32]>::from_iter(self.banned.iter().map(|it| !it));
         for sample in left {
             *self.work += common.len() as u64 / 8 + 2;
             let pairs = common.iter_mut().zip(problem.hits(sample));
@@ -208,7 +250,10 @@ impl Search<'_, '_> {
         if let Some(atom) = atoms.min_by_key(|&it| problem.costs[it])
             && cost + problem.costs[atom] < self.best.0
         {
-            self.best = (cost + problem.costs[atom], Some([&self.chosen[..], &[atom]].concat()));
+            self.best = (
+                cost + problem.costs[atom],
+                Some([&self.chosen[..], &[atom]].concat()),
+            );
         }
     }
 }
@@ -228,33 +273,55 @@ impl Problem<'_> {
         let (table, words) = (self.table, self.table.words());
         // Each part of the cube holds if one of its literals does.
         let mut parts = Vec::from_iter(cube.iter().map(|&atom| vec![(atom, has(&self.row, atom))]));
-        let is_false = |row: &Row, &(atom, truth): &(usize, bool)| has(&row[if truth { words } else { 0 }..], atom);
+        let is_false = |row: &Row, &(atom, truth): &(usize, bool)| {
+            has(&row[if truth { words } else { 0 }..], atom)
+        };
         parts.sort_by_key(|part| table.groups[table.atoms[part[0].0]].cost);
         for at in 0..parts.len() {
-            let others = || parts.iter().enumerate().filter(|it| it.0 != at).map(|it| it.1);
-            let is_left = |row: &&Row| !others().any(|part| part.iter().all(|it| is_false(row, it)));
+            let others = || {
+                parts
+                    .iter()
+                    .enumerate()
+                    .filter(|it| it.0 != at)
+                    .map(|it| it.1)
+            };
+            let is_left =
+                |row: &&Row| !others().any(|part| part.iter().all(|it| is_false(row, it)));
             let left = Vec::from_iter(table.rows.iter().filter(is_left));
             let fits = |literal: &(usize, bool)| left.iter().all(|row| is_false(row, literal));
             let (atom, truth) = parts[at][0];
             let group = &table.groups[table.atoms[atom]];
             let bounds = group.first..group.first + group.at_most.len();
-            parts[at] = if matches!(table.features[group.sum[0].0].kind, Kind::Choice(..)) && group.sum.len() == 1 {
+            parts[at] = if matches!(table.features[group.sum[0].0].kind, Kind::Choice(..))
+                && group.sum.len() == 1
+            {
                 let values = (group.first..).take(group.equal_to.len());
                 values.map(|it| (it, true)).filter(fits).collect()
             } else {
-                let mut looser = Vec::from_iter((!group.equal_to.is_empty()).then_some((bounds.end, false)));
+                let mut looser =
+                    Vec::from_iter((!group.equal_to.is_empty()).then_some((bounds.end, false)));
                 looser.extend(bounds.clone().rev().map(|it| (it, true)));
                 looser.extend(bounds.clone().map(|it| (it, false)));
-                let is_alike = |it: &(usize, bool)| !bounds.contains(&atom) || it.1 == truth || it.0 == bounds.end;
-                let is_own = |it: &(usize, bool)| has(&self.row[if it.1 { 0 } else { words }..], it.0);
+                let is_alike = |it: &(usize, bool)| {
+                    !bounds.contains(&atom) || it.1 == truth || it.0 == bounds.end
+                };
+                let is_own =
+                    |it: &(usize, bool)| has(&self.row[if it.1 { 0 } else { words }..], it.0);
                 let is_wide = bounds.contains(&atom) || truth;
-                let is_loosest = |it: &(usize, bool)| it.0 != bounds.end || table.features[group.sum[0].0].kind == Kind::Margin;
-                let looser = looser.into_iter().find(|it| is_wide && is_alike(it) && is_loosest(it) && is_own(it) && fits(it));
+                let is_loosest = |it: &(usize, bool)| {
+                    it.0 != bounds.end || table.features[group.sum[0].0].kind == Kind::Margin
+                };
+                let looser = looser
+                    .into_iter()
+                    .find(|it| is_wide && is_alike(it) && is_loosest(it) && is_own(it) && fits(it));
                 vec![looser.unwrap_or((atom, truth))]
             };
         }
         let denied = parts.iter().map(|part| {
-            let each = Vec::from_iter(part.iter().map(|&(atom, truth)| table.literal(terms, atom, truth)));
+            let each = Vec::from_iter(
+                part.iter()
+                    .map(|&(atom, truth)| table.literal(terms, atom, truth)),
+            );
             let any = terms.or(each);
             terms.not(any)
         });

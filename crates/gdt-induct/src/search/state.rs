@@ -20,13 +20,18 @@ pub struct Layout {
 
 impl Layout {
     pub fn push(&mut self, extents: Extents) {
-        let cells = extents.iter().fold(1usize, |cells, it| cells.saturating_mul(it.1));
+        let cells = extents
+            .iter()
+            .fold(1usize, |cells, it| cells.saturating_mul(it.1));
         self.places.push((self.size, extents));
         self.size = self.size.saturating_add(cells);
     }
 
     pub fn cells(&self, variable: VariableId) -> std::ops::Range<usize> {
-        let end = self.places.get(variable + 1).map_or(self.size, |next| next.0);
+        let end = self
+            .places
+            .get(variable + 1)
+            .map_or(self.size, |next| next.0);
         self.places[variable].0..end
     }
 

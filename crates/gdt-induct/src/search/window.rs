@@ -37,9 +37,16 @@ pub struct Window<'s> {
 
 impl<'s> Window<'s> {
     /// `None` if the state is too large even so.
-    pub fn new(system: &mut System, relation: &Relation, solver: &'s Solver, width: usize) -> Option<Self> {
+    pub fn new(
+        system: &mut System,
+        relation: &Relation,
+        solver: &'s Solver,
+        width: usize,
+    ) -> Option<Self> {
         let ranges = Vec::from_iter(system.variables.iter().flat_map(|it| it.indices.clone()));
-        let sizes = ranges.iter().filter_map(|range| range.size(&system.lowering.terms));
+        let sizes = ranges
+            .iter()
+            .filter_map(|range| range.size(&system.lowering.terms));
         let mut window = Window {
             reach: sizes.max().unwrap_or(0).max(width),
             solver: Incremental::new(solver, WORK_PER_QUERY),
@@ -51,30 +58,57 @@ impl<'s> Window<'s> {
         let (mut facts, terms) = (system.axioms.clone(), &mut system.lowering.terms);
         let [first, last, width] = [0, count - 1, width].map(|it| terms.int(it));
         facts.extend([terms.le(first, selector), terms.le(selector, last)]);
-        for range in ranges.into_iter().filter(|it| it.size(terms).is_none()).collect::<Vec<_>>() {
+        for range in ranges
+            .into_iter()
+            .filter(|it| it.size(terms).is_none())
+            .collect::<Vec<_>>()
+        {
             let end = terms.add(range.low, width);
             facts.push(terms.lt(range.high, end));
         }
-        facts.extend(system.facts.iter().map(|&it| terms.or([relation.starting, it])));
+        facts.extend(
+            system
+                .facts
+                .iter()
+                .map(|&it| terms.or([relation.starting, it])),
+        );
         let mut constants = vec![selector];
         for variable in &system.variables {
-            let sizes = Vec::from_iter(variable.indices.iter().map(|it| it.size(terms).unwrap_or(window.width)));
-            if sizes.iter().fold(1usize, |cells, &size| cells.saturating_mul(size)) + constants.len() / 2 > MOST_CELLS {
+            let sizes = Vec::from_iter(
+                variable
+                    .indices
+                    .iter()
+                    .map(|it| it.size(terms).unwrap_or(window.width)),
+            );
+            if sizes
+                .iter()
+                .fold(1usize, |cells, &size| cells.saturating_mul(size))
+                + constants.len() / 2
+                > MOST_CELLS
+            {
                 return None;
             }
             let mut cells = vec![Vec::new()];
             for (range, &size) in variable.indices.iter().zip(&sizes) {
                 let indices = range.first(terms, size);
-                let longer = |cell: &Vec<Term>| Vec::from_iter(indices.iter().map(|&it| [&cell[..], &[it]].concat()));
+                let longer = |cell: &Vec<Term>| {
+                    Vec::from_iter(indices.iter().map(|&it| [&cell[..], &[it]].concat()))
+                };
                 cells = cells.iter().flat_map(longer).collect();
             }
             window.watched.push((constants.len(), sizes));
             for cell in cells {
-                let [before, after] = [variable.symbol, variable.next].map(|it| terms.apply(it, &cell));
-                let successor = terms.select(relation.successors[&variable.next], cell.len(), &cell);
+                let [before, after] =
+                    [variable.symbol, variable.next].map(|it| terms.apply(it, &cell));
+                let successor =
+                    terms.select(relation.successors[&variable.next], cell.len(), &cell);
                 facts.push(terms.eq(after, successor));
                 for value in [before, after] {
-                    let constant = if cell.is_empty() { value } else { terms.fresh(variable.sort).1 };
+                    let constant = if cell.is_empty() {
+                        value
+                    } else {
+                        terms.fresh(variable.sort).1
+                    };
                     facts.push(terms.eq(constant, value));
                     constants.push(constant);
                 }
@@ -123,8 +157,15 @@ impl<'s> Window<'s> {
         };
         let size = range.map(|it| it.size(terms).unwrap_or(self.reach));
         let result = match range.zip(size) {
-            Some((range, size)) if size <= LONGEST_WRITTEN_OUT || op != Op::Forall(crate::formula::binder(&op).expect("it has a range")) => {
-                let mut total = if let Op::Count(_) = op { terms.int(0) } else { Term::TRUE };
+            Some((range, size))
+                if size <= LONGEST_WRITTEN_OUT
+                    || op != Op::Forall(crate::formula::binder(&op).expect("it has a range")) =>
+            {
+                let mut total = if let Op::Count(_) = op {
+                    terms.int(0)
+                } else {
+                    Term::TRUE
+                };
                 for value in range.first(terms, size.min(LONGEST_WRITTEN_OUT)) {
                     let mut one = instance(terms, term, value);
                     if let Op::Count(_) = op {
@@ -133,13 +174,21 @@ impl<'s> Window<'s> {
                         one = indicator(terms, one);
                     }
                     let one = self.write_out(terms, one);
-                    total = if let Op::Count(_) = op { terms.add(total, one) } else { terms.and([total, one]) };
+                    total = if let Op::Count(_) = op {
+                        terms.add(total, one)
+                    } else {
+                        terms.and([total, one])
+                    };
                 }
                 total
             }
             _ => {
                 let new = Vec::from_iter(operands.iter().map(|&it| self.write_out(terms, it)));
-                if new == operands { term } else { terms.make(op, &new) }
+                if new == operands {
+                    term
+                } else {
+                    terms.make(op, &new)
+                }
             }
         };
         self.written_out.insert(term, result);
@@ -151,7 +200,12 @@ impl<'s> Window<'s> {
         self.solver.check(terms, &[]) == Answer::Sat
     }
 
-    pub fn ask(&mut self, system: &System, evaluator: &mut Evaluator, assumptions: &[Term]) -> Reply {
+    pub fn ask(
+        &mut self,
+        system: &System,
+        evaluator: &mut Evaluator,
+        assumptions: &[Term],
+    ) -> Reply {
         let reply = match self.solver.check(&system.lowering.terms, assumptions) {
             Answer::Unsat => self.solver.core().map(Reply::Impossible),
             Answer::Sat => self.read(system, evaluator),
@@ -163,18 +217,37 @@ impl<'s> Window<'s> {
     fn read(&mut self, system: &System, evaluator: &mut Evaluator) -> Option<Reply> {
         let values = self.solver.values()?;
         let is_fixed = |id: usize| matches!(system.variables[id].role, Role::Parameter(_));
-        let scalar = |id: usize| if is_fixed(id) { values[self.watched[id].0] } else { 0.0 };
+        let scalar = |id: usize| {
+            if is_fixed(id) {
+                values[self.watched[id].0]
+            } else {
+                0.0
+            }
+        };
         let layout = Rc::new(evaluator.layout(system, scalar)?);
         let step = [0, 1].map(|time| {
-            let cells = self.watched.iter().enumerate().flat_map(|(id, (first, sizes))| {
-                let (layout, values) = (&layout, &values);
-                layout.cells(id).map(move |position| {
-                    let indices = layout.indices(id, position).into_iter().zip(&layout.places[id].1);
-                    let steps = indices.map(|(index, extent)| (index as i64 - extent.0) as usize);
-                    let offset = steps.zip(sizes).fold(0, |offset, (step, size)| offset * size + step);
-                    values.get(first + 2 * offset + time).copied().unwrap_or(f64::NAN)
-                })
-            });
+            let cells = self
+                .watched
+                .iter()
+                .enumerate()
+                .flat_map(|(id, (first, sizes))| {
+                    let (layout, values) = (&layout, &values);
+                    layout.cells(id).map(move |position| {
+                        let indices = layout
+                            .indices(id, position)
+                            .into_iter()
+                            .zip(&layout.places[id].1);
+                        let steps =
+                            indices.map(|(index, extent)| (index as i64 - extent.0) as usize);
+                        let offset = steps
+                            .zip(sizes)
+                            .fold(0, |offset, (step, size)| offset * size + step);
+                        values
+                            .get(first + 2 * offset + time)
+                            .copied()
+                            .unwrap_or(f64::NAN)
+                    })
+                });
             Rc::new(State {
                 cells: cells.collect(),
                 layout: Rc::clone(&layout),

@@ -75,11 +75,13 @@ impl System<'_> {
         let (allowed, mut solved) = self.terms().solve(allowed, &any.unknowns);
         let mut after = self.branch(before, picked);
         after.guard = self.terms().and([after.guard, allowed]);
-        after.faults.extend((undefined != Term::FALSE).then_some(Fault {
-            kind: FaultKind::Defined,
-            span,
-            when: undefined,
-        }));
+        after
+            .faults
+            .extend((undefined != Term::FALSE).then_some(Fault {
+                kind: FaultKind::Defined,
+                span,
+                when: undefined,
+            }));
         let mut unchanged = Vec::new();
         for change in &outcome.changes {
             let variable = self.resolve(scope, change.var);
@@ -94,7 +96,10 @@ impl System<'_> {
             let value = self.read(scope, &after.values, self.resolve(scope, change.var));
             let ty = &design[change.var].ty;
             // Any candidate is a value of its enum.
-            if self.variables[self.resolve(scope, change.var)].enumeration.is_none() {
+            if self.variables[self.resolve(scope, change.var)]
+                .enumeration
+                .is_none()
+            {
                 let fits = self.lowering.fits(value, ty, &NoNames);
                 self.require(&mut after, FaultKind::Range, span, fits);
             }

@@ -40,7 +40,10 @@ impl<'d> System<'d> {
                 let (holds, is_defined) = self.lower(expr, scope, Instants::at(change.after));
                 let terms = self.terms();
                 let is_defined = terms.implies(held, is_defined);
-                (terms.implies(held, holds), terms.and([was_defined, is_defined]))
+                (
+                    terms.implies(held, holds),
+                    terms.and([was_defined, is_defined]),
+                )
             }
         }
     }
@@ -66,7 +69,10 @@ impl<'d> System<'d> {
         };
         let mut owed: Vec<(&Claim, Term)> = Vec::new();
         for claim in design.claims.iter().filter(|_| mover.is_some()) {
-            owed.push((claim, self.keeps_and_is_defined(claim, &Scope::default(), change)));
+            owed.push((
+                claim,
+                self.keeps_and_is_defined(claim, &Scope::default(), change),
+            ));
         }
         for process in 0..self.processes.len() {
             for claim in &design[self.processes[process].agent].claims {
@@ -113,7 +119,8 @@ impl<'d> System<'d> {
                             ..scope.clone()
                         };
                         let control = system.read_own(&scope, change.after, Role::Control(thread));
-                        let inside = is_among(system.terms(), control, (0..rests.len()).filter(here));
+                        let inside =
+                            is_among(system.terms(), control, (0..rests.len()).filter(here));
                         let holds = system.keeps_and_is_defined(claim, &scope, change);
                         system.terms().implies(inside, holds)
                     });
@@ -179,7 +186,9 @@ impl<'d> System<'d> {
         threads: std::ops::Range<usize>,
         wanted: &dyn Fn(VarId) -> bool,
     ) -> Term {
-        let code = self.processes[scope.process.expect("a holder is a process")].code.clone();
+        let code = self.processes[scope.process.expect("a holder is a process")]
+            .code
+            .clone();
         let (design, mut each) = (self.design(), Vec::new());
         for thread in threads {
             let rests = &code.rests[thread];
@@ -243,10 +252,16 @@ impl<'d> System<'d> {
     pub(super) fn world(&mut self) -> Option<Transition> {
         let (design, now, world) = (self.design(), Updates::new(), Scope::default());
         let (mut any, mut written, mut same) = (Candidate::new(&now), Vec::new(), Vec::new());
-        for var in design.var_ids().filter(|&it| design[it].owner == Owner::World) {
+        for var in design
+            .var_ids()
+            .filter(|&it| design[it].owner == Owner::World)
+        {
             let variable = self.resolve(&world, var);
             let (old, ty) = (self.variables[variable].value, &design[var].ty);
-            let (new, locked) = (self.havoc(&mut any, ty, old, true), self.is_locked(var, None));
+            let (new, locked) = (
+                self.havoc(&mut any, ty, old, true),
+                self.is_locked(var, None),
+            );
             let new = self.terms().ite(locked, old, new);
             same.push(self.lowering.equal(old, new, ty));
             any.values.insert(variable, new);

@@ -69,7 +69,9 @@ impl<'d> System<'d> {
         let rank = system.variables.iter().map(|it| it.indices.len()).max();
         for number in 0..rank.unwrap_or(0) {
             let placeholder = system.terms().placeholder(number);
-            system.placeholders.extend(system.lowering.terms.symbols(placeholder));
+            system
+                .placeholders
+                .extend(system.lowering.terms.symbols(placeholder));
         }
         Ok(system)
     }
@@ -268,7 +270,8 @@ impl<'d> System<'d> {
         let owner = process.map(|at| &self.processes[at]);
         shape.indices.splice(..0, owner.and_then(|it| it.ids));
         let name = owner.map_or(name.into(), |owner| format!("{}.{name}", owner.name));
-        let [symbol, next] = [(); 2].map(|()| self.terms().declare(shape.sort, shape.indices.len()));
+        let [symbol, next] =
+            [(); 2].map(|()| self.terms().declare(shape.sort, shape.indices.len()));
         let (id, value) = (self.variables.len(), self.whole(symbol));
         self.variables.push(Variable {
             name,

@@ -166,9 +166,14 @@ impl Marks<'_, '_> {
     /// depends on a choice counts as false.
     fn of_steps(&mut self, formula: impl Fn(&Transition) -> Option<Term>) -> Term {
         let (system, process) = (&mut *self.system, self.process);
-        let own = system.transitions.iter().filter(|it| it.process == Some(process));
+        let own = system
+            .transitions
+            .iter()
+            .filter(|it| it.process == Some(process));
         let mut each = Vec::from_iter(own.filter_map(formula));
-        let mover = system.processes[process].ids.and(system.processes[process].id);
+        let mover = system.processes[process]
+            .ids
+            .and(system.processes[process].id);
         for formula in &mut each {
             if let Some((mover, index)) = mover.zip(self.scope.id) {
                 let mover = system.terms().symbols(mover)[0];
@@ -176,7 +181,11 @@ impl Marks<'_, '_> {
             }
         }
         let is_known = |it| system.is_state(it) || it == system.indices[0];
-        each.retain(|&it| free_symbols(&system.lowering.terms, it).into_iter().all(is_known));
+        each.retain(|&it| {
+            free_symbols(&system.lowering.terms, it)
+                .into_iter()
+                .all(is_known)
+        });
         system.terms().or(each)
     }
 
@@ -213,7 +222,12 @@ impl Marks<'_, '_> {
         }
         for way in 0.. {
             let refusal = |it: &Transition| it.refusals.get(way).map(|refusal| refusal.1);
-            if !self.system.transitions.iter().any(|it| refusal(it).is_some()) {
+            if !self
+                .system
+                .transitions
+                .iter()
+                .any(|it| refusal(it).is_some())
+            {
                 break;
             }
             idle.push(self.of_steps(refusal));
@@ -229,7 +243,8 @@ impl Marks<'_, '_> {
         let (position, [first, second]) = (self.fairness.suspects.len(), self.system.indices);
         let terms = self.system.terms();
         let (leaves, culprit) = (terms.not(stay), terms.apply(second, &[]));
-        let [own_stay, own_repeats] = [stay, repeats].map(|it| replace_one(terms, it, first, culprit));
+        let [own_stay, own_repeats] =
+            [stay, repeats].map(|it| replace_one(terms, it, first, culprit));
         self.fairness.suspects.push(Suspect {
             name,
             node,
@@ -254,7 +269,10 @@ impl Marks<'_, '_> {
     }
 
     fn add_ending(&mut self, thread: usize, node: NodeId, ending: Ending, inside: Term) {
-        let (outside, span) = (self.system.terms().not(inside), self.system.design()[node].span);
+        let (outside, span) = (
+            self.system.terms().not(inside),
+            self.system.design()[node].span,
+        );
         match ending {
             Ending::Assumed if thread == 0 => self.demand(Basis::Fair, Term::TRUE, outside),
             Ending::Assumed => {
@@ -289,7 +307,10 @@ impl Marks<'_, '_> {
     }
 
     fn add_behaviours(&mut self) {
-        let (design, code) = (self.system.design(), self.system.processes[self.process].code.clone());
+        let (design, code) = (
+            self.system.design(),
+            self.system.processes[self.process].code.clone(),
+        );
         let behaviours = &design[code.automaton.agent].behaviours;
         let (now, mut waiting) = (Updates::new(), Vec::new());
         for (position, behaviour) in behaviours.iter().enumerate() {
@@ -323,7 +344,12 @@ impl Marks<'_, '_> {
             if let (Some(_), Some(trigger)) = (behaviour.mailbox, &behaviour.trigger) {
                 let (holds, _) = self.system.lower(trigger, &self.scope, Instants::at(&now));
                 let ignored = but_not(self.system.terms(), holds, starts);
-                self.suspect(self.name("the handler", behaviour.span), None, ignored, Term::TRUE);
+                self.suspect(
+                    self.name("the handler", behaviour.span),
+                    None,
+                    ignored,
+                    Term::TRUE,
+                );
             }
             let others = behaviours.iter().zip(&waiting);
             let lower = others.filter(|it| behaviour.relents && it.0.priority < behaviour.priority);

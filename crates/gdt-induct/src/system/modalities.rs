@@ -106,7 +106,10 @@ impl System<'_> {
     ) -> (Term, Term) {
         let Some((&binder, rest)) = binders.split_first() else {
             let (holds, defined) = self.moment(body, bound, at);
-            return (self.terms().eq(holds, gdt_core::logic::Terms::bool(truth)), defined);
+            return (
+                self.terms().eq(holds, gdt_core::logic::Terms::bool(truth)),
+                defined,
+            );
         };
         let instance = |system: &mut Self, value| {
             let bound = [&bound[..], &[(binder, value)]].concat();
@@ -121,13 +124,18 @@ impl System<'_> {
             Err(range) => {
                 let (symbol, value) = self.terms().fresh(Sort::Int);
                 let both = <[Term; 2]>::from(instance(self, value));
-                both.map(|it| for_all(self.terms(), &[(symbol, range)], it)).into()
+                both.map(|it| for_all(self.terms(), &[(symbol, range)], it))
+                    .into()
             }
         }
     }
 
     /// A quantified name's values or, if they are too many to list, their range.
-    pub(super) fn instances(&mut self, binder: BinderId, bound: &Bound) -> Result<Vec<Term>, Range> {
+    pub(super) fn instances(
+        &mut self,
+        binder: BinderId,
+        bound: &Bound,
+    ) -> Result<Vec<Term>, Range> {
         let (ty, none) = (&self.design()[binder].ty, Updates::new());
         let names = self.names(ty.bounds(), &scope_of(bound), Instants::at(&none));
         let range = match self.lowering.bounds(ty, &names) {
@@ -137,7 +145,9 @@ impl System<'_> {
         let is_few = |&size: &usize| size <= MOST_LISTED || !matches!(ty, Type::Int { .. });
         let size = range.size(self.terms()).filter(is_few).ok_or(range)?;
         let indices = range.first(self.terms(), size).into_iter();
-        Ok(Vec::from_iter(indices.map(|it| self.lowering.index_value(it, ty))))
+        Ok(Vec::from_iter(
+            indices.map(|it| self.lowering.index_value(it, ty)),
+        ))
     }
 
     fn reading(&mut self, reading: &Reading, bound: &Bound, at: Moment) -> (Term, Term) {
@@ -163,7 +173,9 @@ impl System<'_> {
     }
 
     fn processes_of(&self, agent: AgentId) -> Vec<usize> {
-        (0..self.processes.len()).filter(|&at| self.processes[at].agent == agent).collect()
+        (0..self.processes.len())
+            .filter(|&at| self.processes[at].agent == agent)
+            .collect()
     }
 
     /// The reading of the member with this index, which is that of some member.
@@ -187,7 +199,10 @@ impl System<'_> {
             result = Some(match (result, own.zip(index)) {
                 (Some((other, others)), Some((own, index))) => {
                     let is_it = terms.eq(own, index);
-                    (terms.ite(is_it, value, other), terms.ite(is_it, defined, others))
+                    (
+                        terms.ite(is_it, value, other),
+                        terms.ite(is_it, defined, others),
+                    )
                 }
                 _ => (value, defined),
             });
@@ -199,10 +214,13 @@ impl System<'_> {
     fn subject(&mut self, subject: &Subject, scope: &Scope, at: Moment) -> (Term, Term) {
         match subject {
             Subject::Value(value) => self.lower(value, scope, Instants::at(at.values)),
-            Subject::Goal(attitude, goals) => (self.attitude(*attitude, goals, scope, at), Term::TRUE),
-            Subject::Position(position, nodes) => {
-                (self.position(*position, nodes, scope, at.values), Term::TRUE)
+            Subject::Goal(attitude, goals) => {
+                (self.attitude(*attitude, goals, scope, at), Term::TRUE)
             }
+            Subject::Position(position, nodes) => (
+                self.position(*position, nodes, scope, at.values),
+                Term::TRUE,
+            ),
             Subject::Action(actions, given) => self.does(actions, given, scope, at),
         }
     }
@@ -233,7 +251,10 @@ impl System<'_> {
             };
             let happens = gdt_core::logic::Terms::bool(actions.contains(action));
             let happens = self.terms().and([happens, is_own, *when]);
-            let pairs = arguments.iter().zip(given).filter(|_| happens != Term::FALSE);
+            let pairs = arguments
+                .iter()
+                .zip(given)
+                .filter(|_| happens != Term::FALSE);
             let mut parts = vec![happens];
             for (&actual, wanted) in pairs.filter_map(|(a, b)| Some((a, b.as_ref()?))) {
                 let instants = Instants::at(at.values);
@@ -253,7 +274,9 @@ impl System<'_> {
         values: &Updates,
         mut holds: impl FnMut(&mut Self, &Inlined, usize, Site) -> Term,
     ) -> Term {
-        let code = self.processes[scope.process.expect("a reading is of a process")].code.clone();
+        let code = self.processes[scope.process.expect("a reading is of a process")]
+            .code
+            .clone();
         let mut each = Vec::new();
         for (thread, rests) in code.rests.iter().enumerate() {
             let control = self.read_own(scope, values, Role::Control(thread));
@@ -266,27 +289,47 @@ impl System<'_> {
         self.terms().or(each)
     }
 
-    fn position(&mut self, wanted: Position, nodes: &[NodeId], scope: &Scope, now: &Updates) -> Term {
+    fn position(
+        &mut self,
+        wanted: Position,
+        nodes: &[NodeId],
+        scope: &Scope,
+        now: &Updates,
+    ) -> Term {
         let design = self.design();
         if wanted == Position::Suspended {
-            let code = self.processes[scope.process.expect("it is of a process")].code.clone();
-            let guards = nodes.iter().map(|&goal| code.automaton.suspension(design, goal));
+            let code = self.processes[scope.process.expect("it is of a process")]
+                .code
+                .clone();
+            let guards = nodes
+                .iter()
+                .map(|&goal| code.automaton.suspension(design, goal));
             let each = Vec::from_iter(guards.map(|guard| self.guard(scope, now, &guard).0));
             return self.terms().or(each);
         }
         let inside = design.subtrees(nodes);
         self.at_rest(scope, now, |_, code, _, rest| {
             let mut frames = std::iter::once(rest).chain(code.callers(rest.call));
-            gdt_core::logic::Terms::bool(match (wanted, code.automaton.position(design, rest.point)) {
-                (Position::Inside, _) => frames.any(|it| code[it].node.is_some_and(|it| inside.contains(&it))),
-                (Position::Finished, Some((own, _))) => own == wanted,
-                (_, Some((own, node))) => own == wanted && nodes.contains(&node),
-                (_, None) => false,
-            })
+            gdt_core::logic::Terms::bool(
+                match (wanted, code.automaton.position(design, rest.point)) {
+                    (Position::Inside, _) => {
+                        frames.any(|it| code[it].node.is_some_and(|it| inside.contains(&it)))
+                    }
+                    (Position::Finished, Some((own, _))) => own == wanted,
+                    (_, Some((own, node))) => own == wanted && nodes.contains(&node),
+                    (_, None) => false,
+                },
+            )
         })
     }
 
-    fn attitude(&mut self, attitude: Attitude, goals: &[NodeId], scope: &Scope, at: Moment) -> Term {
+    fn attitude(
+        &mut self,
+        attitude: Attitude,
+        goals: &[NodeId],
+        scope: &Scope,
+        at: Moment,
+    ) -> Term {
         let design = self.design();
         let resting = self.at_rest(scope, at.values, |system, code, _, rest| {
             system.stands(attitude, goals, code, rest, scope, at.values)
@@ -296,7 +339,10 @@ impl System<'_> {
         };
         let is_lazy = matches!(&design[goals[0]].kind, NodeKind::Goal(goal) if goal.lazy);
         let mut shown = step.shows(self.terms(), |event| match (attitude, event) {
-            (Attitude::Desires, Event::Began(goal) | Event::Achieved(goal) | Event::Failed(goal))
+            (
+                Attitude::Desires,
+                Event::Began(goal) | Event::Achieved(goal) | Event::Failed(goal),
+            )
             | (Attitude::Achieved, Event::Achieved(goal))
             | (Attitude::Failed, Event::Failed(goal)) => goals.contains(goal),
             (Attitude::Intends, Event::Began(goal)) => !is_lazy && goals.contains(goal),
@@ -307,7 +353,10 @@ impl System<'_> {
             let ran = self.at_rest(scope, &before, |system, code, thread, rest| {
                 let mut runs = system.stands(attitude, goals, code, rest, scope, &before);
                 if matches!(code[rest].op, Op::Pause(Pause::Lazy, _))
-                    && code.within(design, rest).first().is_some_and(|it| goals.contains(it))
+                    && code
+                        .within(design, rest)
+                        .first()
+                        .is_some_and(|it| goals.contains(it))
                 {
                     let achieved = system.first_test(code, rest, scope, &before);
                     let unmet = system.terms().not(achieved);
@@ -335,7 +384,10 @@ impl System<'_> {
         let (design, Op::Pause(pause, _)) = (self.design(), &code[rest].op) else {
             return Term::FALSE;
         };
-        let (within, behaviours) = (code.within(design, rest), &design[code.automaton.agent].behaviours);
+        let (within, behaviours) = (
+            code.within(design, rest),
+            &design[code.automaton.agent].behaviours,
+        );
         let is_root = |at: usize| goals.contains(&root(design, behaviours[at].root));
         let is_among = |nodes: &[NodeId]| nodes.iter().any(|node| goals.contains(node));
         // A goal's own first and last pauses lie outside its plan.
@@ -343,7 +395,9 @@ impl System<'_> {
         match (attitude, pause) {
             (Attitude::Desires, _) if is_among(&within) => Term::TRUE,
             (Attitude::Desires, Pause::Start) if is_root(0) => Term::TRUE,
-            (Attitude::Desires, Pause::Trigger) if is_root(0) => self.first_test(code, rest, scope, values),
+            (Attitude::Desires, Pause::Trigger) if is_root(0) => {
+                self.first_test(code, rest, scope, values)
+            }
             (Attitude::Desires, Pause::Scheduler) => {
                 let rooted = (0..behaviours.len()).filter(|&at| is_root(at));
                 let ready = Vec::from_iter(rooted.map(|at| self.is_ready(scope, values, at)));

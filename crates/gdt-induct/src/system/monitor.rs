@@ -101,7 +101,8 @@ impl<'d> System<'d> {
                     });
                     bound.push((binder, value));
                 }
-                let (defined, within) = (self.is_defined(body, &bound, at), self.terms().and(within));
+                let (defined, within) =
+                    (self.is_defined(body, &bound, at), self.terms().and(within));
                 return self.terms().implies(within, defined);
             }
             Formula::Not(operand) => std::slice::from_ref(&**operand),
@@ -135,7 +136,8 @@ impl<'d> System<'d> {
             Owed::Release(..) => is_endless = true,
             Owed::Until(flag, _) => {
                 let mut each = paid.iter().map(|paid: &Updates| paid[&flag]);
-                let then = system.observe("paid", Sort::Bool, |_, _| each.next().unwrap_or(Term::TRUE));
+                let then =
+                    system.observe("paid", Sort::Bool, |_, _| each.next().unwrap_or(Term::TRUE));
                 let region = system.lowering.terms.not(system.variables[flag].value);
                 system.fairness.demands.push(Demand {
                     basis: Basis::Shows(suspect),
@@ -171,14 +173,25 @@ impl<'d> System<'d> {
         step: &mut Transition,
         is_start: bool,
     ) -> Updates {
-        let first = |&id: &VariableId| if is_start { Term::FALSE } else { self.variables[id].value };
+        let first = |&id: &VariableId| {
+            if is_start {
+                Term::FALSE
+            } else {
+                self.variables[id].value
+            }
+        };
         let mut payment = Payment {
             flags: flags.iter().map(|id| (*id, first(id))).collect(),
             conditions: vec![step.taken],
         };
         let mut paid = Updates::new();
         for at in moments(property, step) {
-            self.pay(owed, gdt_core::logic::Terms::bool(is_start), at, &mut payment);
+            self.pay(
+                owed,
+                gdt_core::logic::Terms::bool(is_start),
+                at,
+                &mut payment,
+            );
             for (&flag, &owed) in &payment.flags {
                 let down = self.terms().not(owed);
                 let known = paid.entry(flag).or_insert(Term::FALSE);
@@ -217,7 +230,10 @@ impl<'d> System<'d> {
             }
             Owed::Until(flag, sides) | Owed::Release(flag, sides) => {
                 let due = self.terms().or([due, payment.flags[flag]]);
-                let never_ends = matches!((owed, &sides[0]), (Owed::Release(..), Owed::Holds(Term::FALSE)));
+                let never_ends = matches!(
+                    (owed, &sides[0]),
+                    (Owed::Release(..), Owed::Holds(Term::FALSE))
+                );
                 let ends = self.chosen(if never_ends { Term::FALSE } else { due }, false);
                 let goes_on = but_not(self.terms(), due, ends);
                 let shares = match owed {
@@ -240,21 +256,38 @@ impl<'d> System<'d> {
     }
 
     /// That the formula has this truth value.
-    fn owe<'f>(&mut self, it: &'f Formula, truth: bool, at: &Context) -> Result<Owed<'f>, Unsupported> {
-        let junction = |is_all: bool, parts| if is_all { Owed::All(parts) } else { Owed::Any(parts) };
+    fn owe<'f>(
+        &mut self,
+        it: &'f Formula,
+        truth: bool,
+        at: &Context,
+    ) -> Result<Owed<'f>, Unsupported> {
+        let junction = |is_all: bool, parts| {
+            if is_all {
+                Owed::All(parts)
+            } else {
+                Owed::Any(parts)
+            }
+        };
         Ok(match it {
             _ if is_momentary(it) => Owed::Moment(it, at.bound.clone(), truth),
             Formula::Not(operand) => self.owe(operand, !truth, at)?,
             Formula::Binary(BinaryOp::Iff, sides) => {
                 let mut case = |left: bool| {
-                    let both = [self.owe(&sides[0], left, at)?, self.owe(&sides[1], left == truth, at)?];
+                    let both = [
+                        self.owe(&sides[0], left, at)?,
+                        self.owe(&sides[1], left == truth, at)?,
+                    ];
                     Ok(Owed::All(both.into()))
                 };
                 Owed::Any(vec![case(true)?, case(false)?])
             }
             Formula::Binary(op, sides) => {
                 let left = self.owe(&sides[0], truth != (*op == BinaryOp::Implies), at)?;
-                junction(truth == (*op == BinaryOp::And), vec![left, self.owe(&sides[1], truth, at)?])
+                junction(
+                    truth == (*op == BinaryOp::And),
+                    vec![left, self.owe(&sides[1], truth, at)?],
+                )
             }
             Formula::Quantified(quantifier, binders, body) => {
                 let is_all = truth == (*quantifier == Quantifier::Forall);
@@ -280,23 +313,42 @@ impl<'d> System<'d> {
         });
         let trivial = Owed::Holds(gdt_core::logic::Terms::bool(is_until));
         let sides = match op {
-            TemporalOp::Always | TemporalOp::Eventually => [trivial, self.owe(&operands[0], truth, &right)?],
+            TemporalOp::Always | TemporalOp::Eventually => {
+                [trivial, self.owe(&operands[0], truth, &right)?]
+            }
             TemporalOp::Until | TemporalOp::Release => [
                 self.owe(&operands[0], truth, &left)?,
                 self.owe(&operands[1], truth, &right)?,
             ],
             TemporalOp::LeadsTo => {
                 let cause = self.owe(&operands[0], !truth, &right)?;
-                let effect = self.owe_temporal(TemporalOp::Eventually, &operands[1..], truth, &right)?;
+                let effect =
+                    self.owe_temporal(TemporalOp::Eventually, &operands[1..], truth, &right)?;
                 let both = vec![cause, effect];
-                [trivial, if truth { Owed::Any(both) } else { Owed::All(both) }]
+                [
+                    trivial,
+                    if truth {
+                        Owed::Any(both)
+                    } else {
+                        Owed::All(both)
+                    },
+                ]
             }
         };
-        let count = self.variables.iter().filter(|it| it.role == Role::Pending).count();
+        let count = self
+            .variables
+            .iter()
+            .filter(|it| it.role == Role::Pending)
+            .count();
         if count == MOST_FLAGS {
             return Err(Unsupported("the property has too many temporal parts"));
         }
-        let flag = self.add(None, Role::Pending, &format!("#owed{count}"), Shape::scalar(Sort::Bool));
+        let flag = self.add(
+            None,
+            Role::Pending,
+            &format!("#owed{count}"),
+            Shape::scalar(Sort::Bool),
+        );
         Ok(match is_until {
             true => Owed::Until(flag, sides.into()),
             false => Owed::Release(flag, sides.into()),
@@ -323,12 +375,20 @@ impl<'d> System<'d> {
             Ok(values) => {
                 let each = values.into_iter().map(|value| instance(self, value));
                 let parts = each.collect::<Result<_, _>>()?;
-                Ok(if is_all { Owed::All(parts) } else { Owed::Any(parts) })
+                Ok(if is_all {
+                    Owed::All(parts)
+                } else {
+                    Owed::Any(parts)
+                })
             }
             Err(range) if !is_all && at.is_once => {
                 let mut shape = Shape::scalar(Sort::Int);
                 shape.bounds = [Some(range.low), Some(range.high)];
-                let name = format!("#{}{}", self.design()[binder].name.text, self.variables.len());
+                let name = format!(
+                    "#{}{}",
+                    self.design()[binder].name.text,
+                    self.variables.len()
+                );
                 let witness = self.add(None, Role::Witness, &name, shape);
                 let value = self.variables[witness].value;
                 let exists = Owed::Holds(range.contains(self.terms(), value));

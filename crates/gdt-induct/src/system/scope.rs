@@ -223,7 +223,12 @@ impl System<'_> {
         value
     }
 
-    pub(super) fn evaluate_formula(&mut self, path: &mut Path, scope: &Scope, it: &Formula) -> Term {
+    pub(super) fn evaluate_formula(
+        &mut self,
+        path: &mut Path,
+        scope: &Scope,
+        it: &Formula,
+    ) -> Term {
         let instants = Instants {
             since: it.since,
             ..Instants::at(&path.values)
@@ -242,7 +247,13 @@ impl System<'_> {
     }
 
     /// Evaluates an expression whose value must be of this type.
-    pub(super) fn argument(&mut self, path: &mut Path, scope: &Scope, it: &Expr, ty: &Type) -> Term {
+    pub(super) fn argument(
+        &mut self,
+        path: &mut Path,
+        scope: &Scope,
+        it: &Expr,
+        ty: &Type,
+    ) -> Term {
         let exprs = ty.bounds().into_iter().chain([it]);
         let names = self.names(exprs, scope, Instants::at(&path.values));
         self.lowering.checks.clear();

@@ -94,7 +94,10 @@ impl System<'_> {
             found.push((claim.span, holds, defined));
         }
         for process in 0..self.processes.len() {
-            let (claims, own) = (&design[self.processes[process].agent].claims, self.mover(process));
+            let (claims, own) = (
+                &design[self.processes[process].agent].claims,
+                self.mover(process),
+            );
             for claim in claims.iter().filter(|claim| wanted(claim, &own)) {
                 let [holds, defined] = [0, 1].map(|part| {
                     self.each_member(process, None, |system, scope| {
@@ -122,7 +125,10 @@ impl System<'_> {
         let exists = terms.exist(&unknowns, formula, &[]).formula;
         // An unknown that is left free would be read as "for all".
         let is_closed = |symbol: &Symbol| !unknowns.contains(symbol);
-        match crate::formula::free_symbols(terms, exists).iter().all(is_closed) {
+        match crate::formula::free_symbols(terms, exists)
+            .iter()
+            .all(is_closed)
+        {
             true => exists,
             false => Term::FALSE,
         }

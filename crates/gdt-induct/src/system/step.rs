@@ -373,7 +373,8 @@ impl Execution<'_, '_> {
 
         let mut found = self.branch(&mut flow, fits);
         self.set(&mut found, Role::Slot(Slot::Binder(binder), 0), value);
-        let (meets, _) = (self.system).lower(condition, &self.scope, Instants::at(&found.path.values));
+        let (meets, _) =
+            (self.system).lower(condition, &self.scope, Instants::at(&found.path.values));
         let mut found = self.branch(&mut found, meets);
         found.quiet = Term::FALSE;
         self.go(next[0], found);
@@ -401,7 +402,13 @@ impl Execution<'_, '_> {
         *flow = self.branch(flow, free);
     }
 
-    fn perform(&mut self, mut flow: Flow, id: ActionId, given: &[Expr], exits: [Option<PointId>; 2]) {
+    fn perform(
+        &mut self,
+        mut flow: Flow,
+        id: ActionId,
+        given: &[Expr],
+        exits: [Option<PointId>; 2],
+    ) {
         let design = self.system.design();
         let (action, mut scope) = (&design[id], self.scope.clone());
         self.acquire(&mut flow, action.writes());
@@ -549,9 +556,16 @@ impl Execution<'_, '_> {
             Mover::HostSuspends(_) | Mover::HostAborts(_) => None,
         };
         // The last offer says whose step it is, so an earlier one to a thread would prove nothing.
-        self.is_offered_twice |= self.system.terms().as_int(flow.actor).is_none_or(|it| !it.is_zero());
+        self.is_offered_twice |= self
+            .system
+            .terms()
+            .as_int(flow.actor)
+            .is_none_or(|it| !it.is_zero());
         let mut open = Vec::from_iter(ways.iter().map(|way| self.guard(&mut flow, &way.guard)));
-        let of_threads = ways.iter().zip(&open).filter(|it| thread_of(it.0).is_some());
+        let of_threads = ways
+            .iter()
+            .zip(&open)
+            .filter(|it| thread_of(it.0).is_some());
         let some = self.system.terms().or(of_threads.map(|it| *it.1));
         open.push(self.system.terms().not(some));
         let mut flows = self.choose(&mut flow, &open);

@@ -31,11 +31,18 @@ pub fn listing(system: &System) -> String {
         lines.push((format!("\ntransition {}\n  if", step.name), step.taken));
         let updates = step.updates.iter();
         lines.extend(updates.map(|(&id, &it)| (format!("  {} :=", system.variables[id].name), it)));
-        lines.extend(step.faults.iter().map(|it| (format!("  fault {} if", it.kind), it.when)));
+        lines.extend(
+            step.faults
+                .iter()
+                .map(|it| (format!("  fault {} if", it.kind), it.when)),
+        );
     }
     lines.push(("\nfault deadlock only if".into(), system.deadlock));
     for demand in &system.fairness.demands {
-        lines.push((format!("\ndemand ({:?}): if endlessly", demand.basis), demand.if_ever));
+        lines.push((
+            format!("\ndemand ({:?}): if endlessly", demand.basis),
+            demand.if_ever,
+        ));
         lines.push(("  then endlessly".into(), demand.then));
     }
     for (position, suspect) in system.fairness.suspects.iter().enumerate() {
@@ -45,7 +52,10 @@ pub fn listing(system: &System) -> String {
     let (mut printer, mut text) = (Printer::new(system, false), String::new());
     for variable in &system.variables {
         let mut bound = |term| printer.text(term).unwrap_or_default();
-        let ranges = variable.indices.iter().map(|it| format!("[{}..{}]", bound(it.low), bound(it.high)));
+        let ranges = variable
+            .indices
+            .iter()
+            .map(|it| format!("[{}..{}]", bound(it.low), bound(it.high)));
         let ranges = String::from_iter(ranges);
         let kind = match variable.role {
             Role::Parameter(_) | Role::Witness => "param",
@@ -60,7 +70,10 @@ pub fn listing(system: &System) -> String {
         let _ = writeln!(text, "{kind} {}{ranges}: {sort}", variable.name);
     }
     for shared in shared_terms(system, &Vec::from_iter(lines.iter().map(|line| line.1))) {
-        let (value, number) = (printer.text(shared).unwrap_or_default(), printer.shared.len() + 1);
+        let (value, number) = (
+            printer.text(shared).unwrap_or_default(),
+            printer.shared.len() + 1,
+        );
         let _ = writeln!(text, "let ${number} = {value}");
         printer.shared.insert(shared, number);
     }
@@ -75,8 +88,14 @@ fn shared_terms(system: &System, roots: &[Term]) -> Vec<Term> {
     let (terms, mut uses) = (&system.lowering.terms, FxHashMap::<Term, usize>::default());
     let mut count = |term: &Term| *uses.entry(*term).or_default() += 1;
     roots.iter().for_each(&mut count);
-    terms.for_each_subterm(roots, |part| terms.operands(part).iter().for_each(&mut count));
-    let mut shared = Vec::from_iter(uses.into_iter().filter(|it| it.1 > 1 && terms.height(it.0) > 2).map(|it| it.0));
+    terms.for_each_subterm(roots, |part| {
+        terms.operands(part).iter().for_each(&mut count)
+    });
+    let mut shared = Vec::from_iter(
+        uses.into_iter()
+            .filter(|it| it.1 > 1 && terms.height(it.0) > 2)
+            .map(|it| it.0),
+    );
     shared.sort_unstable();
     shared
 }

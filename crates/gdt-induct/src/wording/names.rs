@@ -21,18 +21,27 @@ impl<'a> Printer<'a, '_> {
 
     pub(super) fn enumeration(&self, term: Term) -> Option<EnumId> {
         match self.terms.op(term) {
-            Op::Ite => self.terms.operands(term)[1..].iter().find_map(|&it| self.enumeration(it)),
+            Op::Ite => self.terms.operands(term)[1..]
+                .iter()
+                .find_map(|&it| self.enumeration(it)),
             _ => self.variable(term)?.enumeration,
         }
     }
 
     /// A number or, if it is given, a value of this enum.
     pub(super) fn value(&mut self, term: Term, enumeration: Option<EnumId>) -> Option<Text> {
-        let position = self.terms.as_int(term).and_then(|it| usize::try_from(it).ok());
+        let position = self
+            .terms
+            .as_int(term)
+            .and_then(|it| usize::try_from(it).ok());
         let values = enumeration.map(|id| &self.system.design()[id].values);
         match values.zip(position).and_then(|(values, at)| values.get(at)) {
             Some(name) => Some((name.text.clone(), Level::Atom)),
-            None if self.is_strict && (self.enumeration(term) != enumeration || self.is_mixed(term)) => None,
+            None if self.is_strict
+                && (self.enumeration(term) != enumeration || self.is_mixed(term)) =>
+            {
+                None
+            }
             None => self.term(term),
         }
     }
@@ -44,7 +53,11 @@ impl<'a> Printer<'a, '_> {
 
     pub(super) fn is_taken(&self, name: &str) -> bool {
         let design = self.system.design();
-        let global = design.variables.iter().filter(|it| it.owner.is_environment()).map(|it| &it.name);
+        let global = design
+            .variables
+            .iter()
+            .filter(|it| it.owner.is_environment())
+            .map(|it| &it.name);
         let mut names = (global.chain(design.params.iter().map(|it| &it.name)))
             .chain(design.consts.iter().map(|it| &it.name))
             .chain(design.enums.iter().flat_map(|it| &it.values));
@@ -52,7 +65,11 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// The agent, or the member of a family that the first of these indices names, and the others.
-    fn member<'i>(&mut self, process: &Process, indices: &'i [Term]) -> Option<(String, &'i [Term])> {
+    fn member<'i>(
+        &mut self,
+        process: &Process,
+        indices: &'i [Term],
+    ) -> Option<(String, &'i [Term])> {
         let Some(ids) = process.ids else {
             return Some((process.name.clone(), indices));
         };
@@ -69,12 +86,23 @@ impl<'a> Printer<'a, '_> {
             _ => {}
         }
         let text = self.value(index, None)?;
-        let is_bound = self.bound.iter().any(|it| *self.terms.op(index) == Op::Apply(it.0) && it.2 == Some(range));
-        let is_typed = self.variable(index).is_some_and(|it| it.bounds == [Some(range.low), Some(range.high)]);
+        let is_bound = self
+            .bound
+            .iter()
+            .any(|it| *self.terms.op(index) == Op::Apply(it.0) && it.2 == Some(range));
+        let is_typed = self
+            .variable(index)
+            .is_some_and(|it| it.bounds == [Some(range.low), Some(range.high)]);
         let is_listed = number.is_some() && range.size(self.terms).is_some();
         if !(is_bound || is_typed || is_listed) {
-            let (low, high) = (self.at(range.low, Level::Sum)?, self.at(range.high, Level::Sum)?);
-            self.guard(format!("{low} <= {} <= {high}", within(text.clone(), Level::Sum)));
+            let (low, high) = (
+                self.at(range.low, Level::Sum)?,
+                self.at(range.high, Level::Sum)?,
+            );
+            self.guard(format!(
+                "{low} <= {} <= {high}",
+                within(text.clone(), Level::Sum)
+            ));
         }
         Some(text.0)
     }
@@ -94,24 +122,41 @@ impl<'a> Printer<'a, '_> {
                 Owner::Goal(node) => (&design[var].name, &design[var].ty, Some(node)),
                 _ => (&design[var].name, &design[var].ty, None),
             },
-            Role::Slot(Slot::Binder(id), _) => (&design[id].name, &design[id].ty, Some(home_of(process?, id)?)),
+            Role::Slot(Slot::Binder(id), _) => (
+                &design[id].name,
+                &design[id].ty,
+                Some(home_of(process?, id)?),
+            ),
             _ => return None,
         };
         // What the checker makes of a mailbox, or of an array of records, has no name of its own.
-        let is_plain = name.text.chars().all(|it| it == '_' || it.is_alphanumeric());
-        let is_field = design.sources.text(name.span) == name.text.split('.').next()? && !matches!(ty, Type::Array(_));
+        let is_plain = name
+            .text
+            .chars()
+            .all(|it| it == '_' || it.is_alphanumeric());
+        let is_field = design.sources.text(name.span) == name.text.split('.').next()?
+            && !matches!(ty, Type::Array(_));
         (is_plain || is_field).then_some(())?;
         let (mut text, mut indices) = (name.text.clone(), indices);
         if let Some(process) = process {
             let (member, rest) = self.member(process, indices)?;
             if let Some(node) = home {
-                self.guard(format!("{member} {}", print::position(design, process.agent, Position::Inside, node)));
+                self.guard(format!(
+                    "{member} {}",
+                    print::position(design, process.agent, Position::Inside, node)
+                ));
             }
             (text, indices) = (format!("{member}.{text}"), rest);
         }
-        let mut each = indices.iter().zip(&variable.indices[variable.indices.len() - indices.len()..]);
+        let mut each = indices
+            .iter()
+            .zip(&variable.indices[variable.indices.len() - indices.len()..]);
         while let Type::Array(array) = ty {
-            let own = array.indices.iter().zip(&mut each).map(|(ty, (&index, &range))| self.index(index, range, ty));
+            let own = array
+                .indices
+                .iter()
+                .zip(&mut each)
+                .map(|(ty, (&index, &range))| self.index(index, range, ty));
             text += &format!("[{}]", own.collect::<Option<Vec<_>>>()?.join(", "));
             ty = &array.cell;
         }
@@ -124,32 +169,55 @@ impl<'a> Printer<'a, '_> {
         let operands = self.terms.operands(formula);
         match self.terms.op(formula) {
             _ if !self.is_strict => None,
-            Op::Not => self.rests(operands[0]).map(|(control, rests, truth)| (control, rests, !truth)),
+            Op::Not => self
+                .rests(operands[0])
+                .map(|(control, rests, truth)| (control, rests, !truth)),
             Op::Eq => {
                 matches!(self.variable(operands[0])?.role, Role::Control(_)).then_some(())?;
                 let rest = usize::try_from(self.terms.as_int(operands[1])?).ok()?;
                 Some((operands[0], [rest].into(), true))
             }
             Op::Or => {
-                let parts: Vec<_> = operands.iter().map(|&it| self.rests(it)).collect::<Option<_>>()?;
+                let parts: Vec<_> = operands
+                    .iter()
+                    .map(|&it| self.rests(it))
+                    .collect::<Option<_>>()?;
                 let is_alike = parts.iter().all(|it| it.0 == parts[0].0 && it.2);
-                is_alike.then(|| (parts[0].0, parts.iter().flat_map(|it| &it.1).copied().collect(), true))
+                is_alike.then(|| {
+                    (
+                        parts[0].0,
+                        parts.iter().flat_map(|it| &it.1).copied().collect(),
+                        true,
+                    )
+                })
             }
             _ => None,
         }
     }
 
     /// That a thread is at one of these rests or, unless `truth`, that it is at none.
-    pub(super) fn positions(&mut self, control: Term, rests: &BTreeSet<usize>, truth: bool) -> Option<Text> {
+    pub(super) fn positions(
+        &mut self,
+        control: Term,
+        rests: &BTreeSet<usize>,
+        truth: bool,
+    ) -> Option<Text> {
         let variable = self.variable(control)?;
-        let (Role::Control(thread), process) = (variable.role, &self.system.processes[variable.process?]) else {
+        let (Role::Control(thread), process) =
+            (variable.role, &self.system.processes[variable.process?])
+        else {
             return None;
         };
         let (member, _) = self.member(process, self.terms.operands(control))?;
         let all = &process.code.rests[thread];
         let side = |is_in: bool| {
-            let own = all.iter().enumerate().filter(|it| rests.contains(&it.0) == is_in);
-            own.map(|it| *it.1).collect::<Option<Vec<Site>>>().and_then(|sites| self.places(process, &sites, &member))
+            let own = all
+                .iter()
+                .enumerate()
+                .filter(|it| rests.contains(&it.0) == is_in);
+            own.map(|it| *it.1)
+                .collect::<Option<Vec<Site>>>()
+                .and_then(|sites| self.places(process, &sites, &member))
         };
         let (places, truth) = match (side(true), side(false)) {
             (Some(inside), Some(outside)) if outside.len() < inside.len() => (outside, !truth),
@@ -160,29 +228,52 @@ impl<'a> Printer<'a, '_> {
             return Some(((!truth).to_string(), Level::Atom));
         }
         let any = joined(places, " || ", Level::Or);
-        Some(if truth { any } else { (format!("!({})", any.0), Level::Prefix) })
+        Some(if truth {
+            any
+        } else {
+            (format!("!({})", any.0), Level::Prefix)
+        })
     }
 
     /// Formulas of which one holds just when a thread is at one of these sites.
     fn places(&self, process: &Process, sites: &[Site], member: &str) -> Option<Vec<Text>> {
         let (design, code) = (self.system.design(), &process.code);
-        let said = |position, node| (format!("{member} {}", print::position(design, process.agent, position, node)), Level::Comparison);
+        let said = |position, node| {
+            (
+                format!(
+                    "{member} {}",
+                    print::position(design, process.agent, position, node)
+                ),
+                Level::Comparison,
+            )
+        };
         let position = |site: Site| code.automaton.position(design, site.point);
-        let callers = |site: Site| Vec::from_iter(code.callers(site.call).filter_map(|it| code[it].node));
+        let callers =
+            |site: Site| Vec::from_iter(code.callers(site.call).filter_map(|it| code[it].node));
         let mut places = Vec::new();
         for &site in sites {
             let (own, node) = position(site)?;
             let all = code.rests.iter().flatten().flatten().copied();
-            let rivals = Vec::from_iter(all.filter(|&it| position(it) == Some((own, node)) && !sites.contains(&it)));
+            let rivals = Vec::from_iter(
+                all.filter(|&it| position(it) == Some((own, node)) && !sites.contains(&it)),
+            );
             let mut parts = vec![said(own, node)];
             if !rivals.is_empty() {
                 let is_told_apart = |&rival: &Site| {
                     let frames = [callers(rival), Vec::from_iter(code[rival].node)].concat();
-                    let is_inside = |&caller: &NodeId| frames.iter().any(|it| design.subtrees(&[caller]).contains(it));
+                    let is_inside = |&caller: &NodeId| {
+                        frames
+                            .iter()
+                            .any(|it| design.subtrees(&[caller]).contains(it))
+                    };
                     !callers(site).iter().all(is_inside)
                 };
                 rivals.iter().all(is_told_apart).then_some(())?;
-                parts.extend(callers(site).into_iter().map(|caller| said(Position::Inside, caller)));
+                parts.extend(
+                    callers(site)
+                        .into_iter()
+                        .map(|caller| said(Position::Inside, caller)),
+                );
             }
             let place = joined(parts, " && ", Level::And);
             places.extend((!places.contains(&place)).then_some(place));
@@ -193,10 +284,16 @@ impl<'a> Printer<'a, '_> {
 
 /// The `for` or the `pick` that a binder lives in.
 fn home_of(process: &Process, binder: BinderId) -> Option<NodeId> {
-    process.code.automaton.points.iter().find_map(|point| match point.op {
-        Operation::Pick { binder: own, .. } | Operation::Emit(Output::BeginFor { index: own, .. }, _) => {
-            point.node.filter(|_| own == binder)
-        }
-        _ => None,
-    })
+    process
+        .code
+        .automaton
+        .points
+        .iter()
+        .find_map(|point| match point.op {
+            Operation::Pick { binder: own, .. }
+            | Operation::Emit(Output::BeginFor { index: own, .. }, _) => {
+                point.node.filter(|_| own == binder)
+            }
+            _ => None,
+        })
 }

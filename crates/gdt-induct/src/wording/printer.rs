@@ -39,12 +39,19 @@ pub(super) struct Printer<'a, 'd> {
 pub(super) fn joined(parts: Vec<Text>, word: &str, level: Level) -> Text {
     match <[Text; 1]>::try_from(parts) {
         Ok([only]) => only,
-        Err(parts) => (Vec::from_iter(parts.into_iter().map(|it| within(it, level))).join(word), level),
+        Err(parts) => (
+            Vec::from_iter(parts.into_iter().map(|it| within(it, level))).join(word),
+            level,
+        ),
     }
 }
 
 pub(super) fn within((text, own): Text, level: Level) -> String {
-    if own < level { format!("({text})") } else { text }
+    if own < level {
+        format!("({text})")
+    } else {
+        text
+    }
 }
 
 impl<'a, 'd> Printer<'a, 'd> {
@@ -81,11 +88,15 @@ impl<'a, 'd> Printer<'a, 'd> {
     /// As an implication, whose premises are the denials of all parts but the last.
     fn clause(&mut self, parts: &[Term]) -> Option<Text> {
         let outer = std::mem::take(&mut self.guards);
-        let (rests, others): (Vec<Term>, Vec<Term>) = parts.iter().partition(|&&it| self.rests(it).is_some());
+        let (rests, others): (Vec<Term>, Vec<Term>) =
+            parts.iter().partition(|&&it| self.rests(it).is_some());
         let mut parts = [rests, others].concat();
         // A part that denies something reads best as a premise.
         let denies = |&it: &Term| *self.terms.op(it) == Op::Not;
-        let last = parts.iter().rposition(|it| !denies(it)).unwrap_or(parts.len().checked_sub(1)?);
+        let last = parts
+            .iter()
+            .rposition(|it| !denies(it))
+            .unwrap_or(parts.len().checked_sub(1)?);
         let conclusion = parts.remove(last);
         let premises = parts.iter().map(|&part| self.formula(part, false));
         let premises: Vec<Text> = premises.collect::<Option<_>>()?;
@@ -95,7 +106,12 @@ impl<'a, 'd> Printer<'a, 'd> {
         if premises.is_empty() {
             return Some(conclusion);
         }
-        Some(joined(vec![joined(premises, " && ", Level::And), conclusion], " ==> ", Level::Or)).map(|it| (it.0, Level::Implies))
+        Some(joined(
+            vec![joined(premises, " && ", Level::And), conclusion],
+            " ==> ",
+            Level::Or,
+        ))
+        .map(|it| (it.0, Level::Implies))
     }
 
     /// That a formula has this truth value.
@@ -105,7 +121,8 @@ impl<'a, 'd> Printer<'a, 'd> {
         }
         let (op, operands) = (self.terms.op(term), self.terms.operands(term));
         let is_shared = self.shared.contains_key(&term);
-        let mut compared = |words: [&str; 2]| self.comparison(operands[0], words[usize::from(truth)], operands[1]);
+        let mut compared =
+            |words: [&str; 2]| self.comparison(operands[0], words[usize::from(truth)], operands[1]);
         match op {
             _ if is_shared => {}
             Op::Not => return self.formula(operands[0], !truth),
@@ -113,7 +130,10 @@ impl<'a, 'd> Printer<'a, 'd> {
             Op::Le => return compared([" > ", " <= "]),
             Op::Lt => return compared([" >= ", " < "]),
             op @ (Op::And | Op::Or) => {
-                let parts = operands.iter().map(|&it| self.formula(it, truth)).collect::<Option<_>>()?;
+                let parts = operands
+                    .iter()
+                    .map(|&it| self.formula(it, truth))
+                    .collect::<Option<_>>()?;
                 return Some(match (*op == Op::And) == truth {
                     true => joined(parts, " && ", Level::And),
                     false => joined(parts, " || ", Level::Or),
@@ -122,7 +142,11 @@ impl<'a, 'd> Printer<'a, 'd> {
             _ => {}
         }
         let text = self.term(term)?;
-        Some(if truth { text } else { (format!("!{}", within(text, Level::Prefix)), Level::Prefix) })
+        Some(if truth {
+            text
+        } else {
+            (format!("!{}", within(text, Level::Prefix)), Level::Prefix)
+        })
     }
 
     fn comparison(&mut self, left: Term, word: &str, right: Term) -> Option<Text> {
@@ -135,7 +159,14 @@ impl<'a, 'd> Printer<'a, 'd> {
             return None;
         }
         let [left, right] = [left, right].map(|side| self.value(side, enumeration));
-        Some((format!("{}{word}{}", within(left?, Level::Sum), within(right?, Level::Sum)), Level::Comparison))
+        Some((
+            format!(
+                "{}{word}{}",
+                within(left?, Level::Sum),
+                within(right?, Level::Sum)
+            ),
+            Level::Comparison,
+        ))
     }
 
     pub fn term(&mut self, term: Term) -> Option<Text> {
@@ -143,13 +174,26 @@ impl<'a, 'd> Printer<'a, 'd> {
             return Some((format!("${number}"), Level::Atom));
         }
         let (terms, operands) = (self.terms, self.terms.operands(term));
-        let is_number = |this: &Self| !this.is_strict || operands.iter().all(|&it| this.enumeration(it).is_none());
+        let is_number = |this: &Self| {
+            !this.is_strict || operands.iter().all(|&it| this.enumeration(it).is_none())
+        };
         let infix = |this: &mut Self, word: &str, level: Level, right: Level| {
             is_number(this).then_some(())?;
-            Some((format!("{}{word}{}", this.at(operands[0], level)?, this.at(operands[1], right)?), level))
+            Some((
+                format!(
+                    "{}{word}{}",
+                    this.at(operands[0], level)?,
+                    this.at(operands[1], right)?
+                ),
+                level,
+            ))
         };
         let signed = |text: String| {
-            let level = if text.contains('/') { Level::Product } else { Level::Prefix };
+            let level = if text.contains('/') {
+                Level::Product
+            } else {
+                Level::Prefix
+            };
             Some((text, level))
         };
         match terms.op(term) {
@@ -160,13 +204,20 @@ impl<'a, 'd> Printer<'a, 'd> {
             Op::Not | Op::And | Op::Or | Op::Eq | Op::Le | Op::Lt => self.formula(term, true),
             Op::Ite => {
                 let [test, yes, no] = [0, 1, 2].map(|at| self.at(operands[at], Level::Implies));
-                Some((format!("if {} then {} else {}", test?, yes?, no?), Level::Binder))
+                Some((
+                    format!("if {} then {} else {}", test?, yes?, no?),
+                    Level::Binder,
+                ))
             }
-            Op::Neg => Some((format!("-{}", self.at(operands[0], Level::Atom)?), Level::Prefix)),
+            Op::Neg => Some((
+                format!("-{}", self.at(operands[0], Level::Atom)?),
+                Level::Prefix,
+            )),
             Op::Add => match terms.as_int(operands[1]).filter(|it| **it < 0.into()) {
-                Some(negative) if is_number(self) => {
-                    Some((format!("{} - {}", self.at(operands[0], Level::Sum)?, -negative), Level::Sum))
-                }
+                Some(negative) if is_number(self) => Some((
+                    format!("{} - {}", self.at(operands[0], Level::Sum)?, -negative),
+                    Level::Sum,
+                )),
                 _ => infix(self, " + ", Level::Sum, Level::Sum),
             },
             Op::Sub => infix(self, " - ", Level::Sum, Level::Product),
@@ -179,7 +230,9 @@ impl<'a, 'd> Printer<'a, 'd> {
                 let (low, high) = (operands[0], operands[1]);
                 let head = self.bind(*symbol, Some(Range { low, high }))?;
                 let guards = self.guards.len();
-                let body = self.at(operands[2], Level::Binder).filter(|_| guards == self.guards.len());
+                let body = self
+                    .at(operands[2], Level::Binder)
+                    .filter(|_| guards == self.guards.len());
                 self.bound.pop();
                 Some((format!("count {head} :: {}", body?), Level::Binder))
             }
@@ -196,28 +249,42 @@ impl<'a, 'd> Printer<'a, 'd> {
         let is_name = |term: Term, symbol: Symbol| *terms.op(term) == Op::Apply(symbol);
         parts.retain(|&part| {
             let (op, sides) = (terms.op(part), terms.operands(part));
-            let mut ranges = self.bound[outer..].iter().filter_map(|it| Some((it.0, it.2?)));
+            let mut ranges = self.bound[outer..]
+                .iter()
+                .filter_map(|it| Some((it.0, it.2?)));
             *op != Op::Lt
                 || !ranges.any(|(symbol, range)| {
-                    is_name(sides[0], symbol) && sides[1] == range.low || is_name(sides[1], symbol) && sides[0] == range.high
+                    is_name(sides[0], symbol) && sides[1] == range.low
+                        || is_name(sides[1], symbol) && sides[0] == range.high
                 })
         });
         parts.extend(parts.is_empty().then_some(Term::FALSE));
         let body = self.clause(&parts);
         self.bound.truncate(outer);
-        Some((format!("forall {} :: {}", heads.join(", "), body?.0), Level::Binder))
+        Some((
+            format!("forall {} :: {}", heads.join(", "), body?.0),
+            Level::Binder,
+        ))
     }
 
     /// Names a quantified symbol, and gives `name: type`.
     fn bind(&mut self, symbol: Symbol, range: Option<Range>) -> Option<String> {
         let ty = match (range, self.terms.signature(symbol).sort) {
-            (Some(range), _) => format!("{}..{}", self.at(range.low, Level::Sum)?, self.at(range.high, Level::Sum)?),
+            (Some(range), _) => format!(
+                "{}..{}",
+                self.at(range.low, Level::Sum)?,
+                self.at(range.high, Level::Sum)?
+            ),
             (None, Sort::Int) => "int".into(),
             (None, Sort::Bool) => "bool".into(),
             (None, Sort::Real) => "real".into(),
         };
-        let names = ["i", "j", "k"].map(String::from).into_iter().chain((1..).map(|it| format!("i{it}")));
-        let mut free = names.filter(|name| !self.is_taken(name) && self.bound.iter().all(|it| it.1 != *name));
+        let names = ["i", "j", "k"]
+            .map(String::from)
+            .into_iter()
+            .chain((1..).map(|it| format!("i{it}")));
+        let mut free =
+            names.filter(|name| !self.is_taken(name) && self.bound.iter().all(|it| it.1 != *name));
         let name = free.next()?;
         self.bound.push((symbol, name.clone(), range));
         Some(format!("{name}: {ty}"))
@@ -229,7 +296,9 @@ impl<'a, 'd> Printer<'a, 'd> {
         }
         let variable = self.system.variable_of(symbol);
         if self.is_strict {
-            return self.cell(variable?, indices).map(|text| (text, Level::Atom));
+            return self
+                .cell(variable?, indices)
+                .map(|text| (text, Level::Atom));
         }
         let next = || self.system.variables.iter().find(|it| it.next == symbol);
         let placeholder = self.system.placeholders.iter().position(|&it| it == symbol);
@@ -242,7 +311,17 @@ impl<'a, 'd> Printer<'a, 'd> {
                 _ => format!("?{}", self.inputs.entry(symbol).or_insert(count)),
             },
         };
-        let indices: Vec<String> = indices.iter().map(|&it| self.at(it, Level::Binder)).collect::<Option<_>>()?;
-        Some((if indices.is_empty() { name } else { format!("{name}[{}]", indices.join(", ")) }, Level::Atom))
+        let indices: Vec<String> = indices
+            .iter()
+            .map(|&it| self.at(it, Level::Binder))
+            .collect::<Option<_>>()?;
+        Some((
+            if indices.is_empty() {
+                name
+            } else {
+                format!("{name}[{}]", indices.join(", "))
+            },
+            Level::Atom,
+        ))
     }
 }
