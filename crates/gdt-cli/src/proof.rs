@@ -213,6 +213,12 @@ pub fn show_verdict(report: &Report, out: &mut Output) {
             .iter()
             .for_each(|text| out.line(format_args!("  {text}")));
     }
+    for tree in report.unchecked_trees.iter().filter(|it| !it.is_imported) {
+        let (name, line) = (&tree.name, tree.line);
+        out.line(format_args!(
+            "not checked: tree `{name}` (line {line}), which no agent runs"
+        ));
+    }
     if report.methods.iter().any(|it| it.method != Method::Tree) {
         (report.methods.iter()).for_each(|it| out.line(it.sentence()));
     }

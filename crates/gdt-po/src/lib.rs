@@ -18,8 +18,10 @@ mod weakness;
 mod wording;
 
 use gdt_core::design::AgentId;
-use gdt_core::infer::{Hints, Survey, Walk};
+use gdt_core::fault::FaultKind;
+use gdt_core::infer::{Fact, Hints, Ledger, Survey, Walk};
 use gdt_core::logic::{Term, Terms};
+use rustc_hash::FxHashSet;
 
 pub use counterexample::{Cell, Counterexample, Evaluate, FalsePart, Row};
 pub use entailment::Vocabulary;
@@ -32,6 +34,31 @@ pub use weakness::Weakness;
 pub type Refute<'a> = &'a (dyn Fn(&Terms, &[Term]) -> bool + Sync);
 
 impl<'s> Obligations<'s> {
+    /// A team's walk only repeats its members', so it has no debts of its own.
+    pub fn ledger(&self, is_joint: bool) -> Ledger {
+        let walk = &self.walk;
+        let mut ledger = if is_joint {
+            Ledger::default()
+        } else {
+            walk.ledger()
+        };
+        let ends = self
+            .list
+            .iter()
+            .filter(|it| it.kind == FaultKind::Termination);
+        let argued = FxHashSet::from_iter(ends.flat_map(|it| {
+            it.sequents
+                .iter()
+                .map(|sequent| (sequent.member.agent, it.span))
+        }));
+        for waiting in &walk.records.waits {
+            let (agent, node) = (waiting.scope.member.agent, waiting.node);
+            let is_argued = argued.contains(&(agent, walk.design[node].span));
+            ledger.pay(is_argued.then_some(Fact::Ends(agent, node)));
+        }
+        ledger
+    }
+
     /// That no deadlock occurs in a team, that its waits end and that nothing starves. `None` if there is no question.
     pub fn of_team(
         survey: &'s Survey<'s>,

@@ -61,6 +61,10 @@ pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
         Need::SomeOutcome(id) => (FaultKind::Feasibility, action(id)),
         Need::Defined => (FaultKind::Defined, String::new()),
         Need::SomeParameters | Need::SomeInitialState => (FaultKind::Vacuity, String::new()),
+        Need::SomeUse => (FaultKind::Vacuity, String::new()),
+        Need::NoWait => (FaultKind::Termination, "wait-helper".into()),
+        Need::CanEnd => (FaultKind::Termination, "possible".into()),
+        Need::LockOrder => (FaultKind::Deadlock, String::new()),
     }
 }
 
@@ -175,6 +179,10 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
         Need::Defined => "this is defined wherever it is evaluated".into(),
         Need::SomeParameters => "some values of the parameters are allowed".into(),
         Need::SomeInitialState => "there is an initial state for all allowed parameters".into(),
+        Need::SomeUse => "some state allows a use of this tree".into(),
+        Need::NoWait => "this wait ends, whoever uses the tree".into(),
+        Need::CanEnd => "what is assumed to end here can end".into(),
+        Need::LockOrder => "users of this file's trees never block each other here".into(),
     }
 }
 
@@ -211,6 +219,10 @@ pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
         Need::Defined => "guard it, for example with `&&`, `==>` or `if`",
         Need::SomeParameters => "the `assume` clauses contradict each other or the parameters' types",
         Need::SomeInitialState => "the types, initial values, `init` clauses and the environment's invariants contradict each other; `assume` can rule parameters out",
+        Need::SomeUse => "its `pre`, its invariants and the environment's contradict each other",
+        Need::NoWait => "a file with no agents has nobody to end it: assume that it ends with `from world`, or prove a design that uses the tree",
+        Need::CanEnd => "nothing that can change meanwhile would end it",
+        Need::LockOrder => "another user may hold this and need the outer lock: take both in one `sync`, or always in one order",
     }
     .into()
 }

@@ -80,6 +80,8 @@ fn print_node(node: &Node, margin: &str, is_last: bool, out: &mut Output) {
         Some(goal) => {
             let (style, label) = if goal.ns {
                 (GOOD, "NS")
+            } else if goal.unchecked {
+                (DOUBTFUL, "not checked")
             } else {
                 (DOUBTFUL, "may fail")
             };

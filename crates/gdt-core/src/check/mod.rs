@@ -48,6 +48,7 @@ use crate::traffic::Traffic;
 use scope::{Entry, GLOBAL, Scope, ScopeId};
 use shape::Shape;
 pub use total::is_total;
+pub(crate) use types::same_type;
 
 /// The design means nothing if an error is added. `files` ends with the one that the user named.
 pub fn check(

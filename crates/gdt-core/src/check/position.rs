@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::reading::Who;
+use super::types::same_sort;
 use super::{Checker, build};
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
@@ -164,7 +165,7 @@ impl<'a> Checker<'a> {
         let first = &locals[0].1;
         if let Some((_, other)) = locals
             .iter()
-            .find(|it| !self.same_sort(&it.1.ty, &first.ty))
+            .find(|it| !same_sort(&self.design, &it.1.ty, &first.ty))
         {
             let message = format!("two names `{}` differ in type", name.text);
             return self.fail(

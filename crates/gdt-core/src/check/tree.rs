@@ -13,7 +13,7 @@ use super::expr::arity;
 use super::interruption::Around;
 use super::scope::{Meaning, ScopeId, State, Usable, cycle, name_of, unknown};
 use super::shape::Shape;
-use super::types::{Bounds, types_of};
+use super::types::{Bounds, same_type, types_of};
 use super::{Body, Checker, Context};
 use crate::codes;
 use crate::design::*;
@@ -309,7 +309,7 @@ impl<'a> Checker<'a> {
         };
         let (value, place) = (self.variable_named(written, what)?, written.span);
         let mut pairs = value.leaves().into_iter().zip(ty.leaves());
-        if !value.is_like(ty) || !pairs.all(|(leaf, ty)| self.same_type(&leaf.ty, ty)) {
+        if !value.is_like(ty) || !pairs.all(|(leaf, ty)| same_type(&self.design, &leaf.ty, ty)) {
             let (due, found) = (self.spell(ty), self.spell(&types_of(&value)));
             return self.fail(
                 Diagnostic::error(codes::TYPE, format!("expected a variable of type `{due}`"))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::scope::{Meaning, unknown};
 use super::shape::Shape;
 use super::{Checker, build, constant};
-use crate::design::{ArrayType, Expr, ExprKind, Type};
+use crate::design::{ArrayType, Design, Expr, ExprKind, Type};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident, TypeKind};
@@ -129,41 +129,6 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Whether both have the same values.
-    pub(super) fn same_type(&self, a: &Type, b: &Type) -> bool {
-        let equal = |a: &Option<Expr>, b: &Option<Expr>| match (a, b) {
-            (Some(a), Some(b)) => constant::equal(&self.design, a, b),
-            _ => a.is_none() && b.is_none(),
-        };
-        match (a, b) {
-            (Type::Int { low, high }, Type::Int { low: l, high: h }) => {
-                equal(low, l) && equal(high, h)
-            }
-            (Type::Array(a), Type::Array(b)) => {
-                self.same_indices(a, b) && self.same_type(&a.cell, &b.cell)
-            }
-            _ => self.same_sort(a, b),
-        }
-    }
-
-    fn same_indices(&self, a: &ArrayType, b: &ArrayType) -> bool {
-        let mut pairs = a.indices.iter().zip(&b.indices);
-        a.indices.len() == b.indices.len() && pairs.all(|(a, b)| self.same_type(a, b))
-    }
-
-    /// Whether they differ at most in the bounds of integers that are not indices.
-    pub(super) fn same_sort(&self, a: &Type, b: &Type) -> bool {
-        match (a, b) {
-            (Type::Bool, Type::Bool) | (Type::Real, Type::Real) => true,
-            (Type::Int { .. }, Type::Int { .. }) => true,
-            (Type::Enum(a), Type::Enum(b)) => a == b,
-            (Type::Array(a), Type::Array(b)) => {
-                Arc::ptr_eq(a, b) || (self.same_indices(a, b) && self.same_sort(&a.cell, &b.cell))
-            }
-            _ => false,
-        }
-    }
-
     /// A sort in words, for a message.
     pub(super) fn describe(&self, ty: &Shape<Type>) -> String {
         match ty {
@@ -212,7 +177,7 @@ impl<'a> Checker<'a> {
 
     fn converted(&self, value: &Expr, ty: &Type) -> Option<Expr> {
         match ty {
-            _ if self.same_sort(&value.ty, ty) => Some(value.clone()),
+            _ if same_sort(&self.design, &value.ty, ty) => Some(value.clone()),
             Type::Real => as_real(value),
             _ => None,
         }
@@ -225,7 +190,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Shape<Expr>> {
         if let (Shape::One(leaf), Shape::One(ty)) = (value, ty)
-            && self.same_sort(&leaf.ty, ty)
+            && same_sort(&self.design, &leaf.ty, ty)
         {
             return Some(value.clone());
         }
@@ -294,7 +259,7 @@ impl<'a> Checker<'a> {
         right_span: Span,
     ) -> Option<(Shape<Expr>, Shape<Expr>)> {
         if let (Shape::One(a), Shape::One(b)) = (&left, &right) {
-            if self.same_sort(&a.ty, &b.ty) {
+            if same_sort(&self.design, &a.ty, &b.ty) {
                 return Some((left, right));
             }
             if let Some(a) = self.converted(a, &b.ty) {
@@ -311,5 +276,38 @@ fn inner(ty: &Type, layers: usize) -> &Type {
     match ty {
         Type::Array(array) if layers > 0 => inner(&array.cell, layers - 1),
         _ => ty,
+    }
+}
+
+/// Whether both have the same values.
+pub fn same_type(design: &Design, a: &Type, b: &Type) -> bool {
+    let equal = |a: &Option<Expr>, b: &Option<Expr>| match (a, b) {
+        (Some(a), Some(b)) => constant::equal(design, a, b),
+        _ => a.is_none() && b.is_none(),
+    };
+    match (a, b) {
+        (Type::Int { low, high }, Type::Int { low: l, high: h }) => equal(low, l) && equal(high, h),
+        (Type::Array(a), Type::Array(b)) => {
+            same_indices(design, a, b) && same_type(design, &a.cell, &b.cell)
+        }
+        _ => same_sort(design, a, b),
+    }
+}
+
+fn same_indices(design: &Design, a: &ArrayType, b: &ArrayType) -> bool {
+    let mut pairs = a.indices.iter().zip(&b.indices);
+    a.indices.len() == b.indices.len() && pairs.all(|(a, b)| same_type(design, a, b))
+}
+
+/// Whether they differ at most in the bounds of integers that are not indices.
+pub fn same_sort(design: &Design, a: &Type, b: &Type) -> bool {
+    match (a, b) {
+        (Type::Bool, Type::Bool) | (Type::Real, Type::Real) => true,
+        (Type::Int { .. }, Type::Int { .. }) => true,
+        (Type::Enum(a), Type::Enum(b)) => a == b,
+        (Type::Array(a), Type::Array(b)) => {
+            Arc::ptr_eq(a, b) || (same_indices(design, a, b) && same_sort(design, &a.cell, &b.cell))
+        }
+        _ => false,
     }
 }

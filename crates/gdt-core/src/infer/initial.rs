@@ -11,7 +11,7 @@ use crate::source::Span;
 
 impl KnownClaim {
     /// A state is initial only if it holds.
-    fn limits_start(&self) -> bool {
+    pub(super) fn limits_start(&self) -> bool {
         self.kind() == ClaimKind::Init
             || (self.kind() == ClaimKind::Invariant && self.owner == ClaimOwner::Environment)
     }

@@ -96,6 +96,7 @@ impl<'s> Walk<'s> {
         });
         match (self.design[var].owner, holder) {
             (Owner::World | Owner::EnvParameter(_), _) => true,
+            (Owner::Shared, _) if self.survey.is_library() => true,
             (Owner::Shared, _) => writers.any(|&writer| {
                 let member = Member::of(writer);
                 self.design[writer].id.is_some()
@@ -123,7 +124,7 @@ impl<'s> Walk<'s> {
         let slots = union(&self.changeable(), &self.ambient.threads.beside);
         let mut next = self.forget(state, &slots, &[], Event::Pause);
         next.held_at_pause = (self.ambient.locks.len(), self.ambient.locks.len());
-        if matches!(self.unit, Unit::Agent(_)) && !self.trusting && !next.dead {
+        if self.is_user() && !self.trusting && !next.dead {
             // Each asks for one more move from any instant of the pause, so this must have forgotten
             // all that can change in it. Beside a continuing thread, an interruption may be under way.
             let any = match self.ambient.threads.continuing {

@@ -4,7 +4,7 @@ use super::interference::Bound;
 use super::record::{Cause, Need, Part};
 use super::walk::defined_parts;
 use super::{ClaimOwner, Event, KnownClaim, Member, Scope, Slot, State, Unit, Walk};
-use crate::design::{ActionId, ClaimKind, Condition, Owner};
+use crate::design::{ActionId, AgentId, ClaimKind, Condition, Owner};
 use crate::logic::{Check, Term};
 use crate::source::Span;
 
@@ -121,10 +121,7 @@ impl Walk<'_> {
                 }
                 // The action is in a plan that was passed to the tree.
                 ClaimOwner::Tree(_) => is_agent || matches!(self.unit, Unit::Tree(_)),
-                _ => {
-                    let is_own = bound.scope.member == self.actor;
-                    is_agent && (is_own || !self.hints.proved_at_pauses.contains(&bound.id))
-                }
+                ClaimOwner::Environment | ClaimOwner::Agent(_) => self.holds_actions_to(&bound),
             };
             let step = Step {
                 cause: Cause::Action(action),
@@ -137,6 +134,12 @@ impl Walk<'_> {
         }
         kept.into_iter()
             .for_each(|fact| self.history.assume(after, fact));
+    }
+
+    /// Whether this walk answers for what its actions do to a claim that is no tree's.
+    pub(super) fn holds_actions_to(&self, bound: &Bound) -> bool {
+        let is_own = bound.scope.member == self.actor;
+        self.is_user() && (is_own || !self.hints.proved_at_pauses.contains(&bound.id))
     }
 
     /// Requires invariants to hold as an agent or a tree's use starts, and assumes them.
@@ -224,9 +227,10 @@ impl Walk<'_> {
         // What the world alone changes has been seen to.
         moved.retain(|&slot| {
             let writers = self.survey.writers(self.view.info(slot).var);
-            writers
-                .iter()
-                .any(|&agent| Member::of(agent) != self.actor || self.design[agent].id.is_some())
+            let is_other = |&agent: &AgentId| {
+                Member::of(agent) != self.actor || self.design[agent].id.is_some()
+            };
+            self.survey.is_library() || writers.iter().any(is_other)
         });
         let at_stake = self.claims_where(|bound, known| {
             is_own_job(self, bound, known)

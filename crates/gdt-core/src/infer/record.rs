@@ -54,6 +54,14 @@ pub enum Need {
     Defined,
     SomeParameters,
     SomeInitialState,
+    /// The rest are for a library's trees. Some state allows a use of this one.
+    SomeUse,
+    /// A wait that nobody is assumed to end is over at once.
+    NoWait,
+    /// A wait or a loop that is assumed to end can.
+    CanEnd,
+    /// No lock is needed under another in an order that may deadlock two users.
+    LockOrder,
 }
 
 /// What a part of a requirement is.

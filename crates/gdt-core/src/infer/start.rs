@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{ClaimId, ClaimOwner, Event, Member, Scope, Slot, State, Values, Walk};
-use crate::design::{AgentId, ClaimKind, TreeId, TreeParameter};
+use crate::design::{AgentId, ClaimKind, TreeId, TreeParameter, VarId};
 
 impl Walk<'_> {
     pub(super) fn agent(&mut self, agent: AgentId) {
@@ -23,9 +23,14 @@ impl Walk<'_> {
         self.behave(state);
     }
 
-    pub(super) fn any_use(&mut self, id: TreeId) {
+    /// Each of `aliases` is a parameter, and the variable of the environment that it stands for.
+    pub(super) fn any_use(&mut self, id: TreeId, aliases: &[(VarId, VarId)]) {
         let tree = &self.design[id];
-        let (mut state, scope) = self.any_state_of_tree(id);
+        let (mut state, mut scope) = self.any_state_of_tree(id);
+        for &(parameter, var) in aliases {
+            let slot = scope.slot(&self.view, var);
+            Arc::make_mut(&mut scope).aliases.push((parameter, slot));
+        }
         let claims = self.survey.claims_of(ClaimOwner::Tree(id)).iter();
         self.ambient.tree_claims = claims
             .map(|&claim| self.bind_claim(claim, scope.clone()))

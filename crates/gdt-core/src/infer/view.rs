@@ -87,7 +87,12 @@ impl View {
         let mut builder = Builder::new(survey);
         match unit {
             Unit::Agent(agent) => builder.add_agents(&[agent], false),
-            Unit::Tree(tree) => builder.add_tree(tree),
+            Unit::Tree(tree) => {
+                builder.add_tree(tree);
+                for &claim in survey.fragile.iter().filter(|_| survey.is_library()) {
+                    builder.add_claim(claim);
+                }
+            }
             Unit::Parameters => {}
             Unit::Environment => builder.add_environment(),
             Unit::Claim(claim) => builder.add_lemma(claim),
@@ -164,8 +169,12 @@ impl<'s> Builder<'s> {
         self.add_member(member);
         for parameter in &tree.parameters {
             if let TreeParameter::Variable(var) = parameter {
-                self.may_alias = true;
+                // A library's tree is walked with each variable of a claim that it may be given.
+                self.may_alias = !self.survey.is_library();
                 self.add_slot(*var, member);
+                for alias in self.survey.aliases_of(id, *var) {
+                    self.add_slot(alias, member);
+                }
             }
         }
         self.survey

@@ -76,7 +76,8 @@ impl<'s> Walk<'s> {
                 return walk;
             }
             Unit::Environment => walk.environment(),
-            Unit::Tree(tree) => walk.any_use(tree),
+            Unit::Tree(tree) if survey.is_library() => walk.library_tree(tree),
+            Unit::Tree(tree) => walk.any_use(tree, &[]),
             Unit::Agent(agent) => walk.agent(agent),
             Unit::Claim(_) => {}
         }

@@ -1,10 +1,22 @@
 //! What a proof takes for granted.
 
-use gdt_core::design::{AgentId, Claim, ClaimKind, Design, Helper, NodeKind, Owner, Type, Variant};
+use gdt_core::design::*;
+use gdt_core::infer::{ClaimKey, ClaimOwner, Fact, Mover};
 use gdt_core::logic::{Sort, sort_of};
 use gdt_core::print;
 use gdt_core::source::{FileId, Span};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Sentences for the reader, and the debts of the ledger that they pay.
+pub(super) struct Assumptions<'d> {
+    design: &'d Design,
+    pub sentences: Vec<String>,
+    pub facts: Vec<Fact>,
+    said: FxHashSet<String>,
+}
+
+/// Who may change the variable that each of a tree's parameters stands for.
+type Passed = Vec<(VarId, Owner)>;
 
 pub(super) fn place(design: &Design, span: Span) -> String {
     match (span.file, design.sources.line(span)) {
@@ -13,149 +25,319 @@ pub(super) fn place(design: &Design, span: Span) -> String {
     }
 }
 
-/// Those that concern every agent.
-pub(super) fn common(design: &Design) -> Vec<String> {
-    let mut all = vec![
-        "steps are atomic: from sensing to an action's outcome, nothing else changes what the step reads or writes".to_owned(),
-        "each action ends as its `post` or its `gpf` says, and changes nothing else".to_owned(),
-    ];
-    for param in &design.params {
-        let fixed = param.fixed.iter().map(|value| print::value(design, value));
-        all.extend(fixed.map(|value| {
-            format!(
-                "`{}` is {value}: the proof covers that value only",
-                param.name.text
-            )
-        }));
+impl<'d> Assumptions<'d> {
+    fn new(design: &'d Design) -> Self {
+        Self {
+            design,
+            sentences: Vec::new(),
+            facts: Vec::new(),
+            said: FxHashSet::default(),
+        }
     }
-    all.extend(
-        design
-            .claims
-            .iter()
-            .filter_map(|claim| kept_by_world(design, claim)),
-    );
-    let types = design.variables.iter().map(|variable| &variable.ty);
-    let types = types.chain(design.params.iter().map(|param| &param.ty));
-    let types = types.chain(design.consts.iter().map(|constant| &constant.ty));
-    let is_real = |ty: &Type| sort_of(ty) == Sort::Real;
-    if types
-        .chain(design.binders.iter().map(|binder| &binder.ty))
-        .any(is_real)
-    {
-        all.push("reals are exact in the proof, and run as floats in a controller".into());
+
+    /// Those that concern every agent.
+    pub fn common(design: &'d Design) -> Self {
+        let mut all = Self::new(design);
+        all.say("steps are atomic: from sensing to an action's outcome, nothing else changes what the step reads or writes", []);
+        all.say(
+            "each action ends as its `post` or its `gpf` says, and changes nothing else",
+            [],
+        );
+        all.parameters();
+        all.claims(ClaimOwner::Environment, &design.claims);
+        match design.agents.is_empty() {
+            true => all.library(),
+            false => all.shared_variables(),
+        }
+        all.numbers();
+        all
     }
-    all
-}
 
-fn kept_by_world(design: &Design, claim: &Claim) -> Option<String> {
-    let kind = match claim.kind {
-        ClaimKind::Init => return None,
-        ClaimKind::Invariant => "invariant",
-        ClaimKind::Stable => "stable",
-        ClaimKind::Rely => "rely",
-    };
-    let expr = &claim.condition.expr;
-    let binds_world = expr
-        .variables(design)
-        .iter()
-        .any(|&var| design[var].owner == Owner::World);
-    binds_world.then(|| {
-        format!(
-            "the world keeps `{kind} {}` ({})",
-            print::expr(design, expr),
-            place(design, claim.span)
-        )
-    })
-}
+    /// Those of one agent, and of the trees that it uses.
+    pub fn of_agent(design: &'d Design, id: AgentId) -> Self {
+        let (mut all, agent) = (Self::new(design), &design[id]);
+        all.claims(ClaimOwner::Agent(id), &agent.claims);
+        let relenting = agent.behaviours.iter().filter(|it| it.relents);
+        for trigger in relenting.flat_map(|it| &it.trigger) {
+            let text = print::expr(design, trigger);
+            let sentence = format!("`{text}` does not keep less urgent work waiting for ever");
+            all.say_at(sentence, trigger.span, []);
+        }
+        all.plans(
+            Some(id),
+            agent.behaviours.iter().map(|it| it.root).collect(),
+        );
+        all
+    }
 
-/// Those of one agent, and of the trees that it uses.
-pub(super) fn of_agent(design: &Design, agent: AgentId) -> Vec<String> {
-    let relies = design[agent]
-        .claims
-        .iter()
-        .filter(|claim| claim.kind == ClaimKind::Rely);
-    let mut all: Vec<String> = relies
-        .filter_map(|claim| kept_by_world(design, claim))
-        .collect();
-    let (mut pending, mut trees) = (
-        Vec::from_iter(
-            design[agent]
-                .behaviours
+    fn say(&mut self, sentence: impl Into<String>, facts: impl IntoIterator<Item = Fact>) {
+        let sentence = sentence.into();
+        self.facts.extend(facts);
+        if self.said.insert(sentence.clone()) {
+            self.sentences.push(sentence);
+        }
+    }
+
+    fn say_at(&mut self, sentence: String, span: Span, facts: impl IntoIterator<Item = Fact>) {
+        self.say(format!("{sentence} ({})", place(self.design, span)), facts);
+    }
+
+    fn parameters(&mut self) {
+        let design = self.design;
+        for param in &design.params {
+            if let Some(value) = &param.fixed {
+                let (name, value) = (&param.name.text, print::value(design, value));
+                self.say(
+                    format!("`{name}` is {value}: the proof covers that value only"),
+                    [],
+                );
+            }
+        }
+        for (position, clause) in design.assumptions.iter().enumerate() {
+            let sentence = format!(
+                "the parameters meet `assume {}`",
+                print::expr(design, clause)
+            );
+            self.say_at(sentence, clause.span, [Fact::Assume(position)]);
+        }
+    }
+
+    fn claims(&mut self, owner: ClaimOwner, claims: &[Claim]) {
+        for (position, claim) in claims.iter().enumerate() {
+            self.claim((owner, position), claim);
+        }
+    }
+
+    fn claim(&mut self, key: ClaimKey, claim: &Claim) {
+        let (design, expr) = (self.design, &claim.condition.expr);
+        let variables = expr.variables(design);
+        let any = |test: fn(&Variable) -> bool| variables.iter().any(|&var| test(&design[var]));
+        let is_common = key.0 == ClaimOwner::Environment;
+        let (keyword, selects_start, binds_world) = match claim.kind {
+            ClaimKind::Init => ("init", true, false),
+            ClaimKind::Invariant => (
+                "invariant",
+                is_common && any(|it| it.initial.is_none()),
+                is_common,
+            ),
+            ClaimKind::Stable => ("stable", false, is_common),
+            ClaimKind::Rely => ("rely", false, true),
+        };
+        let text = || format!("`{keyword} {}`", print::expr(design, expr));
+        if selects_start {
+            let sentence = format!("a run starts in a state that meets {}", text());
+            self.say_at(sentence, claim.span, [Fact::AtStart(key)]);
+        }
+        if binds_world && any(|it| it.owner == Owner::World) {
+            let sentence = format!("the world keeps {}", text());
+            self.say_at(sentence, claim.span, [Fact::Kept(key, Mover::World)]);
+        }
+        if design.agents.is_empty() && claim.kind != ClaimKind::Init {
+            let sentence = format!("outside these trees, the agents keep {}", text());
+            self.say_at(sentence, claim.span, [Fact::Kept(key, Mover::Users)]);
+        }
+    }
+
+    fn shared_variables(&mut self) {
+        let design = self.design;
+        let shared = Vec::from_iter(
+            design
+                .var_ids()
+                .filter(|&it| design[it].owner == Owner::Shared),
+        );
+        let what = match design.mailboxes.is_empty() {
+            true => "a `shared` variable",
+            false => "a `shared` variable or a mailbox",
+        };
+        if !shared.is_empty() {
+            let sentence = format!("nothing but these agents changes {what}");
+            self.say(sentence, shared.into_iter().map(Fact::Private));
+        }
+    }
+
+    fn numbers(&mut self) {
+        let design = self.design;
+        let declared = (design.variables.iter().map(|it| &it.ty))
+            .chain(design.params.iter().map(|it| &it.ty))
+            .chain(design.consts.iter().map(|it| &it.ty))
+            .chain(design.binders.iter().map(|it| &it.ty));
+        if declared.clone().any(is_integer) {
+            self.say("integers have no limit in the proof; a controller keeps them in 64 bits, and stops with a fault at one that does not fit", []);
+        }
+        if declared.clone().any(|ty| sort_of(ty) == Sort::Real) {
+            self.say(
+                "reals are exact in the proof, and run as floats in a controller",
+                [],
+            );
+        }
+    }
+
+    /// What the design that uses a file with no agents must see to. Its own proof does.
+    fn library(&mut self) {
+        let design = self.design;
+        if design.trees.is_empty() {
+            return;
+        }
+        let uses = design.tree_ids().map(Fact::Use);
+        self.say("a use of a tree is not interrupted, has no other thread beside it, and keeps the claims that its own design adds", uses);
+        for tree in &design.trees {
+            let name = &tree.name.text;
+            let invariants = tree
+                .claims
                 .iter()
-                .rev()
-                .map(|behaviour| behaviour.root),
-        ),
-        FxHashSet::default(),
-    );
-    for behaviour in design[agent]
-        .behaviours
-        .iter()
-        .filter(|behaviour| behaviour.relents)
-    {
-        let triggers = behaviour
-            .trigger
-            .iter()
-            .map(|trigger| (print::expr(design, trigger), place(design, trigger.span)));
-        all.extend(triggers.map(|(trigger, at)| {
-            format!("`{trigger}` does not keep less urgent work waiting for ever ({at})")
-        }));
+                .filter(|it| it.kind == ClaimKind::Invariant);
+            for needed in tree
+                .pre
+                .iter()
+                .chain(invariants.map(|it| &it.condition.expr))
+            {
+                let sentence = format!(
+                    "a use of `{name}` starts where `{}` holds",
+                    print::expr(design, needed)
+                );
+                self.say_at(sentence, needed.span, []);
+            }
+            if tree
+                .parameters
+                .iter()
+                .any(|it| matches!(it, TreeParameter::Plan(_)))
+            {
+                let sentence =
+                    format!("a plan passed to `{name}` ends, meets no fault and keeps the claims");
+                self.say_at(sentence, tree.name.span, []);
+            }
+        }
+        self.plans(None, design.trees.iter().map(|it| it.root).collect());
     }
-    while let Some(node) = pending.pop() {
-        let (kind, at) = (&design[node].kind, || place(design, design[node].span));
-        pending.extend(kind.children().into_iter().rev());
-        match kind {
-            NodeKind::Use(tree, _) if trees.insert(*tree) => pending.push(design[*tree].root),
+
+    fn plans(&mut self, agent: Option<AgentId>, roots: Vec<NodeId>) {
+        let (design, mut uses) = (self.design, FxHashSet::default());
+        let mut pending = Vec::from_iter(roots.into_iter().rev().map(|root| (root, Passed::new())));
+        while let Some((node, passed)) = pending.pop() {
+            let kind = &design[node].kind;
+            let owners = FxHashMap::from_iter(passed.iter().copied());
+            let owner = |var: VarId| owners.get(&var).copied().unwrap_or(design[var].owner);
+            pending.extend(
+                kind.children()
+                    .into_iter()
+                    .rev()
+                    .map(|it| (it, passed.clone())),
+            );
+            if let NodeKind::Use(tree, arguments) = kind {
+                let pairs = design[*tree].parameters.iter().zip(arguments);
+                let inner = Passed::from_iter(pairs.filter_map(|pair| match pair {
+                    (&TreeParameter::Variable(formal), &Argument::Variable(var)) => {
+                        match owner(var) {
+                            Owner::Agent(_) | Owner::Goal(_) | Owner::OwnParameter(_) => {
+                                Some((formal, Owner::OwnParameter(*tree)))
+                            }
+                            Owner::EnvParameter(_) => None,
+                            other => Some((formal, other)),
+                        }
+                    }
+                    _ => None,
+                }));
+                if uses.insert((*tree, inner.clone())) {
+                    pending.push((design[*tree].root, inner));
+                }
+            }
+            self.plan(agent, node, &owner);
+        }
+    }
+
+    fn plan(&mut self, agent: Option<AgentId>, node: NodeId, owner: &dyn Fn(VarId) -> Owner) {
+        let (design, ends) = (self.design, Fact::Ends(agent, node));
+        let span = design[node].span;
+        match &design[node].kind {
             NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => {
-                all.push(format!("the loop with `decreases *` ends ({})", at()));
+                self.say_at("the loop with `decreases *` ends".into(), span, [ends]);
             }
             NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => {
-                let ends = [&wait.condition].into_iter().chain(&wait.unless);
-                let ends: Vec<String> = ends
-                    .map(|end| format!("`{}`", print::expr(design, end)))
-                    .collect();
-                all.push(format!(
-                    "the world makes {} true ({})",
-                    ends.join(" or "),
-                    at()
-                ));
+                let conditions = Vec::from_iter([&wait.condition].into_iter().chain(&wait.unless));
+                self.say_at(brought_about(design, &conditions, owner), span, [ends]);
+            }
+            NodeKind::Await(_) => {
+                let sentence = "an agent that can step does step, so the wait can end";
+                self.say_at(sentence.into(), span, []);
             }
             NodeKind::Goal(goal) if goal.interruption.is_marked() => {
                 let (name, marks) = (&goal.name.text, &goal.interruption);
-                all.push(format!(
-                    "the host interrupts goal `{name}` only finitely often, and lets it go on ({})",
-                    at()
-                ));
-                let from_world = marks.resume_when.iter().filter(|_| marks.resumed_by_world);
-                all.extend(from_world.map(|condition| {
-                    format!(
-                        "goal `{name}` does not stay suspended: the world makes `{}` true, and more urgent work lets up ({})",
-                        print::expr(design, condition),
-                        place(design, condition.span)
-                    )
-                }));
-            }
-            NodeKind::Await(_) => {
-                all.push(format!(
-                    "an agent that can step does step, so the wait can end ({})",
-                    at()
-                ));
+                let sentence = format!(
+                    "the host interrupts goal `{name}` only finitely often, and lets it go on"
+                );
+                self.say_at(sentence, span, []);
+                if let Some(condition) = marks
+                    .resume_when
+                    .as_ref()
+                    .filter(|_| marks.resumed_by_world)
+                {
+                    let comes = brought_about(design, &[condition], owner);
+                    let sentence = format!(
+                        "goal `{name}` does not stay suspended: {comes}, and more urgent work lets up"
+                    );
+                    self.say_at(sentence, condition.span, []);
+                }
             }
             NodeKind::Group(group) => {
-                let of_world = group
-                    .locks
-                    .iter()
-                    .map(|&var| &design[var])
-                    .filter(|locked| matches!(locked.owner, Owner::World | Owner::EnvParameter(_)));
-                all.extend(of_world.map(|locked| {
-                    format!(
-                        "the world leaves `{}` alone while `sync` locks it ({})",
-                        locked.name.text,
-                        at()
-                    )
-                }));
+                for &var in &group.locks {
+                    if matches!(owner(var), Owner::World | Owner::EnvParameter(_)) {
+                        let name = &design[var].name.text;
+                        let sentence =
+                            format!("the world leaves `{name}` alone while `sync` locks it");
+                        self.say_at(sentence, span, [Fact::Locked(node)]);
+                    }
+                }
+                if agent.is_none() && !group.locks.is_empty() {
+                    self.say("outside these trees, no agent that holds a lock needs one that a tree holds", []);
+                }
             }
             _ => {}
         }
+        if agent.is_none()
+            && matches!(
+                &design[node].kind,
+                NodeKind::Iter(Iter {
+                    variant: Variant::Assumed,
+                    ..
+                }) | NodeKind::Await(Await {
+                    helper: Helper::World,
+                    ..
+                })
+            )
+        {
+            self.say("what is left to fairness can come about from every state: this is only assumed here, and a design that uses the trees checks it", []);
+        }
     }
-    all
+}
+
+/// That one of the conditions comes true, and who can see to it.
+fn brought_about(design: &Design, conditions: &[&Expr], owner: &dyn Fn(VarId) -> Owner) -> String {
+    let each = conditions
+        .iter()
+        .map(|it| format!("`{}`", print::expr(design, it)));
+    let what = Vec::from_iter(each).join(" or ");
+    let owners = Vec::from_iter(
+        conditions
+            .iter()
+            .flat_map(|it| it.variables(design))
+            .map(owner),
+    );
+    let any = |wanted| {
+        owners
+            .iter()
+            .any(|&it| it == wanted || matches!(it, Owner::EnvParameter(_)))
+    };
+    match (any(Owner::World), any(Owner::Shared)) {
+        (true, false) => format!("the world makes {what} true"),
+        (true, true) => format!("the world or the agents make {what} true"),
+        (false, _) => format!("the agents make {what} true"),
+    }
+}
+
+fn is_integer(ty: &Type) -> bool {
+    match ty {
+        Type::Int { .. } => true,
+        Type::Array(array) => is_integer(&array.cell),
+        Type::Bool | Type::Real | Type::Enum(_) => false,
+    }
 }

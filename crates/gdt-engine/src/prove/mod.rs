@@ -5,6 +5,7 @@ mod discharge;
 mod exhaust;
 mod fairness;
 mod induct;
+mod ledger;
 mod listing;
 mod methods;
 mod parts;

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use gdt_automata::run::Judged;
-use gdt_core::design::{Design, NodeId, NodeKind};
+use gdt_core::design::{Design, NodeId, NodeKind, TreeId};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
-use gdt_core::infer::Unit;
+use gdt_core::infer::{Ledger, Unit};
 use gdt_core::logic::{Lowering, Term};
 use gdt_core::source::Span;
 use gdt_po::{Counterexample, Findings, Obligation, Obligations, Sequent};
 use gdt_smt::{Effort, Found};
 use serde::Serialize;
 
+use super::assumptions::Assumptions;
 use super::discharge::{Outcome, Status};
+pub use super::ledger::UncheckedTree;
 use super::stages::Settled;
-use super::{Discharged, Discharger, Method, Request, Verdict, assumptions, warnings};
+use super::{Discharged, Discharger, Method, Request, Verdict, ledger, warnings};
 use crate::witness::Witness;
 
 #[derive(Clone, Debug, Serialize)]
@@ -29,6 +31,7 @@ pub struct Report {
     pub methods: Vec<MethodReport>,
     pub goals: Vec<GoalReport>,
     pub agents: Vec<AgentReport>,
+    pub unchecked_trees: Vec<UncheckedTree>,
     /// All of them: those of every agent, then each agent's own.
     pub assumptions: Vec<String>,
     /// How many of those are of every agent.
@@ -148,6 +151,8 @@ pub struct GoalReport {
     pub name: String,
     /// Shown never to fail, in any run up to its first fault.
     pub ns: bool,
+    /// The proof covers it. It does not if no agent runs the tree or the plan that it is in.
+    pub checked: bool,
     pub line: usize,
     #[serde(skip)]
     pub node: NodeId,
@@ -181,6 +186,9 @@ pub(crate) struct Section {
     findings: Vec<(Unit, Findings)>,
     found: Vec<FoundFact>,
     warnings: Vec<Diagnostic>,
+    ledger: Ledger,
+    /// The tree that it proves for every use, if it is one's.
+    tree: Option<TreeId>,
 }
 
 pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section {
@@ -189,6 +197,10 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
     for walk in attempt {
         let all = &walk.obligations;
         let mut spare = None;
+        section.ledger.absorb(all.ledger(walk.is_joint));
+        if let Unit::Tree(tree) = all.walk.unit {
+            section.tree = Some(tree);
+        }
         for (obligation, outcome) in walk.each() {
             let (status, open) = match &outcome.status {
                 Status::Proved => (Verdict::Proved, None),
@@ -326,7 +338,7 @@ fn small_model<'s>(
 impl Report {
     pub(crate) fn new(
         design: &Design,
-        sections: Vec<Section>,
+        mut sections: Vec<Section>,
         settled: Settled,
         request: &Request,
         discharger: Discharger,
@@ -337,8 +349,25 @@ impl Report {
             .iter()
             .map(|part| warnings::not_lasting(part.span))
             .collect();
+        let common = Assumptions::common(design);
+        let own = Vec::from_iter(
+            design
+                .agent_ids()
+                .map(|it| Assumptions::of_agent(design, it)),
+        );
+        let mut ledger = Ledger::default();
+        ledger.pay(
+            own.iter()
+                .chain([&common])
+                .flat_map(|it| it.facts.iter().copied()),
+        );
+        for section in sections.iter_mut().filter(|it| it.tree.is_none()) {
+            ledger.absorb(std::mem::take(&mut section.ledger));
+        }
+        sections.retain(|it| it.tree.is_none_or(|tree| ledger::is_checked(&ledger, tree)));
         let mut has_hits = false;
         for section in sections {
+            ledger.absorb(section.ledger);
             has_hits |= section
                 .obligations
                 .iter()
@@ -356,22 +385,23 @@ impl Report {
         obligations
             .iter_mut()
             .for_each(|obligation| obligation.cached &= has_hits);
+        obligations.extend(ledger::gaps(design, &ledger));
         let verdict = obligations
             .iter()
             .map(|obligation| obligation.status)
             .max()
             .unwrap_or(Verdict::Proved);
 
-        let mut assumptions = assumptions::common(design);
+        let mut assumptions = common.sentences;
         let common_assumptions = assumptions.len();
         let roots: BTreeMap<Unit, bool> = findings
             .iter()
             .map(|(unit, found)| (*unit, found.root_never_fails))
             .collect();
-        let agents = design.agent_ids().map(|agent| AgentReport {
+        let agents = design.agent_ids().zip(own).map(|(agent, own)| AgentReport {
             name: design[agent].name.text.clone(),
             ns: roots[&Unit::Agent(agent)],
-            assumptions: assumptions::of_agent(design, agent),
+            assumptions: own.sentences,
         });
         let agents: Vec<AgentReport> = agents.collect();
         let mut seen = rustc_hash::FxHashSet::default();
@@ -402,11 +432,12 @@ impl Report {
         warnings.dedup();
         let mut report = Self {
             verdict,
+            goals: goals(design, &findings, &obligations),
+            unchecked_trees: ledger::unchecked_trees(design, &ledger),
             obligations,
             properties: Vec::new(),
             properties_left_out: Vec::new(),
             methods: Vec::new(),
-            goals: goals(design, &findings),
             agents,
             assumptions,
             common_assumptions,
@@ -470,7 +501,12 @@ fn tally(verdicts: &[Verdict], one: &str, many: &str) -> String {
     }
 }
 
-fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
+fn goals(
+    design: &Design,
+    findings: &[(Unit, Findings)],
+    obligations: &[ObligationReport],
+) -> Vec<GoalReport> {
+    let checked = rustc_hash::FxHashSet::from_iter(obligations.iter().flat_map(|it| &it.goals));
     let mut never_fails: BTreeMap<NodeId, bool> = BTreeMap::new();
     for (&node, &never) in findings
         .iter()
@@ -502,11 +538,15 @@ fn goals(design: &Design, findings: &[(Unit, Findings)]) -> Vec<GoalReport> {
                     tree: tree.map(|name| name.text.clone()),
                     name: goal.name.text.clone(),
                     ns: never_fails.get(&node) == Some(&true),
+                    checked: checked.contains(&node),
                     line: design.sources.line(design[node].span),
                     node,
                 });
             }
         }
     }
+    // A tree is declared again for each thread that uses it, and the first may have no use.
+    let places = rustc_hash::FxHashSet::from_iter(checked.iter().map(|&&it| design[it].span));
+    goals.retain(|goal| goal.checked || !places.contains(&design[goal.node].span));
     goals
 }

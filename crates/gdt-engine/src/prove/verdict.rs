@@ -167,7 +167,7 @@ impl Report {
         }
         let is_shown = |node| never_fails.get(&node) == Some(&true);
         for goal in &mut self.goals {
-            goal.ns |= is_shown(goal.node);
+            goal.ns |= goal.checked && is_shown(goal.node);
         }
         for (report, agent) in self.agents.iter_mut().zip(&design.agents) {
             report.ns |= agent.behaviours.iter().all(|it| is_shown(it.root));

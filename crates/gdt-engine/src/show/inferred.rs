@@ -72,6 +72,9 @@ pub struct InferredGoal {
     pub gpf: String,
     /// Shown never to fail.
     pub ns: bool,
+    /// No agent runs it, so nothing is known of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
 }
 
 impl Inferred {

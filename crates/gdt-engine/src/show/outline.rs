@@ -29,6 +29,8 @@ struct Outliner<'a> {
     frames: &'a Frames,
     known: &'a BTreeMap<NodeId, Vec<Known>>,
     never_fail: FxHashSet<NodeId>,
+    /// `None` if there is no proof at all.
+    checked: Option<FxHashSet<NodeId>>,
     found_at: FxHashMap<NodeId, Vec<(&'a str, &'a str)>>,
     found_for: FxHashMap<&'a str, Vec<String>>,
 }
@@ -49,6 +51,13 @@ pub(super) fn of(
         frames,
         known,
         never_fail: never_fail.map(|goal| goal.node).collect(),
+        checked: report.map(|it| {
+            it.goals
+                .iter()
+                .filter(|it| it.checked)
+                .map(|it| it.node)
+                .collect()
+        }),
         found_at: FxHashMap::default(),
         found_for: FxHashMap::default(),
     };
@@ -247,7 +256,9 @@ impl Outliner<'_> {
             .plans
             .iter()
             .filter_map(|&at| Some(format!("plan {}", self.words.plan(tree?, at))));
-        let known = self.known.get(&id).map_or(&[][..], Vec::as_slice);
+        let unchecked = self.checked.as_ref().is_some_and(|it| !it.contains(&id));
+        let known = self.known.get(&id).filter(|_| !unchecked);
+        let known = known.map_or(&[][..], Vec::as_slice);
         let gpf = match self.never_fail.contains(&id) {
             true => truth(false),
             false => self.some_of(known.iter().map(|it| &it.gpf)),
@@ -262,6 +273,7 @@ impl Outliner<'_> {
                 .words
                 .expr(&self.some_of(known.iter().map(|it| &it.context))),
             ns: gpf == "false",
+            unchecked,
             gpf,
         }
     }
