@@ -157,6 +157,10 @@ codes! {
         "No formula or plan names the variable. Use it, remove it, or start its name with `_`.";
     NOT_CHANGED = "W0003", "a primed variable is not in `changes`",
         "With `changes`, only the listed variables change, so the prime on another one reads its old value.";
+    FORGOTTEN_PRIME = "W0005", "a change seems to lack its prime",
+        "In a `post` or a `gpf`, `x == x - 1` compares the value before the action with itself, so that outcome cannot happen. Write `x' == x - 1`.";
+    NEVER_SUCCEEDS = "W0606", "an action can never succeed",
+        "Wherever the action starts, no outcome satisfies its `post`, so it always fails. Often a variable lacks its prime. An action that is meant to fail has `post false`.";
     DAMAGED_COMMENT = "W0004", "a comment is not valid UTF-8",
         "The design is unaffected, but the comment is shown with replacement characters. Save the file as UTF-8.";
 

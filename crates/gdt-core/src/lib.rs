@@ -19,4 +19,5 @@ pub mod syntax;
 pub mod traffic;
 pub mod value;
 
+pub use check::forgotten_primes;
 pub use check::is_total;

@@ -13,6 +13,8 @@ use crate::{Obligations, Sequent, Weakness, weakness};
 
 const MOST_INSTANTS: usize = 7;
 const MOST_ROWS: usize = 16;
+/// A table grows for the variables that the false text names.
+const MOST_CULPRITS: usize = 64;
 const MOST_CELLS: usize = 64;
 const MOST_FALSE_PARTS: usize = 3;
 
@@ -267,14 +269,18 @@ impl<'a> Reader<'a, '_> {
             .iter()
             .flat_map(|part| terms.symbols(part.holds))
             .collect();
+        // A value that is known exactly leaves no symbol in a part, so its text must tell.
+        let named = crate::mentions::named_by(self.walk, failing);
         let now = &sequent.state.values;
         let mut ranked = Vec::new();
         for slot in self.walk.view.slots() {
             let info = self.walk.view.info(slot);
-            let is_at_fault = terms
-                .symbols(now.get(slot))
-                .iter()
-                .any(|symbol| at_fault.contains(symbol));
+            let is_named = named.contains(&info.var);
+            let is_at_fault = is_named
+                || terms
+                    .symbols(now.get(slot))
+                    .iter()
+                    .any(|symbol| at_fault.contains(symbol));
             let changes = path
                 .iter()
                 .any(|(_, values)| values.get(slot) != now.get(slot));
@@ -282,11 +288,12 @@ impl<'a> Reader<'a, '_> {
             let is_set = changes || now.get(slot) != Values::UNSET || !is_local;
             if is_set && (is_at_fault || info.holder.is_none_or(|holder| holder == sequent.member))
             {
-                ranked.push((!is_at_fault, !changes, info.var, slot));
+                ranked.push((!is_named, !is_at_fault, !changes, info.var, slot));
             }
         }
         ranked.sort_unstable();
-        ranked.truncate(MOST_ROWS);
+        let culprits = ranked.partition_point(|it| !it.0);
+        ranked.truncate(culprits.clamp(MOST_ROWS, MOST_CULPRITS));
         ranked.sort_unstable_by_key(|&(.., var, slot)| (var, slot));
         ranked.into_iter().map(|(.., slot)| slot).collect()
     }

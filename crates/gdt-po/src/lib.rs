@@ -8,6 +8,7 @@ mod counterexample;
 mod cycles;
 mod deadlock;
 mod entailment;
+mod mentions;
 mod naming;
 mod obligation;
 mod probe;

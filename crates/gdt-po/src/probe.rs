@@ -1,6 +1,6 @@
 //! Questions that are no obligations: which goals never fail, and what is never reached.
 
-use gdt_core::design::{Helper, NodeId, NodeKind};
+use gdt_core::design::{Action, ActionId, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Time};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Overlap, State, Unit, Walk};
 use gdt_core::logic::Term;
@@ -19,6 +19,8 @@ pub struct Findings {
     pub unreachable: Vec<NodeId>,
     /// Waits that are left to the world, which cannot end them.
     pub endless_waits: Vec<NodeId>,
+    /// For each action that may fail and that some `do` reaches, whether it is shown never to succeed.
+    pub never_succeeds: FxHashMap<ActionId, bool>,
 }
 
 /// For a walk that is still growing: whether a state, with one more fact, is shown never to occur.
@@ -104,11 +106,33 @@ impl Obligations<'_> {
             }
             findings.root_never_fails &= never || !is_root;
         }
+        findings.never_succeeds = self.never_succeeds(refute);
         if proved {
             findings.unreachable = self.unreachable(refute);
             findings.endless_waits = self.endless_waits(refute);
         }
         findings
+    }
+
+    fn never_succeeds(&self, refute: Refute) -> FxHashMap<ActionId, bool> {
+        let (design, mut found) = (self.walk.design, FxHashMap::default());
+        for visit in &self.walk.records.visits {
+            let NodeKind::Do(id, _) = design[visit.node].kind else {
+                continue;
+            };
+            if found.get(&id) == Some(&false) || !is_meant_to_go_both_ways(design, &design[id]) {
+                continue;
+            }
+            // A `post` that tests nothing can only contradict itself, and that needs no solver.
+            let conjuncts = design[id].success.formula.conjuncts();
+            let tests = conjuncts.iter().any(|it| !has_prime(design, it));
+            let never = visit.success.dead
+                || tests && self.is_impossible(&visit.success, Term::TRUE, refute);
+            if !never || !self.is_impossible(&visit.failure, Term::TRUE, refute) {
+                found.insert(id, never);
+            }
+        }
+        found
     }
 
     fn unreachable(&self, refute: Refute) -> Vec<NodeId> {
@@ -181,4 +205,25 @@ impl Obligations<'_> {
         }
         endless
     }
+}
+
+/// A plain slip in its `post` has a warning of its own.
+fn is_meant_to_go_both_ways(design: &Design, action: &Action) -> bool {
+    let post = &action.success.formula;
+    action.failure.is_some()
+        && !action.is_assignment
+        && action.sends.is_none()
+        && !post
+            .conjuncts()
+            .iter()
+            .any(|it| matches!(it.kind, ExprKind::Bool(false)))
+        && gdt_core::forgotten_primes(design, post).is_empty()
+}
+
+fn has_prime(design: &Design, expr: &Expr) -> bool {
+    let mut found = false;
+    expr.walk(design, &mut |it| {
+        found |= matches!(it.kind, ExprKind::Var(_, Time::Primed))
+    });
+    found
 }

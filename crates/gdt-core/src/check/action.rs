@@ -6,7 +6,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declare::{flatten, variables_of};
 use super::formula::{Facts, clauses};
-use super::rewrite::Rewrite;
 use super::scope::{enter, name_of};
 use super::shape::Shape;
 use super::types::Bounds;
@@ -84,6 +83,9 @@ impl<'a> Checker<'a> {
             self.check_post(post, listed.as_deref());
         }
         let gpf = self.effect(items, Clause::Gpf, false);
+        if let Some(gpf) = &gpf {
+            self.warn_of_forgotten_primes(gpf, "fail");
+        }
         let fails = clauses(items, Clause::FailsWhen).next();
         let fails = fails.and_then(|test| self.guard(test, "`fails when`"));
 
@@ -205,16 +207,30 @@ impl<'a> Checker<'a> {
     fn check_post(&mut self, post: &Expr, listed: Option<&[VarId]>) {
         let literal = |part: &&Expr| matches!(part.kind, ExprKind::Bool(_));
         if !Facts::of(&self.design, post).primes_variable && !post.conjuncts().iter().all(literal) {
-            let primed = self.rewrite(post, &mut Rewrite::priming());
-            let example = print::expr(&self.design, &primed);
+            let has_update = !forgotten_primes(&self.design, post).is_empty();
+            let example = Vec::from_iter(post.conjuncts().into_iter().map(|it| match it.kind {
+                // Beside an update, an inequality is more likely a condition on it.
+                ExprKind::Binary(op, ..)
+                    if has_update && !matches!(op, BinaryOp::Eq | BinaryOp::Iff) =>
+                {
+                    it.clone()
+                }
+                _ => with_prime(it).unwrap_or(it.clone()),
+            }));
+            let example =
+                build::all(&example).filter(|it| Facts::of(&self.design, it).primes_variable);
+            let example = example.map(|it| format!(", as in `{}`", print::expr(&self.design, &it)));
+            let example = example.unwrap_or_default();
             self.report(
                 Diagnostic::error(codes::POST_PRIMES_NOTHING, "this `post` primes nothing")
                     .label(post.span, "this is only about the state before the action")
                     .note("an unprimed variable is its value before the action, and a primed one its value after")
                     .help(format!(
-                        "prime what the action changes, as in `{example}`; a requirement is a `pre`, and no effect is `post true`"
+                        "prime what the action changes{example}; a requirement is a `pre`, and no effect is `post true`"
                     )),
             );
+        } else {
+            self.warn_of_forgotten_primes(post, "succeed");
         }
         let Some(listed) = listed else { return };
         let listed: FxHashSet<_> = listed.iter().collect();
@@ -228,6 +244,23 @@ impl<'a> Checker<'a> {
                 Diagnostic::warning(codes::NOT_CHANGED, message)
                     .label(place, "it keeps its value")
                     .help("add it to `changes`, or remove the prime"),
+            );
+        }
+    }
+
+    fn warn_of_forgotten_primes(&mut self, formula: &Expr, verb: &str) {
+        for (conjunct, mended) in forgotten_primes(&self.design, formula) {
+            let mended = print::expr(&self.design, &mended);
+            self.report(
+                Diagnostic::warning(
+                    codes::FORGOTTEN_PRIME,
+                    "this looks like a change, but has no prime",
+                )
+                .label(conjunct.span, "both sides are the state before the action")
+                .note(format!(
+                    "the action can {verb} only where this is already true"
+                ))
+                .help(format!("to change the variable, write `{mended}`")),
             );
         }
     }
@@ -255,6 +288,52 @@ impl<'a> Checker<'a> {
             keeps_types,
         }
     }
+}
+
+/// A variable or a cell, with a prime on the variable's name.
+fn primed_target(target: &Expr) -> Option<Expr> {
+    let kind = match &target.kind {
+        ExprKind::Var(var, _) => ExprKind::Var(*var, Time::Primed),
+        ExprKind::Index(array, at) => ExprKind::Index(primed_target(array)?, at.clone()),
+        _ => return None,
+    };
+    Some(Expr::new(kind, target.ty.clone(), target.span))
+}
+
+/// A test with no prime, as the change that it most likely means: one variable gets a prime.
+fn with_prime(test: &Expr) -> Option<Expr> {
+    let kind = match &test.kind {
+        ExprKind::Unary(UnaryOp::Not, operand) => {
+            ExprKind::Unary(UnaryOp::Not, with_prime(operand)?)
+        }
+        ExprKind::Binary(op, left, right) => match (primed_target(left), primed_target(right)) {
+            _ if matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Implies) => return None,
+            (Some(left), _) => ExprKind::Binary(*op, left, right.clone()),
+            (None, right) => ExprKind::Binary(*op, left.clone(), right?),
+        },
+        _ => return primed_target(test),
+    };
+    Some(Expr::new(kind, Type::Bool, test.span))
+}
+
+/// The conjuncts of an outcome that read like `x == x + 1`, each with what was likely meant.
+pub fn forgotten_primes<'e>(design: &Design, formula: &'e Expr) -> Vec<(&'e Expr, Expr)> {
+    let is_update = |target: &Expr, value: &Expr| {
+        let mut recurs = false;
+        value.walk(design, &mut |part| recurs |= part.same(target));
+        recurs && !value.same(target) && primed_target(target).is_some()
+    };
+    let slips = formula
+        .conjuncts()
+        .into_iter()
+        .filter(|conjunct| match &conjunct.kind {
+            ExprKind::Binary(BinaryOp::Eq | BinaryOp::Iff, left, right) => {
+                (is_update(left, right) || is_update(right, left))
+                    && Facts::of(design, conjunct).prime.is_none()
+            }
+            _ => false,
+        });
+    slips.filter_map(|it| Some((it, with_prime(it)?))).collect()
 }
 
 fn wide_prime(prime: Span, clause: Clause) -> Diagnostic {

@@ -45,6 +45,7 @@ use crate::names::Recorder;
 use crate::source::{FileId, Sources, Span};
 use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::traffic::Traffic;
+pub use action::forgotten_primes;
 use scope::{Entry, GLOBAL, Scope, ScopeId};
 use shape::Shape;
 pub use total::is_total;

@@ -413,6 +413,7 @@ impl Report {
                 .cloned(),
         );
 
+        warnings.extend(warnings::never_succeeding(design, &findings));
         // A fault elsewhere can make a node look unreachable.
         for (_, findings) in findings.iter().filter(|_| verdict == Verdict::Proved) {
             warnings.extend(

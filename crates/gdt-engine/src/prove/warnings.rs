@@ -1,9 +1,13 @@
 //! What is no fault, but is unlikely to be meant.
 
+use std::collections::BTreeMap;
+
 use gdt_core::codes;
+use gdt_core::design::{ActionId, Design};
 use gdt_core::diagnostic::Diagnostic;
-use gdt_core::source::Span;
-use gdt_po::Obligations;
+use gdt_core::infer::Unit;
+use gdt_core::source::{FileId, Span};
+use gdt_po::{Findings, Obligations};
 use gdt_smt::{Effort, Found};
 
 use super::Discharger;
@@ -24,6 +28,29 @@ pub(super) fn endless_wait(span: Span) -> Diagnostic {
             "`from world` assumes that it ends, so the proof says nothing of a run that waits here",
         )
         .help("the world changes only `var`s of the environment that nobody has locked")
+}
+
+/// For each action that no walk shows to succeed.
+pub(super) fn never_succeeding(design: &Design, findings: &[(Unit, Findings)]) -> Vec<Diagnostic> {
+    // A tree's actions are declared again with it.
+    let mut never: BTreeMap<Span, (ActionId, bool)> = BTreeMap::new();
+    let of_users = findings
+        .iter()
+        .filter(|it| matches!(it.0, Unit::Agent(_)) || design.agents.is_empty());
+    for (&id, &is_shown) in of_users.flat_map(|it| &it.1.never_succeeds) {
+        never.entry(design[id].name.span).or_insert((id, true)).1 &= is_shown;
+    }
+    let own = never
+        .into_iter()
+        .filter(|(span, it)| it.1 && span.file == FileId(0));
+    let each = own.map(|(_, (id, _))| {
+        let message = format!("`{}` can never succeed", design[id].name.text);
+        Diagnostic::warning(codes::NEVER_SUCCEEDS, message)
+            .label(design[id].success.formula.span, "this is false wherever the action starts")
+            .note("an unprimed variable is its value before the action, and a primed one its value after")
+            .help("prime what the action changes, or write `post false` if it is meant to fail")
+    });
+    each.collect()
 }
 
 pub(super) fn unreachable(span: Span) -> Diagnostic {

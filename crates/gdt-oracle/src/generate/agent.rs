@@ -93,7 +93,7 @@ impl Writer<'_> {
         }
     }
 
-    fn environment(&mut self, handshakes: &[Handshake]) -> String {
+    pub fn environment(&mut self, handshakes: &[Handshake]) -> String {
         let mut text = String::new();
         if self.chance(self.mix.world) {
             text += &self.variable("var", Role::Environment, false);

@@ -194,7 +194,10 @@ impl Writer<'_> {
                 let when = format!("resume when {}", plain(&writer.condition()));
                 resume = offer([when.clone(), format!("{when} from world")]) + "\n";
             }
-            let mut plan = writer.at(Place::MarkedGoal, |writer| writer.node(depth));
+            let mut plan = writer.at(Place::MarkedGoal, |writer| match writer.mix.continuing {
+                percent @ 1.. if writer.chance(percent) => writer.continuing_tree(),
+                _ => writer.node(depth),
+            });
             plan += &match sent {
                 Some(letter) if writer.chance(40) => writer.send(letter),
                 _ => writer.at(Place::MarkedGoal, |writer| writer.node(0)),
@@ -259,6 +262,13 @@ impl Writer<'_> {
         };
         self.scope.is_in_par = was_in_par;
         format!("par {{\n{first}{second}}}\n")
+    }
+
+    fn continuing_tree(&mut self) -> String {
+        let was_in_par = std::mem::replace(&mut self.scope.is_in_par, true);
+        let (first, second) = (self.node(0), self.goal(|writer| writer.use_new_tree(1)));
+        self.scope.is_in_par = was_in_par;
+        format!("par {{\n{first}continuing {second}}}\n")
     }
 
     pub fn at(&mut self, place: Place, write: impl FnOnce(&mut Self) -> String) -> String {

@@ -13,6 +13,8 @@ pub struct Mix {
     pub(super) families: u32,
     /// Agents have several behaviours, marked goals and messages.
     pub(super) field: bool,
+    /// That a marked goal has a continuing thread inside a tree with claims.
+    pub(super) continuing: u32,
     /// That an agent waits for another's goal.
     pub(super) handshakes: u32,
     /// That an annotation is any true formula, and not one that the steps nearby bring about.
@@ -36,6 +38,7 @@ pub const SINGLE: Mix = Mix {
     everyday: 0,
     families: 0,
     field: false,
+    continuing: 0,
     handshakes: 0,
     far_facts: 25,
     caution: 0,
@@ -86,6 +89,28 @@ pub const FIELD: Mix = Mix {
     ..SINGLE
 };
 
+/// A tree's claims must hold in a thread that goes on while its goal is interrupted.
+pub const CONTINUING: Mix = Mix {
+    name: "continuing",
+    agents: (1, 1),
+    depth: 1,
+    trees: 0,
+    continuing: 100,
+    ..FIELD
+};
+
+/// Files with no agents, for [`Mix::library`].
+pub const LIBRARY: Mix = Mix {
+    name: "library",
+    depth: 1,
+    world: 30,
+    locks: 40,
+    trees: 15,
+    everyday: 25,
+    caution: 30,
+    ..SINGLE
+};
+
 /// Designs with few annotations, for measuring what the prover can guess.
 pub const SPARSE: Mix = Mix {
     name: "sparse",
@@ -97,6 +122,7 @@ pub const SPARSE: Mix = Mix {
     everyday: 8,
     families: 0,
     field: false,
+    continuing: 0,
     handshakes: 25,
     far_facts: 25,
     caution: 0,
@@ -115,6 +141,13 @@ pub const ANNOTATED: Mix = Mix {
     ..SPARSE
 };
 
-pub const MIXES: [&Mix; 7] = [
-    &SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &SPARSE, &ANNOTATED,
+pub const MIXES: [&Mix; 8] = [
+    &SINGLE,
+    &EVERYDAY,
+    &TEAM,
+    &HANDSHAKE,
+    &FIELD,
+    &CONTINUING,
+    &SPARSE,
+    &ANNOTATED,
 ];

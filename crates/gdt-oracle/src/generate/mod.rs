@@ -12,6 +12,7 @@ mod everyday;
 mod field;
 mod formula;
 mod handshake;
+mod library;
 mod loops;
 mod mix;
 mod mutate;
@@ -28,6 +29,7 @@ use gdt_core::fault::FaultKind::{self, Deadlock, Starvation};
 
 use crate::interpreter::{Findings, Search};
 use draft::Draft;
+pub use library::{Company, Library};
 pub use mix::*;
 pub use mutate::mutate;
 pub use property::properties;

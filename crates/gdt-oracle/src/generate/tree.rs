@@ -21,17 +21,19 @@ impl Writer<'_> {
         let reused = known
             .filter(|_| self.chance(70))
             .and_then(|tree| self.use_of(&tree));
-        reused.unwrap_or_else(|| {
-            let tree = self.new_tree(depth);
-            let uses: Vec<String> = (0..self.rng.u8(1..=2))
-                .filter_map(|_| self.use_of(&tree))
-                .collect();
-            match uses.len() {
-                0 => self.leaf(),
-                1 => uses.concat(),
-                _ => format!("seq_and {{\n{}}}\n", uses.concat()),
-            }
-        })
+        reused.unwrap_or_else(|| self.use_new_tree(depth))
+    }
+
+    pub fn use_new_tree(&mut self, depth: usize) -> String {
+        let tree = self.new_tree(depth, false);
+        let uses: Vec<String> = (0..self.rng.u8(1..=2))
+            .filter_map(|_| self.use_of(&tree))
+            .collect();
+        match uses.len() {
+            0 => self.leaf(),
+            1 => uses.concat(),
+            _ => format!("seq_and {{\n{}}}\n", uses.concat()),
+        }
     }
 
     /// None if no variables in scope fit its parameters.
@@ -96,9 +98,10 @@ impl Writer<'_> {
         format!("use {}();\n", self.scope.plans[0])
     }
 
-    fn new_tree(&mut self, depth: usize) -> Signature {
+    /// With `names_environment` it may name the variables in scope, and no other tree uses it.
+    pub fn new_tree(&mut self, depth: usize, names_environment: bool) -> Signature {
         let name = self.name("t");
-        let is_in_agent = !self.scope.is_tree && self.chance(35);
+        let is_in_agent = !self.scope.is_tree && !names_environment && self.chance(35);
         let mut inner = Scope::default();
         let mut variables = Vec::new();
         if is_in_agent {
@@ -108,6 +111,17 @@ impl Writer<'_> {
             variables = self.variable_parameters();
             inner.vars.clone_from(&variables);
         }
+        if names_environment {
+            variables
+                .iter_mut()
+                .for_each(|var| var.role = self.one_of(&[Role::Own, Role::Environment]));
+            inner.vars.clone_from(&variables);
+            let all = self.scope.vars.clone().into_iter();
+            inner
+                .vars
+                .extend(Vec::from_iter(all.filter(|_| self.chance(60))));
+        }
+        inner.is_in_par = self.scope.is_in_par;
         (inner.is_tree, inner.place) = (true, Place::Elsewhere);
         let keyword = |var: &Var| if var.role == Role::Own { "var" } else { "env" };
         let mut parameters: Vec<String> = variables
@@ -142,7 +156,8 @@ impl Writer<'_> {
             self.scope.trees.push(tree.clone());
         } else {
             self.top_level += &text;
-            self.top_level_trees.push(tree.clone());
+            self.top_level_trees
+                .extend((!names_environment).then(|| tree.clone()));
         }
         tree
     }
@@ -181,10 +196,11 @@ impl Writer<'_> {
                 self.run_parameter()
             );
         }
-        if self.chance(35) {
+        let percent = if self.scope.is_in_par { 80 } else { 35 };
+        if self.chance(percent) {
             claims += &self.clause("invariant #;", |writer| plain(&writer.guess()));
         }
-        if self.chance(35) {
+        if self.chance(percent) {
             claims += &self.clause("stable #;", Self::promise);
         }
         format!("{claims}{}{root}", self.scope.declarations)

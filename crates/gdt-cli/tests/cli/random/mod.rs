@@ -6,6 +6,7 @@ mod controller;
 mod explore;
 mod guessing;
 mod interpreter;
+mod libraries;
 mod methods;
 mod proofs;
 mod properties;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gdt_oracle::FaultKind::{self, *};
 use gdt_oracle::design::{Agent, Design, Helper, NodeKind};
-use gdt_oracle::generate::{FIELD, Mix, Sample, mutate};
+use gdt_oracle::generate::{CONTINUING, FIELD, Mix, Sample, mutate};
 use gdt_oracle::interpreter::Search;
 
 use super::{MIXES, ask, list, pairs, seeds, text};
@@ -109,6 +109,34 @@ fn no_faulty_design_is_proved_and_many_right_ones_are() {
     let batch = Vec::from_iter(batch);
     a_third_are_proved(&batch);
     every_construct_occurs_in_a_proved_design(&batch);
+}
+
+#[test]
+fn a_trees_claims_bind_while_its_thread_continues() {
+    let (mut proved, mut broken) = (0, 0);
+    for original in seeds(20).map(|seed| CONTINUING.original(seed)) {
+        let has_claims = original
+            .sample
+            .design
+            .trees
+            .iter()
+            .any(|it| !it.claims.is_empty());
+        proved += usize::from(prove(&original.sample, UNAIDED).is_proved && has_claims);
+        for sample in [Invariant, Stable]
+            .iter()
+            .filter_map(|&it| original.with_fault(it))
+        {
+            let claims = || sample.design.trees.iter().flat_map(|it| &it.claims);
+            let line = |span| sample.design.sources.line(span);
+            let mut faults = sample.findings.faults.iter();
+            broken += usize::from(
+                faults.any(|it| claims().any(|claim| line(claim.span) == line(it.span))),
+            );
+            prove(&sample, UNAIDED);
+        }
+    }
+    println!("{proved} with claims are proved, and {broken} break one");
+    assert!(proved >= 2 && broken >= 4);
 }
 
 fn a_third_are_proved(batch: &[(Proof, Sample)]) {
