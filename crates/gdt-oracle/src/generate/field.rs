@@ -195,8 +195,8 @@ impl Writer<'_> {
                 resume = offer([when.clone(), format!("{when} from world")]) + "\n";
             }
             let mut plan = writer.at(Place::MarkedGoal, |writer| match writer.mix.continuing {
-                percent @ 1.. if writer.chance(percent) => writer.continuing_tree(),
-                _ => writer.node(depth),
+                true => writer.continuing_tree(),
+                false => writer.node(depth),
             });
             plan += &match sent {
                 Some(letter) if writer.chance(40) => writer.send(letter),

@@ -13,8 +13,8 @@ pub struct Mix {
     pub(super) families: u32,
     /// Agents have several behaviours, marked goals and messages.
     pub(super) field: bool,
-    /// That a marked goal has a continuing thread inside a tree with claims.
-    pub(super) continuing: u32,
+    /// Each marked goal has a continuing thread inside a tree with claims.
+    pub(super) continuing: bool,
     /// That an agent waits for another's goal.
     pub(super) handshakes: u32,
     /// That an annotation is any true formula, and not one that the steps nearby bring about.
@@ -38,7 +38,7 @@ pub const SINGLE: Mix = Mix {
     everyday: 0,
     families: 0,
     field: false,
-    continuing: 0,
+    continuing: false,
     handshakes: 0,
     far_facts: 25,
     caution: 0,
@@ -95,7 +95,7 @@ pub const CONTINUING: Mix = Mix {
     agents: (1, 1),
     depth: 1,
     trees: 0,
-    continuing: 100,
+    continuing: true,
     ..FIELD
 };
 
@@ -122,7 +122,7 @@ pub const SPARSE: Mix = Mix {
     everyday: 8,
     families: 0,
     field: false,
-    continuing: 0,
+    continuing: false,
     handshakes: 25,
     far_facts: 25,
     caution: 0,
