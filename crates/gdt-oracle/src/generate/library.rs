@@ -31,7 +31,7 @@ pub enum Company {
 }
 
 impl Mix {
-    /// First one whose trees are right for an agent that is alone, and then some near misses.
+    /// First one whose trees are right in the few uses that are tried, and then some near misses.
     pub fn library(&self, seed: u64) -> Vec<Library> {
         let mut rng = Rng::with_seed(seed);
         let origin = format!("mix {}, seed {seed}", self.name);
@@ -63,7 +63,7 @@ fn mend(draft: &mut Draft, origin: &str) -> Option<()> {
                 past_faults: true,
                 ..FULL
             };
-            let sample = library.used(Company::Alone, tree as u64, search);
+            let sample = library.used(Company::Rival, tree as u64, search);
             let faults = library.faults_in(&sample).into_iter();
             lines.extend(faults.map(|it| (sample.design.sources.line(it.span), it.kind)));
         }
