@@ -9,7 +9,8 @@ Z3_WHEEL_DIR := $(TARGET)/z3-$(Z3_VERSION)
 
 # What tests and benchmarks run, as COMMAND:DEBIAN_PACKAGE.
 BUILD_TOOLS := cc:build-essential python3:python3
-TEST_TOOLS := $(BUILD_TOOLS) chromium:chromium dot:graphviz spin:spin /usr/bin/z3:z3 cvc5:cvc5
+TEST_TOOLS := $(BUILD_TOOLS) chromium:chromium dot:graphviz spin:spin /usr/bin/z3:z3 cvc5:cvc5 \
+	pdftotext:poppler-utils
 BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind spin:spin \
 	/usr/bin/time:time
 

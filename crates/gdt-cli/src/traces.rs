@@ -73,15 +73,14 @@ pub fn who(step: &Step) -> String {
     }
 }
 
-fn task(goal: &Option<String>, line: &usize) -> String {
-    match goal {
-        Some(goal) => format!("the plan of {goal}"),
-        None => format!("the task at line {line}"),
-    }
+pub fn what(step: &Step) -> String {
+    what_at(step, &|line| format!("line {line}"))
 }
 
-pub fn what(step: &Step) -> String {
-    let events = Vec::from_iter(step.events.iter().filter_map(happening)).join("; ");
+/// `place` words a line that the step names.
+pub fn what_at(step: &Step, place: &dyn Fn(usize) -> String) -> String {
+    let events = step.events.iter().filter_map(|it| happening(it, place));
+    let events = Vec::from_iter(events).join("; ");
     match (&*events, &*values(&step.changes), step.kind) {
         ("", "", StepKind::Start) => "no variables".into(),
         ("", "", _) => "pauses".into(),
@@ -98,13 +97,17 @@ fn values(values: &Map<String, Value>) -> String {
     Vec::from_iter(shown.chain(more)).join(", ")
 }
 
-fn happening(event: &Happening) -> Option<String> {
+fn happening(event: &Happening, place: &dyn Fn(usize) -> String) -> Option<String> {
+    let task = |goal: &Option<String>, line: &usize| match goal {
+        Some(goal) => format!("the plan of {goal}"),
+        None => format!("the task at line {line}"),
+    };
     Some(match event {
         Happening::Began { goal } => format!("begins {goal}"),
         Happening::Achieved { goal } => format!("achieves {goal}"),
         Happening::Failed { goal } => format!("gives up {goal}"),
         Happening::Round { .. } => return None,
-        Happening::Chose { line, .. } => format!("takes line {line}"),
+        Happening::Chose { line, .. } => format!("takes {}", place(*line)),
         Happening::Picked { name, value, .. } => format!("picks {name} = {}", show_json(value)),
         Happening::Did {
             action,
@@ -139,6 +142,6 @@ fn happening(event: &Happening) -> Option<String> {
             ..
         } => format!("on {method} of {goal}"),
         Happening::Method { method, goal, line } => format!("on {method} of {}", task(goal, line)),
-        Happening::Waits { line } => format!("waits at line {line}"),
+        Happening::Waits { line } => format!("waits at {}", place(*line)),
     })
 }

@@ -215,14 +215,14 @@ impl Reader<'_> {
         } else {
             let (text, _) = decode(bytes);
             if !text.contains('\0') {
-                return Some(self.sources.add(name.to_owned(), text));
+                return Some(self.sources.add(name.to_owned(), text, bytes));
             }
             Diagnostic::error(codes::ENCODING, format!("`{name}` holds NUL bytes"))
                 .label(Span::default(), "this file is not read")
                 .note("it is a binary file, or UTF-16 without a byte order mark")
                 .help("save it as UTF-8 text")
         };
-        let file = self.sources.add(name.to_owned(), String::new());
+        let file = self.sources.add(name.to_owned(), String::new(), &[]);
         let mut refusal = refusal;
         refusal.labels[0].span.file = file;
         self.fail(refusal);

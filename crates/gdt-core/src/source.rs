@@ -33,9 +33,16 @@ pub struct SourceFile {
     pub name: String,
     pub text: String,
     line_starts: Vec<u32>,
+    /// What was read, if decoding changed it.
+    undecoded: Option<Vec<u8>>,
 }
 
 impl SourceFile {
+    /// As they were read.
+    pub fn bytes(&self) -> &[u8] {
+        self.undecoded.as_deref().unwrap_or(self.text.as_bytes())
+    }
+
     /// The line, counted from 1, that holds this byte.
     pub fn line_of(&self, offset: u32) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
@@ -53,11 +60,12 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn add(&mut self, name: String, text: String) -> FileId {
+    pub fn add(&mut self, name: String, text: String, bytes: &[u8]) -> FileId {
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         self.files.push(SourceFile {
             name,
+            undecoded: (text.as_bytes() != bytes).then(|| bytes.to_vec()),
             text,
             line_starts,
         });
@@ -75,6 +83,14 @@ impl Sources {
     /// The line, counted from 1, where the span starts.
     pub fn line(&self, span: Span) -> usize {
         self.file(span.file).line_of(span.start)
+    }
+
+    /// `line 3` or, in an imported file, `line 3 of lib.gdt`.
+    pub fn place(&self, span: Span) -> String {
+        match (span.file, self.line(span)) {
+            (FileId(0), line) => format!("line {line}"),
+            (file, line) => format!("line {line} of {}", self.file(file).name),
+        }
     }
 
     pub fn text(&self, span: Span) -> &str {

@@ -19,7 +19,7 @@ pub fn format(name: &str, bytes: &[u8]) -> Result<String, Error> {
     }
     with_large_stack(|| gdt_core::syntax::format(&text)).map_err(|errors| {
         let mut sources = Sources::default();
-        sources.add(name.to_owned(), text.clone());
+        sources.add(name.to_owned(), text.clone(), bytes);
         Error::diagnosed(ErrorKind::Design, &sources, errors)
     })
 }

@@ -49,7 +49,7 @@ pub mod internal {
     pub use crate::files::{check_output, write_atomically, write_new, write_output, write_result};
     pub use crate::format::format;
     pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
-    pub use crate::threads::{thread_pool, with_large_stack};
+    pub use crate::threads::with_large_stack;
     pub use gdt_automata as automata;
     pub use gdt_core as core;
     pub use gdt_explore as search;

@@ -1,6 +1,6 @@
 //! A model of a failed sequent, in the designer's terms.
 
-use gdt_core::design::{Design, NodeId, NodeKind, Owner, ParamId, Type};
+use gdt_core::design::{Design, NodeKind, Owner, ParamId, Type};
 use gdt_core::infer::{About, Event, InstantId, Member, Part, Slot, Values, Walk};
 use gdt_core::logic::{Hazard, Lowering, Sort, Term, Terms};
 use gdt_core::print;
@@ -321,7 +321,6 @@ pub(crate) fn slot_name(walk: &Walk, slot: Slot, reader: Member) -> String {
 }
 
 fn heading(design: &Design, event: Event) -> String {
-    let line = |node: NodeId| design.sources.line(design[node].span);
     match event {
         Event::Start => "start".into(),
         Event::Parameters => "parameters".into(),
@@ -345,7 +344,7 @@ fn heading(design: &Design, event: Event) -> String {
         Event::Resumed(goal) => format!("{} resumed", goal_name(design, goal)),
         Event::Interrupted => "interruptions".into(),
         Event::Rounds(_) => "some rounds".into(),
-        Event::Siblings(node) => format!("siblings (line {})", line(node)),
+        Event::Siblings(node) => format!("siblings ({})", design.sources.place(design[node].span)),
         Event::Passed(node) => design.sources.text(design[node].span).into(),
     }
 }

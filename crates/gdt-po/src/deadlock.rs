@@ -151,9 +151,9 @@ fn never_at_once(walk: &mut Walk, ring: &[&[&LockNeed]]) -> Draft {
             .map_or("", |agent| &design[agent].name.text);
         let [held, needed] =
             [before.needed, step.needed].map(|slot| slot_name(walk, slot, step.member));
-        let line = design.sources.line(design[step.node].span);
+        let place = design.sources.place(design[step.node].span);
         story.push(format!(
-            "{name} holds `{held}` and needs `{needed}` (line {line})"
+            "{name} holds `{held}` and needs `{needed}` ({place})"
         ));
         names.push(format!("{name}.{needed}"));
 

@@ -60,18 +60,19 @@ pub(crate) fn find(
 fn describe(walk: &Walk, sequent: &Sequent, event: Event, changed: &[Slot]) -> Option<Weakness> {
     let design = walk.design;
     let line = |node: NodeId| design.sources.line(design[node].span);
+    let place = |node: NodeId| design.sources.place(design[node].span);
     let names = changed.iter().take(MOST_NAMES);
     let names = names.map(|&slot| format!("`{}`", slot_name(walk, slot, sequent.member)));
     let names = Vec::from_iter(names).join(", ");
     let (kind, node, message) = match event {
         Event::Achieved(goal) if !changed.is_empty() => {
             let name = goal_name(design, goal);
-            ("goal", Some(goal), format!("the `sc` of goal `{name}` (line {}), which is what is known of {names} after it", line(goal)))
+            ("goal", Some(goal), format!("the `sc` of goal `{name}` ({}), which is what is known of {names} after it", place(goal)))
         }
-        Event::Rounds(node) => ("loop", Some(node), format!("the invariant of the loop on line {}, which is what is known of {names} after some rounds", line(node))),
+        Event::Rounds(node) => ("loop", Some(node), format!("the invariant of the loop on {}, which is what is known of {names} after some rounds", place(node))),
         Event::AnyStart => ("start", None, "the `pre` and the invariants, which are what is known as a later run or a use of a tree starts".into()),
         Event::Pause | Event::Interrupted if !changed.is_empty() => ("pause", None, format!("the `rely`, `stable` and `invariant` claims, which are what is known of {names} after a pause")),
-        Event::Passed(node) => ("plan", Some(node), format!("the tree's claims, which are what is known after the plan that line {} runs", line(node))),
+        Event::Passed(node) => ("plan", Some(node), format!("the tree's claims, which are what is known after the plan that {} runs", place(node))),
         _ => return None,
     };
     Some(Weakness {

@@ -30,7 +30,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let (report, inferred) =
         proof::with_progress(|progress| show::infer_with_report(&design, &request, progress))?;
     args.search.save(&design, &report, out)?;
-    let page = review::page(internal::checked(&design), &report, &inferred, &report.runs);
+    let page = review::page(&design, &report, &inferred);
     if args.output.as_os_str() == "-" {
         out.text(&page);
         out.json(&json!({ "verdict": report.verdict, "files": [], "text": page }));

@@ -3,26 +3,36 @@
 use std::collections::BTreeMap;
 
 use gdt_engine::Verdict;
-use gdt_engine::internal::core::design::{Design, NodeKind};
+use gdt_engine::internal::core::design::{Design, NodeId, NodeKind};
 use gdt_engine::internal::report::{ObligationReport, Report};
 use gdt_engine::internal::show::{Inferred, Node, Outline};
 
 use super::text::wrap;
 use super::{Figure, Graph, Picture, Shape};
 
-/// A proof's obligations, by the agent, tree or goal whose own text they are about.
-pub struct Shares<'a>(BTreeMap<&'a str, Vec<&'a ObligationReport>>);
+/// The positions of a proof's obligations, by the agent, tree or goal whose own text they are about.
+pub struct Shares<'a> {
+    all: &'a [ObligationReport],
+    of_units: BTreeMap<&'a str, Vec<usize>>,
+    of_goals: BTreeMap<NodeId, Vec<usize>>,
+}
 
 impl<'a> Shares<'a> {
+    /// One that is met within a `use` belongs to the goals on both sides of that.
     pub fn new(report: &'a Report) -> Self {
-        let mut shares = BTreeMap::<_, Vec<_>>::new();
-        for obligation in &report.obligations {
-            shares
-                .entry(Self::owner(obligation))
-                .or_default()
-                .push(obligation);
+        let mut shares = Self {
+            all: &report.obligations,
+            of_units: BTreeMap::new(),
+            of_goals: BTreeMap::new(),
+        };
+        for (position, obligation) in report.obligations.iter().enumerate() {
+            let owner = Self::owner(obligation);
+            shares.of_units.entry(owner).or_default().push(position);
+            for &goal in &obligation.goals {
+                shares.of_goals.entry(goal).or_default().push(position);
+            }
         }
-        Self(shares)
+        shares
     }
 
     /// `Agent`, `Agent.goal`, `tree.goal`, or something that has no tree, such as `environment`.
@@ -30,16 +40,18 @@ impl<'a> Shares<'a> {
         obligation.id.split(['>', '/']).next().unwrap_or_default()
     }
 
-    pub fn of(&self, owner: &str) -> &[&'a ObligationReport] {
-        self.0.get(owner).map_or(&[], Vec::as_slice)
+    /// Those of an agent or a tree that are in none of its goals.
+    pub fn of_unit(&self, name: &str) -> &[usize] {
+        self.of_units.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn status(&self, owner: &str) -> Verdict {
-        self.of(owner)
-            .iter()
-            .map(|obligation| obligation.status)
-            .max()
-            .unwrap_or(Verdict::Proved)
+    pub fn of_goal(&self, goal: NodeId) -> &[usize] {
+        self.of_goals.get(&goal).map_or(&[], Vec::as_slice)
+    }
+
+    /// With no obligation nothing is proved, so there is none.
+    pub fn status(&self, positions: &[usize]) -> Option<Verdict> {
+        positions.iter().map(|&at| self.all[at].status).max()
     }
 }
 
@@ -102,7 +114,7 @@ impl Drawer<'_> {
         };
         let root = self.graph.add(Figure {
             body: clauses.iter().flat_map(|clause| wrap(clause)).collect(),
-            status: self.shares.map(|shares| shares.status(name)),
+            status: self.shares.and_then(|it| it.status(it.of_unit(name))),
             ..Figure::new(Shape::Box, head)
         });
         children.iter().for_each(|child| self.node(child, root));
@@ -119,6 +131,7 @@ impl Drawer<'_> {
             Some(goal) => {
                 let words = node.head.split(' ').take_while(|&word| word != "goal");
                 let marks = words.filter(|&word| word != "lazy" && !(word == "ns" && goal.ns));
+                let marks = marks.chain(goal.unchecked.then_some("not checked"));
                 let marks = wrap(&Vec::from_iter(marks).join(", "));
                 let tooltip = node.id.and_then(|id| match &self.design[id].kind {
                     NodeKind::Goal(goal) => goal.name.doc.clone(),
@@ -130,9 +143,7 @@ impl Drawer<'_> {
                         .chain(clauses)
                         .chain(marks)
                         .collect(),
-                    status: self.shares.map(|shares| {
-                        shares.status(&format!("{}.{}", self.outline.name, goal.name))
-                    }),
+                    status: self.shares.and_then(|it| it.status(it.of_goal(node.id?))),
                     is_lazy: goal.lazy,
                     is_double: goal.ns,
                     tooltip,

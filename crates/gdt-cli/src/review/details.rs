@@ -1,153 +1,163 @@
-//! What the report says of one agent, tree, goal or plan.
+//! What the report says of one agent, tree, goal, plan or action.
 
-use gdt_engine::internal::core::design::{Design, NodeId, NodeKind};
-use gdt_engine::internal::report::ObligationReport;
+use std::collections::BTreeSet;
+
+use gdt_engine::internal::core::design::{Action, NodeKind};
+use gdt_engine::internal::core::diagnostic::Label;
+use gdt_engine::internal::core::source::Span;
 use gdt_engine::internal::show::{Node, Outline};
+use gdt_engine::{Method, Verdict};
 
-use super::{badge, comment, with_code};
+use super::Page;
+use super::html::{badge, code, comment, list, with_code};
 use crate::pictures::text::markup;
 use crate::proof;
 
-const MOST_SOURCE_LINES: usize = 40;
-/// Where a whole design is on one line, each node would repeat it.
-const MOST_COLUMNS: usize = 200;
+const GPF: &str = "<abbr title=\"guaranteed property on failure\">GPF</abbr>";
 
-pub fn outline(outline: &Outline, own: &[&ObligationReport]) -> String {
-    let place = format!(
-        "{}, line {}",
-        outline.file.rsplit('/').next().unwrap_or_default(),
-        outline.line
-    );
-    let rows = [("Declared", &place)]
-        .into_iter()
-        .chain(clauses(&outline.clauses, &outline.found));
-    format!(
-        "<h2>{}</h2>\n{}{}",
-        markup(&outline.head),
-        facts(rows),
-        obligations(own)
-    )
-}
-
-/// `own` is given for a goal.
-pub fn node(design: &Design, node: &Node, own: Option<&[&ObligationReport]>) -> String {
-    let mut text = format!("<h2>{}</h2>\n", markup(&node.head));
-    text += &match node.id.map(|id| &design[id].kind) {
-        Some(NodeKind::Goal(goal)) => comment(&goal.name.doc),
-        Some(NodeKind::Do(action, _)) => comment(&design[*action].name.doc),
-        _ => String::new(),
-    };
-    let (never, frame) = (
-        "never fails".into(),
-        node.goal.as_ref().map(|goal| goal.frame.join(", ")),
-    );
-    let frame = frame
-        .filter(|frame| !frame.is_empty())
-        .unwrap_or("nothing".into());
-    let inferred = node.goal.iter().flat_map(|goal| {
-        [
-            ("Condition", &goal.sc),
-            ("Context", &goal.context),
-            ("GPF", if goal.ns { &never } else { &goal.gpf }),
-            ("Changes", &frame),
-        ]
-    });
-    text += &facts(inferred.chain(clauses(&node.clauses, &node.found)));
-    text.extend(own.map(obligations));
-    text.extend(node.id.map(|id| source(design, id)));
-    text
-}
-
-fn clauses<'t>(
-    written: &'t [String],
-    found: &'t [String],
-) -> impl Iterator<Item = (&'static str, &'t String)> {
-    written
-        .iter()
-        .map(|it| ("Has", it))
-        .chain(found.iter().map(|it| ("Found", it)))
-}
-
-fn facts<'t>(rows: impl Iterator<Item = (&'static str, &'t String)>) -> String {
-    let rows = rows
-        .map(|(name, value)| format!("<dt>{name}</dt><dd><code>{}</code></dd>\n", markup(value)));
-    format!("<dl>\n{}</dl>\n", String::from_iter(rows))
-}
-
-pub fn obligations(all: &[&ObligationReport]) -> String {
-    if all.is_empty() {
-        return "<h3>Obligations</h3>\n<p>It has none of its own.</p>\n".into();
+impl Page<'_> {
+    pub fn outline_details(&self, outline: &Outline) -> String {
+        let place = format!("{}, line {}", self.source.name(&outline.file), outline.line);
+        let rows = [("Declared", markup(&place))].into_iter();
+        facts(rows.chain(clauses(&outline.clauses, &outline.found)))
     }
-    let mut all = all.to_vec();
-    all.sort_by_key(|it| std::cmp::Reverse(it.status));
-    let item = |it: &&ObligationReport| {
+
+    pub fn node_details(&self, node: &Node) -> String {
+        let (design, mut rows, mut remark) = (self.design, Vec::new(), String::new());
+        if let Some(goal) = &node.goal {
+            let or_words = |is_none, words: &str, text: &str| match is_none {
+                true => words.to_owned(),
+                false => code(text),
+            };
+            let frame = goal.frame.join(", ");
+            rows.extend([
+                ("Condition", code(&goal.sc)),
+                ("Context", code(&goal.context)),
+                (GPF, or_words(goal.ns, "none: it never fails", &goal.gpf)),
+                ("Changes", or_words(frame.is_empty(), "nothing", &frame)),
+            ]);
+        }
+        rows.extend(clauses(&node.clauses, &node.found));
+        match node.id.map(|id| &design[id].kind) {
+            Some(NodeKind::Goal(goal)) => remark = comment(&goal.name.doc),
+            Some(NodeKind::Do(action, _)) => remark.extend(self.contract(&design[*action])),
+            _ => {}
+        }
+        facts(rows.into_iter()) + &remark
+    }
+
+    /// Those that the design declares and performs.
+    pub fn actions(&self) -> String {
+        let design = self.design;
+        let nodes = self.inferred.nodes().filter_map(|node| node.id);
+        let mut performed = Vec::from_iter(nodes.filter_map(|id| match design[id].kind {
+            NodeKind::Do(action, _) => Some(&design[action]),
+            _ => None,
+        }));
+        performed.sort_by_key(|action| action.name.span);
+        performed.dedup_by_key(|action| action.name.span);
+        match String::from_iter(performed.into_iter().filter_map(|it| self.contract(it))) {
+            none if none.is_empty() => none,
+            each => format!(
+                "<p>Each <code>pre</code> must be proved to hold when its action starts. The proof trusts \
+                the action to end as its <code>post</code> or <code>gpf</code> says.</p>\n\
+                <div class=\"cards\">\n{each}</div>\n"
+            ),
+        }
+    }
+
+    fn contract(&self, action: &Action) -> Option<String> {
+        let (head, clauses) = self.source.action(action.name.span)?;
+        let clauses = clauses.into_iter().map(|it| code(&self.source.written(it)));
+        let never = action
+            .failure
+            .is_none()
+            .then(|| "It is taken never to fail.".into());
+        Some(format!(
+            "<div class=\"action\"><h3>{}</h3>\n{}{}</div>\n",
+            self.source.quote(head),
+            list("clauses", clauses.chain(never)),
+            comment(&action.name.doc)
+        ))
+    }
+
+    /// `linked` has those that a link already leads to, since an obligation may be in several lists.
+    pub fn obligations(&self, positions: &[usize], linked: &mut BTreeSet<usize>) -> String {
+        if positions.is_empty() {
+            return "<h3>Obligations</h3>\n<p>It has none of its own.</p>\n".into();
+        }
+        let (all, mut positions) = (&self.report.obligations, positions.to_vec());
+        positions.sort_by_key(|&position| std::cmp::Reverse(all[position].status));
+        let item = |position: usize| {
+            let id = match all[position].status != Verdict::Proved && linked.insert(position) {
+                true => format!(" id=\"obligation-{position}\""),
+                false => String::new(),
+            };
+            format!("<li{id}>{}</li>\n", self.obligation(position))
+        };
+        let items = String::from_iter(positions.into_iter().map(item));
+        format!("<h3>Obligations</h3>\n<ul class=\"obligations marked\">\n{items}</ul>\n")
+    }
+
+    fn obligation(&self, position: usize) -> String {
+        let obligation = &self.report.obligations[position];
+        let (mark, id) = (badge(obligation.status, ""), code(&obligation.id));
+        let place = markup(&self.source.place(obligation.span));
+        let Some(open) = &obligation.open else {
+            let by = match obligation.method.filter(|&it| it != Method::Tree) {
+                Some(method) => format!(", by {}", method.name()),
+                None => String::new(),
+            };
+            let statement = with_code(&obligation.statement);
+            let denial = if obligation.status == Verdict::Failed {
+                "a run refutes that "
+            } else {
+                ""
+            };
+            return format!(
+                "{mark} {denial}{statement} <span class=\"place\">{id}, {place}{by}</span>"
+            );
+        };
+        let why = proof::diagnostic(obligation, open);
         let mut text = format!(
-            "<li>{} <code>{}</code>, line {}\n",
-            badge(it.status, ""),
-            markup(&it.id),
-            it.line
+            "<p class=\"statement\">{mark} {} <span class=\"place\">{id}</span></p>\n",
+            with_code(&why.message)
         );
-        if let Some(open) = &it.open {
-            let why = proof::diagnostic(it, open);
-            let parts = why.labels.iter().skip(1).map(|label| &label.message);
-            let sentences = [&why.message]
-                .into_iter()
-                .chain(parts)
-                .map(|it| format!("<p>{}</p>\n", with_code(it)));
-            text.extend(
-                sentences.chain(
-                    why.notes
-                        .iter()
-                        .map(|note| format!("<pre>{}</pre>\n", markup(note))),
-                ),
-            );
-            text.extend(
-                why.help
-                    .map(|help| format!("<p class=\"hint\">{}</p>\n", with_code(&help))),
-            );
-        }
-        text + "</li>\n"
-    };
-    format!(
-        "<h3>Obligations</h3>\n<ul class=\"obligations\">\n{}</ul>\n",
-        String::from_iter(all.iter().map(item))
-    )
+        let required = Label {
+            span: obligation.span,
+            message: "it is required here".into(),
+        };
+        let labels = why.labels[1..].iter().chain([&required]);
+        text.extend(labels.map(|label| self.source.excerpt(label)));
+        let notes = why.notes.iter();
+        text.extend(notes.map(|note| format!("<pre class=\"table\">{}</pre>\n", markup(note))));
+        text.extend(
+            why.help
+                .map(|it| format!("<p class=\"help\">Help: {}</p>\n", with_code(&it))),
+        );
+        text
+    }
+
+    pub fn source_details(&self, head: Span, node: &Node) -> String {
+        let plans = node.children.iter().filter_map(|child| child.id).collect();
+        format!(
+            "<div class=\"text\"><h3>Source <span class=\"place\">({})</span></h3>\n{}</div>\n",
+            markup(&self.source.place(head)),
+            self.source.of_plans(head, plans)
+        )
+    }
 }
 
-/// The lines from the node's head to its last plan, and on to the braces that close them.
-fn source(design: &Design, node: NodeId) -> String {
-    let (sources, span) = (&design.sources, design[node].span);
-    let (first, mut last, mut pending) = (sources.line(span), 0, vec![node]);
-    while let Some(next) = pending.pop() {
-        last = last.max(sources.line(design[next].span));
-        pending.extend(design[next].kind.children());
+fn clauses(written: &[String], found: &[String]) -> Vec<(&'static str, String)> {
+    let written = written.iter().map(|it| ("Has", code(it)));
+    (written.chain(found.iter().map(|it| ("Found", code(it))))).collect()
+}
+
+/// Both sides are markup.
+fn facts(rows: impl Iterator<Item = (&'static str, String)>) -> String {
+    match String::from_iter(rows.map(|(name, value)| format!("<dt>{name}</dt><dd>{value}</dd>\n")))
+    {
+        none if none.is_empty() => none,
+        rows => format!("<dl>\n{rows}</dl>\n"),
     }
-    let file = sources.file(span.file);
-    let start = file.line_starts()[first - 1] as usize;
-    let (mut lines, mut depth) = (Vec::new(), 0);
-    for (number, line) in (first..).zip(file.text[start..].lines()) {
-        if number > last && (depth <= 0 || !line.trim_start().starts_with('}')) {
-            break;
-        } else if lines.len() == MOST_SOURCE_LINES {
-            lines.push((number, "…"));
-            break;
-        }
-        depth += line.matches('{').count() as isize - line.matches('}').count() as isize;
-        lines.push((number, line));
-    }
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let margin = lines.first().map_or(0, |line| indent(line.1));
-    let line = |&(number, line): &(usize, &str)| {
-        let mut letters = line[margin.min(indent(line))..].chars();
-        let shown = String::from_iter(letters.by_ref().take(MOST_COLUMNS))
-            + letters.next().map_or("", |_| "…");
-        format!(
-            "<span class=\"number\">{number:>4}</span>  {}\n",
-            markup(&shown)
-        )
-    };
-    format!(
-        "<h3>Source</h3>\n<pre class=\"source\">{}</pre>\n",
-        String::from_iter(lines.iter().map(line))
-    )
 }

@@ -37,12 +37,57 @@ function select(item) {
   reveal(item);
 }
 
-/** @type {(item: HTMLElement | null | undefined) => void} */
-function goTo(item) {
-  if (!item) return;
+/** As much of it as fits, and its beginning in any case. @type {(element: Element) => void} */
+function bringIntoView(element) {
+  for (const each of [element, element.firstElementChild]) each?.scrollIntoView({ block: "nearest" });
+}
+
+/** @type {(item: HTMLElement) => void} */
+function showRow(item) {
+  part(item, ".row").scrollIntoView({ block: "nearest" });
+}
+
+/** @type {(item: HTMLElement) => string} */
+const addressOf = (item) => `#${encodeURIComponent(part(panelOf(item), "h2").id || panelOf(item).id)}`;
+
+/** @type {(address: string) => void} */
+function remember(address) {
+  if (location.hash !== address) history.pushState(null, "", address);
+}
+
+/** @type {(item: HTMLElement, detail?: Element) => void} */
+function present(item, detail) {
   select(item);
   item.focus({ preventScroll: true });
-  item.firstElementChild?.scrollIntoView({ block: "nearest" });
+  bringIntoView(panelOf(item));
+  if (detail) bringIntoView(detail);
+  showRow(item);
+}
+
+/** A move by key takes the place of the last in the history. @type {(item: HTMLElement | null | undefined) => void} */
+function goTo(item) {
+  if (!item) return;
+  present(item);
+  history.replaceState(null, "", addressOf(item));
+}
+
+/** The item that an element is in, or is in the details of. @type {(element: Element | null) => HTMLElement | null} */
+function itemFor(element) {
+  const panel = element?.closest("article");
+  return panel ? itemNumbered(panel.id.split("-")[1]) : itemAround(element);
+}
+
+function followAddress() {
+  const ids = parts(document, "main [id]");
+  const target = ids.find(({ id }) => [id, encodeURIComponent(id)].includes(location.hash.slice(1))) ?? null;
+  const item = itemFor(target);
+  if (item) {
+    present(item, target?.matches(".obligations > *") ? target : undefined);
+  } else if (target instanceof HTMLDetailsElement) {
+    target.open = true;
+    bringIntoView(target);
+    part(target, "summary").focus({ preventScroll: true });
+  }
 }
 
 /** @type {(item: HTMLElement, isOpen: boolean) => void} */
@@ -53,8 +98,15 @@ function fold(item, isOpen) {
 tree.addEventListener("click", (event) => {
   const target = /** @type {Element} */ (event.target);
   const item = target.closest(".row")?.parentElement;
-  goTo(item);
-  if (item && target.matches(".fold")) fold(item, item.ariaExpanded === "false");
+  if (!item) return;
+  remember(addressOf(item));
+  if (target.matches(".fold") && item.ariaExpanded) {
+    fold(item, item.ariaExpanded === "false");
+    select(item);
+    item.focus({ preventScroll: true });
+  } else {
+    present(item);
+  }
 });
 
 tree.addEventListener("keydown", (event) => {
@@ -76,10 +128,11 @@ tree.addEventListener("keydown", (event) => {
   act();
 });
 
-for (const link of document.querySelectorAll("a[href^='#details-']")) {
+for (const link of document.querySelectorAll("a[href^='#']")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    goTo(itemNumbered(link.getAttribute("href")?.split("-")[1]));
+    remember(link.getAttribute("href") ?? "");
+    followAddress();
   });
 }
 
@@ -102,6 +155,7 @@ function showValues(table, steps, position) {
   const changes = steps.slice(0, position + 1).map((step) => Object.entries(JSON.parse(step.dataset.changes ?? "{}")));
   const before = new Map(changes.slice(0, -1).flat());
   table.replaceChildren();
+  table.createCaption().textContent = `Values after step ${position}`;
   for (const [name, value] of new Map(changes.flat())) {
     const row = table.insertRow();
     row.appendChild(document.createElement("th")).textContent = name;
@@ -119,7 +173,7 @@ function showValues(table, steps, position) {
 function setUpRun(run) {
   const list = part(run, ".steps");
   const slider = /** @type {HTMLInputElement} */ (part(run, "input"));
-  const values = /** @type {HTMLTableElement} */ (part(run, ".values"));
+  const values = /** @type {HTMLTableElement} */ (part(run, ".present"));
   const steps = parts(list, ":scope > *");
   const show = (/** @type {number} */ wanted) => {
     const position = Math.max(0, Math.min(steps.length - 1, wanted));
@@ -129,19 +183,29 @@ function setUpRun(run) {
     part(run, "output").textContent = `step ${position} of ${steps.length - 1}`;
     part(run, ".ending").hidden = position < steps.length - 1;
     showValues(values, steps, position);
-    light(steps[position]);
+    if (run.open) light(steps[position]);
+  };
+  const stepTo = (/** @type {number} */ wanted) => {
+    show(wanted);
+    const last = steps[slider.valueAsNumber].dataset.lit?.split(" ").at(-1);
+    list.scrollIntoView({ block: "nearest" });
+    if (last) showRow(itemNumbered(last));
   };
   if (steps.length === 0) return;
   part(run, ".controls").hidden = false;
-  slider.addEventListener("input", () => show(slider.valueAsNumber));
+  slider.addEventListener("input", () => stepTo(slider.valueAsNumber));
   for (const button of run.querySelectorAll("button")) {
-    button.addEventListener("click", () => show(slider.valueAsNumber + Number(button.dataset.by)));
+    button.addEventListener("click", () => stepTo(slider.valueAsNumber + Number(button.dataset.by)));
   }
-  steps.forEach((step, at) => step.addEventListener("click", () => show(at)));
+  steps.forEach((step, at) => step.addEventListener("click", () => stepTo(at)));
+  // A run that is written open reports that too, and must not undo what the address chose.
+  let wasOpen = run.open;
   run.addEventListener("toggle", () => {
+    if (run.open === wasOpen) return;
+    wasOpen = run.open;
     if (run.open) {
       show(slider.valueAsNumber);
-      select(itemNumbered(run.dataset.atFault));
+      select(itemFor(document.getElementById(run.dataset.atFault ?? "")));
     } else if (!document.querySelector(".run[open]")) {
       light(null);
     }
@@ -152,5 +216,7 @@ function setUpRun(run) {
 document.body.classList.add("scripted");
 items.forEach((item) => mark(item, false));
 for (const run of parts(document, ".run")) setUpRun(/** @type {HTMLDetailsElement} */ (run));
-const firstOpen = tree.querySelector(".status:not(.proved)") ?? tree.querySelector("b");
-select(itemAround(firstOpen) ?? items[0]);
+select(itemFor(document.querySelector(".obligations > [id]") ?? tree.querySelector("b")) ?? items[0]);
+followAddress();
+// The browser goes to the address by itself once the page has loaded, and leaves the tree behind.
+for (const event of ["load", "hashchange"]) window.addEventListener(event, followAddress);

@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Run, Sandbox};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1400,900";
@@ -86,13 +86,15 @@ impl<'s> Browser<'s> {
         }
     }
 
-    /// Opens a file of the sandbox.
+    /// Opens a file of the sandbox anew. A fragment may follow its name.
     pub fn open(&mut self, file: &str) {
+        self.load("about:blank");
+        self.load(&format!("file://{}", self.sandbox.path(file).display()));
+    }
+
+    fn load(&mut self, url: &str) {
         self.events.clear();
-        self.call(
-            "Page.navigate",
-            json!({ "url": format!("file://{}", self.sandbox.path(file).display()) }),
-        );
+        self.call("Page.navigate", json!({ "url": url }));
         while !self
             .events
             .iter()
@@ -106,7 +108,7 @@ impl<'s> Browser<'s> {
     pub fn eval(&mut self, expression: &str) -> Value {
         let mut answer = self.call(
             "Runtime.evaluate",
-            json!({ "expression": expression, "returnByValue": true }),
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true }),
         );
         assert!(
             answer["exceptionDetails"].is_null(),
@@ -121,6 +123,29 @@ impl<'s> Browser<'s> {
             "[...document.querySelectorAll({selector:?})].filter(e => e.checkVisibility()).map(e => e.innerText.trim())"
         );
         serde_json::from_value(self.eval(&all)).unwrap()
+    }
+
+    /// Whether a reader can see where the first element that matches begins: it is within the
+    /// window, and nothing clips or covers it there.
+    pub fn shows(&mut self, selector: &str) -> bool {
+        self.eval(&format!(
+            "new Promise(done => requestAnimationFrame(() => {{ const e = [...document.querySelectorAll({selector:?})].find(e => e.checkVisibility());
+            const r = e.getClientRects()[0]; done(e.contains(document.elementFromPoint(r.x + 6, r.y + 8))) }}))"
+        )) == true
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let size = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600 });
+        self.call("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    /// The words that are on paper, with single spaces between them.
+    pub fn print(&mut self) -> String {
+        let printed = self.call("Page.printToPDF", json!({}));
+        (self.sandbox).write("paper.txt", printed["data"].as_str().unwrap());
+        let script = "base64 -d paper.txt | pdftotext -raw - -";
+        let text = Run::of(self.sandbox.program("sh").args(["-c", script]));
+        Vec::from_iter(text.exits(0).stdout.split_whitespace()).join(" ")
     }
 
     pub fn press(&mut self, key: &str) {

@@ -18,6 +18,7 @@ mod promela;
 mod properties;
 mod prove;
 mod random;
+mod report;
 mod run;
 mod setup;
 mod show;

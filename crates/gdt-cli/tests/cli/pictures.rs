@@ -1,4 +1,4 @@
-//! `gdt draw` and `gdt report`.
+//! `gdt draw`.
 
 use std::fs;
 
@@ -23,7 +23,7 @@ agent A {
   }
 }"#;
 
-const WRONG: &str = "
+pub const WRONG: &str = "
 agent Rover {
   var x: int = 0;
   var lamp: bool = false;
@@ -114,6 +114,19 @@ fn a_tree_has_the_paper_s_marks_and_each_goal_s_own_status() {
     assert!(
         plain.contains("moved") && !plain.contains(['✓', '✗']) && !plain.contains("peripheries")
     );
+}
+
+#[test]
+fn a_tree_that_nothing_checked_has_no_tick() {
+    let sandbox = Sandbox::new();
+    let unused = "tree unused(var y: int) { ns goal impossible: y == 1 y := 2; }";
+    sandbox.write(
+        "a.gdt",
+        format!("{unused} agent A {{ behaviour {{ skip; }} }}"),
+    );
+    let picture = drawn(&sandbox, "a.gdt", &["--to", "dot"]);
+    assert!(picture.contains("agent A ✓") && picture.contains("ns, not checked"));
+    assert_eq!(picture.matches('✓').count(), 1, "{picture}");
 }
 
 #[test]
@@ -278,98 +291,4 @@ fn a_designer_s_words_stay_text() {
         "{mermaid}"
     );
     assert!(!mermaid.contains(['<', '>', '&', '`', '%']), "{mermaid}");
-}
-
-#[test]
-fn a_report_folds_and_steps_by_mouse_and_keyboard_in_either_scheme() {
-    let sandbox = Sandbox::new();
-    sandbox.write("wrong.gdt", WRONG);
-    sandbox
-        .gdt(&[
-            "report",
-            "wrong.gdt",
-            "-o",
-            "report.html",
-            "--search-time",
-            "60",
-        ])
-        .exits(1)
-        .says("not proved");
-    let mut browser = Browser::new(&sandbox);
-    browser.open("report.html");
-    assert!(!browser.texts("#assumptions li").is_empty());
-
-    browser.click("[role=tree] b", "goal lit");
-    assert_eq!(browser.texts("article h2"), ["goal lit"]);
-    assert_eq!(
-        browser.texts("article dt"),
-        ["Condition", "Context", "GPF", "Changes"]
-    );
-    assert!(browser.texts("article dd")[1].contains("x == 0"));
-    assert_eq!(
-        browser.texts("article .source"),
-        ["10  goal lit: lamp do light;"]
-    );
-    browser.click("#open a", "Rover.moved/precondition");
-    assert_eq!(
-        browser.texts("article .comment"),
-        ["Twice is once too often."]
-    );
-    assert!(browser.texts(".obligations li")[0].contains("cannot show that"));
-
-    let rows = browser.texts(".row").len();
-    browser.press("ArrowLeft");
-    assert_eq!(browser.texts(".row").len(), rows - 3);
-    for (key, selected) in [
-        ("ArrowUp", "do light"),
-        ("ArrowLeft", "goal lit"),
-        ("Home", "agent Rover"),
-        ("ArrowDown", "behaviour"),
-        ("ArrowRight", "goal far"),
-    ] {
-        browser.press(key);
-        assert_eq!(browser.texts("article h2"), [selected], "{key}");
-    }
-    browser.click(".fold", "");
-    assert!(browser.texts(".row").len() <= 2);
-
-    // From the tree, Tab leads to the run: its title, Back, the slider, Next.
-    (0..4).for_each(|_| browser.press("Tab"));
-    assert_eq!(
-        browser.texts(".values tr"),
-        ["Rover.x\t0", "Rover.lamp\tfalse"]
-    );
-    browser.press("Enter");
-    assert_eq!(browser.texts(".changed"), ["Rover.lamp\tfalse → true"]);
-    assert_eq!(browser.texts(".lit > .row b"), ["goal far", "goal lit"]);
-    browser.press("Enter");
-    assert_eq!(browser.texts(".changed"), ["Rover.x\t0 → 1"]);
-    assert_eq!(browser.texts(".lit > .row b"), ["goal far", "goal moved"]);
-    assert!(browser.texts(".ending").is_empty());
-    browser.click("button", "Next");
-    assert_eq!(browser.texts("output"), ["step 3 of 3"]);
-    assert!(browser.texts(".ending")[0].contains("(line "));
-
-    let colours = "[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.body).color, getComputedStyle(document.querySelector('.paper')).fill]";
-    for (scheme, paper, ink) in [
-        ("light", "rgb(255, 255, 255)", "rgb(31, 35, 40)"),
-        ("dark", "rgb(13, 17, 23)", "rgb(230, 237, 243)"),
-    ] {
-        browser.prefer(scheme);
-        assert_eq!(browser.eval(colours), json!([paper, ink, paper]));
-    }
-    let count = |method: &str| {
-        browser
-            .events
-            .iter()
-            .filter(|event| event["method"] == method)
-            .count()
-    };
-    assert_eq!(
-        (
-            count("Network.requestWillBeSent"),
-            count("Runtime.exceptionThrown")
-        ),
-        (1, 0)
-    );
 }

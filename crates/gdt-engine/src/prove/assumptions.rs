@@ -4,7 +4,7 @@ use gdt_core::design::*;
 use gdt_core::infer::{ClaimKey, ClaimOwner, Fact, Mover};
 use gdt_core::logic::{Sort, sort_of};
 use gdt_core::print;
-use gdt_core::source::{FileId, Span};
+use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Sentences for the reader, and the debts of the ledger that they pay.
@@ -17,13 +17,6 @@ pub(super) struct Assumptions<'d> {
 
 /// Who may change the variable that each of a tree's parameters stands for.
 type Passed = Vec<(VarId, Owner)>;
-
-pub(super) fn place(design: &Design, span: Span) -> String {
-    match (span.file, design.sources.line(span)) {
-        (FileId(0), line) => format!("line {line}"),
-        (file, line) => format!("line {line} of {}", design.sources.file(file).name),
-    }
-}
 
 impl<'d> Assumptions<'d> {
     fn new(design: &'d Design) -> Self {
@@ -79,7 +72,10 @@ impl<'d> Assumptions<'d> {
     }
 
     fn say_at(&mut self, sentence: String, span: Span, facts: impl IntoIterator<Item = Fact>) {
-        self.say(format!("{sentence} ({})", place(self.design, span)), facts);
+        self.say(
+            format!("{sentence} ({})", self.design.sources.place(span)),
+            facts,
+        );
     }
 
     fn parameters(&mut self) {

@@ -18,6 +18,9 @@ pub struct UncheckedTree {
     pub line: usize,
     #[serde(skip)]
     pub is_imported: bool,
+    /// Of its name.
+    #[serde(skip)]
+    pub span: Span,
 }
 
 /// Whether something answers for the uses of this tree. Without that its own proof shows nothing.
@@ -34,6 +37,7 @@ pub(super) fn unchecked_trees(design: &Design, ledger: &Ledger) -> Vec<Unchecked
         name: tree.name.text.clone(),
         file: design.sources.file(tree.name.span.file).name.clone(),
         line: design.sources.line(tree.name.span),
+        span: tree.name.span,
         is_imported: tree.name.span.file != FileId(0),
     });
     each.collect()
@@ -88,6 +92,8 @@ fn gap(design: &Design, number: usize, span: Span, fact: Fact) -> ObligationRepo
         is_cut_short: false,
         span,
         goals: Vec::new(),
+        claim: None,
+        statement: String::new(),
         open: Some(Box::new(open)),
     }
 }

@@ -6,7 +6,7 @@ use gdt_automata::run::Judged;
 use gdt_core::design::{Design, NodeId, NodeKind, TreeId};
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
-use gdt_core::infer::{Ledger, Unit};
+use gdt_core::infer::{Ledger, Need, Unit};
 use gdt_core::logic::{Lowering, Term};
 use gdt_core::source::Span;
 use gdt_po::{Counterexample, Findings, Obligation, Obligations, Sequent};
@@ -23,6 +23,9 @@ use crate::witness::Witness;
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub verdict: Verdict,
+    /// No run meets a fault. The verdict also needs the properties.
+    #[serde(skip)]
+    pub is_free_of_faults: bool,
     pub obligations: Vec<ObligationReport>,
     pub properties: Vec<PropertyReport>,
     /// The names of those that were not asked for.
@@ -124,6 +127,12 @@ pub struct ObligationReport {
     /// The innermost goal around it, and that around each `use` that leads there.
     #[serde(skip)]
     pub goals: Vec<NodeId>,
+    /// The place of the claim that it keeps.
+    #[serde(skip)]
+    pub claim: Option<Span>,
+    /// What it says, as a clause. It is empty unless the design is being described.
+    #[serde(skip)]
+    pub statement: String,
     #[serde(flatten)]
     pub open: Option<Box<Open>>,
 }
@@ -191,6 +200,19 @@ pub(crate) struct Section {
     tree: Option<TreeId>,
 }
 
+impl Section {
+    /// `attempt` is the one that it was made of.
+    pub(crate) fn with_statements(mut self, attempt: &[Discharged]) -> Self {
+        let statements = attempt.iter().flat_map(|walk| {
+            (walk.each()).map(|(obligation, _)| walk.obligations.statement(obligation))
+        });
+        for ((obligation, _), statement) in self.obligations.iter_mut().zip(statements) {
+            obligation.statement = statement;
+        }
+        self
+    }
+}
+
 pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section {
     let is_proved = attempt.iter().all(Discharged::is_proved);
     let mut section = Section::default();
@@ -238,6 +260,11 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
                     is_cut_short: outcome.is_cut_short,
                     span,
                     goals: obligation.goals.clone(),
+                    claim: match obligation.need() {
+                        Some(Need::Claim(id, _)) => Some(all.walk.survey.claim(id).claim.span),
+                        _ => None,
+                    },
+                    statement: String::new(),
                     open,
                 },
                 outcome.is_trivial,
@@ -433,6 +460,7 @@ impl Report {
         warnings.dedup();
         let mut report = Self {
             verdict,
+            is_free_of_faults: false,
             goals: goals(design, &findings, &obligations),
             unchecked_trees: ledger::unchecked_trees(design, &ledger),
             obligations,

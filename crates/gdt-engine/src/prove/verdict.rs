@@ -53,10 +53,11 @@ impl Report {
             (false, true) => Verdict::Proved,
             (false, false) => Verdict::Unknown,
         });
-        let verdicts = (self.obligations.iter().map(|it| it.status))
-            .chain(self.properties.iter().map(|it| it.verdict))
-            .chain(of_parts);
-        self.verdict = verdicts.max().unwrap_or(Verdict::Proved);
+        let of_faults = (self.obligations.iter().map(|it| it.status)).chain(of_parts);
+        let of_faults = of_faults.max().unwrap_or(Verdict::Proved);
+        self.is_free_of_faults = of_faults == Verdict::Proved;
+        let verdicts = self.properties.iter().map(|it| it.verdict);
+        self.verdict = verdicts.fold(of_faults, Verdict::max);
 
         for standing in parts
             .iter()
@@ -205,11 +206,7 @@ fn only_assumed(design: &Design, standing: &Standing) -> String {
     const MOST_LISTED: usize = 8;
     let assumed = fairness::assumptions(design, &standing.part.agents, &standing.nodes);
     let lines = BTreeSet::from_iter(assumed.map(|(span, _)| span));
-    let mut places = Vec::from_iter(
-        lines
-            .into_iter()
-            .map(|it| super::assumptions::place(design, it)),
-    );
+    let mut places = Vec::from_iter(lines.into_iter().map(|it| design.sources.place(it)));
     places.dedup();
     if places.len() > MOST_LISTED {
         let more = places.len() - MOST_LISTED + 1;

@@ -57,7 +57,8 @@ pub fn infer_with_report(
     let conclude = |attempt: &[Discharged], discharger: Discharger| {
         let walks = attempt.iter().filter(|walk| !walk.is_joint);
         let known = walks.flat_map(|walk| describe(&walk.obligations, &frames, discharger, until));
-        (report::section(attempt, discharger), Vec::from_iter(known))
+        let section = report::section(attempt, discharger).with_statements(attempt);
+        (section, Vec::from_iter(known))
     };
     let request = &Request {
         prefers_tree: true,

@@ -409,15 +409,15 @@ impl Prover<'_, '_> {
 
     pub(super) fn cycle_with(&self, other: &Waiting) -> Wording {
         let design = self.walk.design;
-        let (name, line) = (
+        let (name, place) = (
             self.name(other.scope.member),
-            design.sources.line(design[other.node].span),
+            design.sources.place(design[other.node].span),
         );
         let help =
             "the waits form a cycle: one of the agents must do its part before it waits".into();
         Wording(
             "wait-cycle",
-            format!("this wait and {name}'s on line {line} do not wait for each other"),
+            format!("this wait and {name}'s on {place} do not wait for each other"),
             help,
         )
     }
