@@ -248,8 +248,12 @@ fn rounding_is_no_breach_but_a_wrong_real_is() {
     let (mut env, mut host) = (Environment::new(&PARAMS).unwrap(), Witness::default());
     let mut tank = tank::Controller::new(PARAMS).unwrap();
     assert_eq!(tank.clone().run(&mut env, &mut host), Ok(Ending::Achieved));
-    assert!(host.log.contains("0.30000000000000004"));
+    assert!(host.log.contains("\"volume\": \"0.3\""));
     tank.step(&mut env).unwrap();
+    let mut near = tank.clone();
+    near.measure(&env, tank::Outcome::Succeeded, |own, _| own.volume += 1e-12);
+    near.report(&mut env, tank::Outcome::Succeeded).unwrap();
+    assert_eq!(near.variables().volume, 0.1);
     tank.measure(&env, tank::Outcome::Succeeded, |own, _| {
         own.volume = 0.100001
     });

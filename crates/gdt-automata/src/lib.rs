@@ -5,6 +5,7 @@ pub mod rust;
 pub mod scenario;
 
 pub mod automaton;
+pub mod controller;
 pub mod effects;
 pub mod machine;
 pub mod run;

@@ -80,6 +80,12 @@
         env: &mut Environment,
         arbiter: &mut impl Arbiter,
     ) -> Result<Step<Action>, Fault> {
+        //[first step
+        if !self.memory.has_started.0 {
+            self.memory.has_started.0 = true;
+            self.check_first_step(env).inspect_err(|_| self.halt())?;
+        }
+        //]
         //[monitor
         let before = self.begin_step(env, arbiter)?;
         //]
@@ -186,7 +192,7 @@
 
     /// Whether the agent's `init` claims let it start in this environment.
     pub fn allows_start(&self, env: &Environment) -> bool {
-        self.start_holds(env) == Ok(true)
+        self.check_init(env).is_ok()
     }
 
     /// Whether this change by the world or another agent keeps what the agent relies on.

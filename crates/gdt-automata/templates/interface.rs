@@ -243,7 +243,7 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// A number does not fit an `i64`, or a real is not finite.
+    /// A number does not fit an `i64`, or a real an `f64`.
     Overflow,
     /// A division by zero, or an index or an argument outside its type.
     Defined,
@@ -255,7 +255,7 @@ pub enum FaultKind {
     Ns,
     /// A parameter or a member's id is outside its type, or breaks an `assume`.
     Parameter,
-    /// The initial values break a type or an `init`.
+    /// The initial values break a type, an `init` or the environment's invariant.
     Start,
     /// The host called out of turn, or gave an outcome or an option that was not on offer.
     Protocol,

@@ -95,6 +95,13 @@
         let (expected, foreseen) = (self.clone(), env.clone());
         if let (Ok(_), Some(measured)) = (applied, measured) {
             (self.own, *env) = measured;
+            // A real that was measured to be near must not replace the exact one.
+            let mut is_alike = true;
+            expected.each_variable(&foreseen, self, env, &mut |pair| is_alike &= pair.is_alike);
+            if is_alike {
+                self.own = expected.own;
+                env.clone_from(&foreseen);
+            }
         }
         self.watch.last = Some(env.clone());
         let after = self.clone();

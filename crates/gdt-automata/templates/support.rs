@@ -348,6 +348,16 @@ impl<A: Arbiter> Arbiter for Search<'_, A> {
     }
 }
 
+/// A flag that makes no difference between two controllers, so a refused step still changes nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Unnoticed(pub bool);
+
+impl PartialEq for Unnoticed {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// An agent's locks, and what its present step needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ledger {

@@ -164,10 +164,14 @@ impl Value for f64 {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        let scale = self.max(-self).max(other.max(-other)).max(1.0);
-        let gap = (self - other).max(other - self);
-        gap.is_finite() && gap <= TOLERANCE * scale
+        are_near(*self, *other)
     }
+}
+
+pub fn are_near(a: f64, b: f64) -> bool {
+    let scale = a.max(-a).max(b.max(-b)).max(1.0);
+    let gap = (a - b).max(b - a);
+    gap.is_finite() && gap <= TOLERANCE * scale
 }
 
 impl Value for &str {

@@ -120,7 +120,13 @@ codes! {
     CANNOT_RUN = "E0801", "a controller cannot evaluate this",
         "A controller evaluates a quantifier or a `pick` by trying each value, so the type must be `bool`, an enum or a range. That holds for guards, arguments and the goals that it has to test. Claims, `pre` and variants are only proved, and may quantify over anything.";
     TOO_LARGE_TO_BUILD = "E0802", "this is too large for a controller",
-        "A controller's integers are `i64`, and it keeps its arrays in place, each with at most 1,048,576 cells. Use a smaller number, or fix a smaller size with `--set`.";
+        "A controller's integers are `i64`, and it keeps its arrays in place, each with at most 1,048,576 cells. Use a smaller number, or fix a smaller size with `--set`. Within an expression it computes with 128 bits where the types call for that, and refuses one for which they allow more: narrow the ranges, or divide sooner.";
+    ROUNDING = "E0803", "rounding could change a comparison",
+        "A controller evaluates each formula exactly, but stores a real as an `f64`. Sums and products of short decimals are stored exactly. Any other result is rounded, so that it still compares with the design's constants as the true value does. Comparing it with anything else, or comparing what is worked out from it, could go the wrong way, in a test or in a claim. Count in whole units with an integer, or name the formula with a `def` in place of storing it.";
+    UNCHECKED_START = "E0804", "a controller cannot check its start",
+        "The proof covers only runs from an initial state, so a controller checks the first values that its host gives it. It cannot evaluate a quantifier over `int`, `nat`, `real` or a vast range, nor a ghost whose first value is open. Say the same without them, or give the variables initial values.";
+    UNWATCHED = "W0801", "a monitor does not watch a claim",
+        "A monitor sees its own agent's variables and what that senses, at the agent's steps. The proof covers this claim all the same, but nothing will tell if the host breaks it.";
 
     // E07xx and W07xx: running and exploring.
     NEEDS_VALUE = "E0701", "a parameter needs a value",

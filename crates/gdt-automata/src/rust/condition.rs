@@ -4,7 +4,9 @@ use gdt_core::design::*;
 use gdt_core::value::Value;
 
 use super::layout::{Stmt, line};
+use super::wide::Width;
 use super::writer::{Binding, Code, Writer};
+use crate::controller::StartCheck;
 
 impl Writer<'_> {
     /// Whether `expr` has the value `truth`.
@@ -37,7 +39,7 @@ impl Writer<'_> {
             ExprKind::Call(call) => self.with_arguments(call, |w| w.condition(&call.body, truth)),
             ExprKind::Const(id) => self.condition(&self.model.design[*id].value, truth),
             _ => {
-                let flag = self.operation(expr);
+                let flag = self.operation(expr, Width::Stored);
                 if truth { flag } else { self.negated(flag) }
             }
         }
@@ -55,6 +57,27 @@ impl Writer<'_> {
         runnable.fold(so_far, |left, next| {
             self.junction(true, left, |w| w.condition(next, true))
         })
+    }
+
+    /// Returns a `Start` fault unless the variables fit their types and the checks hold.
+    pub fn check_start<'c>(
+        &mut self,
+        variables: &[VarId],
+        checks: impl IntoIterator<Item = &'c StartCheck>,
+    ) {
+        for &var in variables {
+            let Variable { name, ty, .. } = &self.model.design[var];
+            let value = self.variable(var, Time::Plain, name.span);
+            self.fit(&name.text, value, ty, "Start", name.span);
+        }
+        for check in checks {
+            let holds = self.condition(&check.condition, true);
+            if holds.known != Some(Value::Bool(true)) {
+                let rest = ["FaultKind::Start".into(), self.place(check.span)];
+                let call = self.call("require", vec![holds], &rest);
+                self.line(call + "?;");
+            }
+        }
     }
 
     fn negated(&mut self, flag: Code) -> Code {
@@ -145,7 +168,21 @@ impl Writer<'_> {
             BinaryOp::Ge => (">=", "<"),
             _ => unreachable!("a number is no condition"),
         };
-        let operands = [self.expr(left), self.expr(right)];
+        if self.near.iter().any(|it| it.address() == left.address()) {
+            let [left, right] = [left, right].map(|side| {
+                let side = self.expr(side);
+                self.copied("side", side).text
+            });
+            let near = Code::new(format!("watching::are_near({left}, {right})"), "bool");
+            return if truth { near } else { self.negated(near) };
+        }
+        let (sides, numbers) = ([left, right], &self.model.numbers);
+        let is_as_stored = op == BinaryOp::Eq && sides.iter().any(|it| numbers.holds_rounded(it));
+        let width = match !is_as_stored && sides.iter().any(|side| self.facts(side).is_wide()) {
+            true => Width::Wide,
+            false => Width::Stored,
+        };
+        let operands = sides.map(|side| self.number(side, width));
         self.compare(operands, if truth { operator } else { opposite })
     }
 
@@ -197,6 +234,7 @@ impl Writer<'_> {
     /// Whether a step from the plain instant to the primed one keeps the claims of this kind.
     pub fn claims_kept(&mut self, claims: &[Claim], kind: ClaimKind, mut so_far: Code) -> Code {
         let model = self.model;
+        self.may_overflow = true;
         for Claim { condition, .. } in claims.iter().filter(|claim| claim.kind == kind) {
             if condition.relational {
                 so_far = self.all_that_run([&condition.expr], so_far);

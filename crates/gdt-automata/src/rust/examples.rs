@@ -117,7 +117,7 @@ fn environment(model: &Model) -> Function {
     if body.is_empty() {
         body.push(line("Environment::new(params)"));
     } else {
-        body.insert(0, line("let mut env = Environment::new(params)?;"));
+        body.insert(0, line("let mut env = Environment::unchecked(params)?;"));
         body.push(line("Ok(env)"));
     }
     let parameters = ["params: &Parameters", "random: &mut Random"];

@@ -6,6 +6,7 @@ use gdt_core::value::Value;
 
 use super::layout::{CALL, Stmt, line};
 use super::model::{fits, integer, is_finite};
+use super::wide::Width;
 use super::writer::{Binding, Code, Writer};
 use crate::automaton::Slot;
 
@@ -14,7 +15,8 @@ impl Writer<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Code {
         match expr.ty {
             Type::Bool => self.condition(expr, true),
-            _ => self.constant(expr).unwrap_or_else(|| self.operation(expr)),
+            Type::Real => self.real(expr),
+            _ => (self.constant(expr)).unwrap_or_else(|| self.operation(expr, Width::Stored)),
         }
     }
 
@@ -38,13 +40,13 @@ impl Writer<'_> {
         })
     }
 
-    pub(super) fn operation(&mut self, expr: &Expr) -> Code {
+    pub(super) fn operation(&mut self, expr: &Expr, width: Width) -> Code {
         let (model, design) = (self.model, self.model.design);
-        let ty = model.rust_type(&expr.ty);
+        let ty = self.type_at(&expr.ty, width);
         match &expr.kind {
             ExprKind::Const(id) => match &model.consts[id.index()] {
                 Some(name) => Code::new(name, ty),
-                None => self.expr(&design[*id].value),
+                None => self.number(&design[*id].value, width),
             },
             ExprKind::Param(id) => {
                 let name = &model.params[id.index()];
@@ -53,15 +55,18 @@ impl Writer<'_> {
                     None => Code::new(format!("{}.{name}", self.params), ty),
                 }
             }
-            ExprKind::Binder(binder) => self.binder(*binder),
+            ExprKind::Binder(binder) => match self.binder(*binder) {
+                value if value.ty == "i128" && width == Width::Stored => {
+                    self.narrowed(value, expr.span)
+                }
+                value => value,
+            },
             ExprKind::Var(var, time) => self.variable(*var, *time, expr.span),
-            ExprKind::Unary(UnaryOp::Old, operand) => self.expr(operand),
-            ExprKind::Unary(UnaryOp::Neg, operand) => self.checked("neg", &[operand], expr),
-            ExprKind::Unary(UnaryOp::Abs, operand) => self.checked("abs", &[operand], expr),
-            ExprKind::Binary(op, left, right) => self.arithmetic(*op, left, right, expr),
-            ExprKind::If(test, yes, no) => {
-                self.branch(test, &ty, |w, taken| w.expr(if taken { yes } else { no }))
-            }
+            ExprKind::Unary(UnaryOp::Old, operand) => self.number(operand, width),
+            ExprKind::Unary(..) | ExprKind::Binary(..) => self.arithmetic(expr, width),
+            ExprKind::If(test, yes, no) => self.branch(test, &ty, |w, taken| {
+                w.number(if taken { yes } else { no }, width)
+            }),
             ExprKind::Index(array, indices) => {
                 let whole = self.expr(array);
                 let is_short = whole.text.len() < 32 && !whole.text.starts_with('[');
@@ -83,7 +88,7 @@ impl Writer<'_> {
                 count
             }
             ExprKind::Table(binders, body) => self.table(binders, body, &expr.ty),
-            ExprKind::Call(call) => self.with_arguments(call, |w| w.expr(&call.body)),
+            ExprKind::Call(call) => self.with_arguments(call, |w| w.number(&call.body, width)),
             _ => {
                 model.refuse_size(expr.span, "this number");
                 Code::integer(0)
@@ -121,30 +126,38 @@ impl Writer<'_> {
         Code::new(text, ty)
     }
 
-    fn arithmetic(&mut self, op: BinaryOp, left: &Expr, right: &Expr, whole: &Expr) -> Code {
-        let function = match op {
-            BinaryOp::Add => "add",
-            BinaryOp::Sub => "sub",
-            BinaryOp::Mul => "mul",
-            BinaryOp::Div => "div",
-            BinaryOp::Rem => "rem",
-            BinaryOp::Min | BinaryOp::Max => {
-                let operands = vec![self.expr(left), self.expr(right)];
-                let function = if op == BinaryOp::Min { "min" } else { "max" };
-                return Code::new(
-                    self.call(function, operands, &[]),
-                    self.model.rust_type(&whole.ty),
-                );
-            }
+    fn arithmetic(&mut self, expr: &Expr, wanted: Width) -> Code {
+        let (function, operands) = match &expr.kind {
+            ExprKind::Unary(UnaryOp::Neg, operand) => ("neg", vec![operand]),
+            ExprKind::Unary(UnaryOp::Abs, operand) => ("abs", vec![operand]),
+            ExprKind::Binary(BinaryOp::Add, a, b) => ("add", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Sub, a, b) => ("sub", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Mul, a, b) => ("mul", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Div, a, b) => ("div", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Rem, a, b) => ("rem", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Min, a, b) => ("min", vec![a, b]),
+            ExprKind::Binary(BinaryOp::Max, a, b) => ("max", vec![a, b]),
             _ => unreachable!("a condition is no number"),
         };
-        self.checked(function, &[left, right], whole)
-    }
-
-    fn checked(&mut self, function: &str, operands: &[&Expr], whole: &Expr) -> Code {
-        let operands = operands.iter().map(|operand| self.expr(operand)).collect();
-        let call = self.call(function, operands, &[self.place(whole.span)]);
-        Code::new(call + "?", self.model.rust_type(&whole.ty))
+        let (numbers, mut width) = (&self.model.numbers, wanted);
+        if let Type::Int { .. } = expr.ty
+            && (wanted == Width::Wide || numbers.has_wide_operand(expr, &mut self.locals))
+        {
+            self.admit_wide(expr);
+            width = Width::Wide;
+        }
+        let operands = Vec::from_iter(operands.into_iter().map(|it| self.number(it, width)));
+        let place = [self.place(expr.span)];
+        let call = match (function, width) {
+            ("min" | "max", _) => self.call(function, operands, &[]),
+            ("rem", Width::Wide) => self.call(&self.wide_function("rem"), operands, &place) + "?",
+            _ => self.call(function, operands, &place) + "?",
+        };
+        let result = Code::new(call, self.type_at(&expr.ty, width));
+        match width == wanted {
+            true => result,
+            false => self.narrowed(result, expr.span),
+        }
     }
 
     /// An `if`, whose branches `side` writes.
@@ -188,8 +201,14 @@ impl Writer<'_> {
         write: impl FnOnce(&mut Self) -> Code,
     ) -> Code {
         let mut arguments = Vec::new();
-        for (binder, argument) in &call.arguments {
+        let locals = self.model.numbers.arguments(call, &mut self.locals);
+        for ((binder, argument), (_, facts)) in call.arguments.iter().zip(&locals) {
             let Binder { name, ty } = &self.model.design[*binder];
+            if facts.is_wide() {
+                let value = self.number(argument, Width::Wide);
+                arguments.push((*binder, self.copied(&name.text, value)));
+                continue;
+            }
             let value = self.expr(argument);
             let value = self.fit(&name.text, value, ty, "Defined", argument.span);
             // A copy, so that it counts as used even if the body does not mention it.
@@ -204,10 +223,12 @@ impl Writer<'_> {
                 },
             ));
         }
-        let outer = self.bound.len();
+        let outer = (self.bound.len(), self.locals.len());
         self.bound.extend(arguments);
+        self.locals.extend(locals);
         let result = write(self);
-        self.bound.truncate(outer);
+        self.bound.truncate(outer.0);
+        self.locals.truncate(outer.1);
         result
     }
 

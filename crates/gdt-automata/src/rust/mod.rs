@@ -14,6 +14,7 @@ mod package;
 mod shared;
 mod suite;
 mod text;
+mod wide;
 mod writer;
 
 use gdt_core::design::{Design, Expr, ExprKind, ParamId, Type};
@@ -35,6 +36,16 @@ pub struct Options {
     pub scenarios: Option<Vec<crate::scenario::Scenario>>,
     /// Whether a module has the monitors, or a package has them by default.
     pub monitor: bool,
+    /// The conjuncts of `stable` and `rely` claims that are proved reflexive and transitive.
+    pub lasting: Vec<Expr>,
+}
+
+pub struct Generated {
+    pub files: Vec<File>,
+    /// A warning for each claim that a monitor passes over.
+    pub unwatched: Vec<Diagnostic>,
+    /// A monitor would watch more if [`Options::lasting`] had more.
+    pub lacks_lemmas: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,20 +66,24 @@ pub struct File {
 }
 
 /// The files, or all that keeps a controller from running the design.
-pub fn generate(design: &Design, options: &Options) -> Result<Vec<File>, Vec<Diagnostic>> {
+pub fn generate(design: &Design, options: &Options) -> Result<Generated, Vec<Diagnostic>> {
     let design = with_sizes_fixed(design).map_err(|why| vec![why])?;
     let instance = Instance::fixed_only(&design).map_err(|why| vec![why])?;
-    let model = Model::new(&design, instance);
+    let model = Model::new(&design, instance, &options.lasting);
     let mut files = package::files(&model, options);
     if let Some(scenarios) = &options.scenarios {
         suite::add(&model, options, scenarios, &mut files);
     }
     let refusals = model.refusals();
-    if refusals.is_empty() {
-        Ok(files)
-    } else {
-        Err(refusals)
+    if !refusals.is_empty() {
+        return Err(refusals);
     }
+    let lacks_lemmas = (model.unwatched.borrow().keys()).any(|key| key.1 == agent::NOT_LASTING);
+    Ok(Generated {
+        files,
+        unwatched: agent::unwatched(&model),
+        lacks_lemmas,
+    })
 }
 
 /// The design with each parameter that sizes an array fixed at its default.

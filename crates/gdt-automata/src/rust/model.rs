@@ -1,17 +1,20 @@
 //! The Rust names, types and constants that all of a design's controllers share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use gdt_core::codes::{CANNOT_RUN, TOO_LARGE_TO_BUILD};
 use gdt_core::design::*;
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::source::Span;
-use gdt_core::value::{Int, Value};
+use gdt_core::value::Value;
 use rustc_hash::FxHashMap;
 
 use super::agent::design_fingerprint;
 use super::names::Namer;
 use super::text::{prose, quote};
+use crate::controller::{self, Numbers, Start};
+pub use crate::controller::{fits, is_finite, scalar, to_i64};
 use crate::instance::{Instance, Shape};
 
 /// A controller keeps its arrays in place, so on its host's stack.
@@ -51,11 +54,22 @@ pub struct Model<'a> {
     pub locks: FxHashMap<VarId, String>,
     /// See [`design_fingerprint`].
     pub fingerprint: String,
+    pub numbers: Numbers<'a>,
+    pub start: Start,
+    /// The conjuncts of `stable` and `rely` claims that are proved to hold across a pause.
+    pub lasting: &'a [Expr],
+    pub wide_module: String,
+    pub exact_module: String,
+    /// What the code so far needs of those two modules.
+    pub has_wide_integers: Cell<bool>,
+    pub fraction_bits: Cell<usize>,
+    /// The agents whose monitors pass over a claim, by its place and the reason.
+    pub unwatched: RefCell<BTreeMap<(Span, &'static str), Vec<String>>>,
     refusals: RefCell<Vec<Diagnostic>>,
 }
 
 impl<'a> Model<'a> {
-    pub fn new(design: &'a Design, instance: Instance) -> Self {
+    pub fn new(design: &'a Design, instance: Instance, lasting: &'a [Expr]) -> Self {
         let mut items = Namer::without(TYPES);
         items.reserve(MODULES);
         let mut locals = Namer::without(LOCALS);
@@ -103,6 +117,14 @@ impl<'a> Model<'a> {
         }
         Self {
             design,
+            numbers: Numbers::new(design, instance.clone()),
+            start: Start::new(design, &instance),
+            lasting,
+            wide_module: items.snake("wide"),
+            exact_module: items.snake("exact"),
+            has_wide_integers: Cell::default(),
+            fraction_bits: Cell::default(),
+            unwatched: RefCell::default(),
             instance,
             defaults: Instance::new(design).ok(),
             items,
@@ -122,6 +144,8 @@ impl<'a> Model<'a> {
     /// Why the design cannot be built, in the order of its text.
     pub fn refusals(&self) -> Vec<Diagnostic> {
         let mut all = self.refusals.take();
+        all.extend(self.numbers.refusals());
+        all.extend(self.start.refusals.iter().cloned());
         all.sort_by_key(|refusal| refusal.labels.first().map(|label| label.span));
         all.dedup();
         all
@@ -144,21 +168,7 @@ impl<'a> Model<'a> {
 
     /// Whether a controller can evaluate the expression.
     pub fn can_run(&self, expr: &Expr) -> bool {
-        let (design, mut can) = (self.design, true);
-        expr.walk(design, &mut |part| {
-            can &= match &part.kind {
-                ExprKind::Var(var, _) => !design[*var].ghost,
-                ExprKind::Quantified(_, binders, _) => {
-                    binders.iter().all(|&b| is_finite(&design[b].ty))
-                }
-                ExprKind::Int(value) => to_i64(value).is_some(),
-                ExprKind::Const(id) => {
-                    self.consts[id.index()].is_some() || self.can_run(&design[*id].value)
-                }
-                _ => true,
-            };
-        });
-        can
+        controller::can_run(self.design, &self.instance, expr)
     }
 
     pub fn known(&self, expr: &Expr) -> Option<Value> {
@@ -326,36 +336,6 @@ fn flatten<'v>(cells: &'v [Value], scalars: &mut Vec<&'v Value>) {
 /// A path's last part, so that the output does not depend on where the design lies.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-/// The type of the innermost cells, or the type itself.
-pub fn scalar(ty: &Type) -> &Type {
-    match ty {
-        Type::Array(array) => scalar(&array.cell),
-        _ => ty,
-    }
-}
-
-pub fn is_finite(ty: &Type) -> bool {
-    match ty {
-        Type::Bool | Type::Enum(_) => true,
-        Type::Int { low, high } => low.is_some() && high.is_some(),
-        Type::Real | Type::Array(_) => false,
-    }
-}
-
-pub fn to_i64(value: &Int) -> Option<i64> {
-    i64::try_from(value).ok()
-}
-
-/// Whether Rust has a value for it.
-pub fn fits(value: &Value) -> bool {
-    match value {
-        Value::Bool(_) | Value::Enum(..) => true,
-        Value::Int(value) => to_i64(value).is_some(),
-        Value::Real(value) => value.to_f64().value().is_finite(),
-        Value::Array(cells) => cells.iter().all(fits),
-    }
 }
 
 pub fn integer(value: i64) -> String {

@@ -7,6 +7,7 @@ use super::layout::{Function, Member, Stmt, constant, container, declaration, li
 use super::model::{Model, file_name, fits, scalar};
 use super::text::quote;
 use super::writer::{Code, Instant, Writer};
+use crate::controller::made_up_values;
 
 pub const PLAIN_DATA: &str = "#[derive(Clone, Copy, Debug, PartialEq)]";
 pub const PLAIN_ENUM: &str = "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]";
@@ -251,17 +252,21 @@ fn parameter_check(model: &Model) -> Function {
     .doc("Checks them against their types and the design's `assume` clauses.")
 }
 
-/// A variable's initial value or, if it has none, one of its type where there is any.
-fn first_value(w: &mut Writer, var: &Variable) -> Code {
+/// A variable's initial value, or else `cell` throughout, or the least of its type, or zero.
+fn first_value(w: &mut Writer, var: &Variable, cell: Option<&Expr>) -> Code {
     let (model, hint) = (w.model, &var.name.text);
-    let value = match (&var.initial, scalar(&var.ty)) {
+    let least = match scalar(&var.ty) {
+        Type::Int { low, .. } => low.as_ref().filter(|low| model.can_run(low)),
+        _ => None,
+    };
+    let value = match (&var.initial, cell.or(least)) {
         (Some(initial), _) => w.expr(initial),
-        (None, Type::Int { low: Some(low), .. }) if model.can_run(low) => {
-            let low = w.expr(low);
-            let low = w.settled("least", low);
-            Code::new(model.filled(&var.ty, &low.text), model.rust_type(&var.ty))
+        (None, Some(cell)) => {
+            let cell = w.expr(cell);
+            let cell = w.settled("least", cell);
+            Code::new(model.filled(&var.ty, &cell.text), model.rust_type(&var.ty))
         }
-        (None, _) => Code::new(model.zero(&var.ty), model.rust_type(&var.ty)),
+        (None, None) => Code::new(model.zero(&var.ty), model.rust_type(&var.ty)),
     };
     if value.text.len() > 40 {
         w.named(hint, value)
@@ -280,24 +285,33 @@ fn environment(model: &Model) -> String {
         &fields,
     );
     let mut w = Writer::new(model, None);
+    let instance = model.defaults.as_ref().unwrap_or(&model.instance);
+    let made_up = made_up_values(model.design, instance, &model.start.environment);
     let values = model.environment.iter().map(|var| {
         (
             model.fields[var].clone(),
-            first_value(&mut w, &model.design[*var]).text,
+            first_value(&mut w, &model.design[*var], made_up.get(var)).text,
         )
     });
     let value = Stmt::Struct("Self".into(), values.collect());
     w.body.push(super::layout::bind("env", value));
-    let new = Function::new(
-        "pub fn new",
-        &["params: &Parameters"],
-        "Result<Self, Fault>",
-        w.finish("Ok(env)"),
-    )
-    .doc("The initial values. A variable that has none is the least of its type, or zero.");
+    let make =
+        |head, body| Function::new(head, &["params: &Parameters"], "Result<Self, Fault>", body);
+    let unchecked = make("pub fn unchecked", w.finish("Ok(env)")).doc(
+        "The initial values, for a host that sets the other variables before the first step.\n\n\
+        Those have made-up values, which the design may forbid.",
+    );
+    let checked = [
+        "let env = Self::unchecked(params)?;",
+        "env.check_start(params)?;",
+        "Ok(env)",
+    ];
+    let new = make("pub fn new", checked.map(line).into()).doc(
+        "An initial state, or a `Start` fault if the made-up values are none.\n\n\
+        A variable with no initial value is the least of its type, or zero, if the design allows that.",
+    );
     let allows = |head, parameters: &[&str], holds: &str, doc| {
-        let body = vec![line(format!("self.{holds} == Ok(true)"))];
-        Function::new(head, parameters, "bool", body).doc(doc)
+        Function::new(head, parameters, "bool", vec![line(holds)]).doc(doc)
     };
     let (start, moved) = (
         ["&self", "params: &Parameters"],
@@ -305,20 +319,26 @@ fn environment(model: &Model) -> String {
     );
     let methods = [
         new,
+        unchecked,
         allows(
             "pub fn allows_start",
             &start,
-            "start_holds(params)",
-            "Whether it fits the types, the initial values, the `init` claims and the invariants.\n\nThis passes over what a controller cannot evaluate, as `allows_move` does.",
+            "self.check_start(params).is_ok()",
+            "Whether it fits the types, the initial values, the `init` claims and the invariants.",
         ),
         allows(
             "pub fn allows_move",
             &moved,
-            "move_holds(params, later)",
-            "Whether a change to `later` keeps the types, the invariants and the `stable` claims.",
+            "self.move_holds(params, later) == Ok(true)",
+            "Whether a change to `later` keeps the types, the invariants and the `stable` claims.\n\nThis passes over what a controller cannot evaluate.",
         ),
         Function::new("fn state_holds", &start, HOLDS, state_holds(model)),
-        Function::new("fn start_holds", &start, HOLDS, start_holds(model)),
+        Function::new(
+            "fn check_start",
+            &start,
+            "Result<(), Fault>",
+            check_start(model),
+        ),
         Function::new("fn move_holds", &moved, HOLDS, move_holds(model)),
     ];
     let methods = methods.map(|method| method.render(1));
@@ -341,7 +361,7 @@ fn about_self<'a>(model: &'a Model<'a>) -> Writer<'a> {
     w
 }
 
-pub fn claimed(claims: &[Claim], kind: ClaimKind) -> impl Iterator<Item = &Expr> {
+fn claimed(claims: &[Claim], kind: ClaimKind) -> impl Iterator<Item = &Expr> {
     claims
         .iter()
         .filter(move |claim| claim.kind == kind)
@@ -350,6 +370,7 @@ pub fn claimed(claims: &[Claim], kind: ClaimKind) -> impl Iterator<Item = &Expr>
 
 fn state_holds(model: &Model) -> Vec<Stmt> {
     let mut w = about_self(model);
+    w.may_overflow = true;
     for &var in &model.environment {
         let Variable { name, ty, .. } = &model.design[var];
         let value = w.variable(var, Time::Plain, name.span);
@@ -362,19 +383,10 @@ fn state_holds(model: &Model) -> Vec<Stmt> {
     w.finish_with(holds)
 }
 
-fn start_holds(model: &Model) -> Vec<Stmt> {
+fn check_start(model: &Model) -> Vec<Stmt> {
     let mut w = about_self(model);
-    let mut holds = Code::new("self.state_holds(params)?", "bool");
-    for &var in &model.environment {
-        if let Some(initial) = &model.design[var].initial {
-            holds = w.junction(true, holds, |w| {
-                let sides = [w.variable(var, Time::Plain, initial.span), w.expr(initial)];
-                w.compare(sides, "==")
-            });
-        }
-    }
-    let holds = w.all_that_run(claimed(&model.design.claims, ClaimKind::Init), holds);
-    w.finish_with(holds)
+    w.check_start(&model.environment, &model.start.environment);
+    w.finish("Ok(())")
 }
 
 fn move_holds(model: &Model) -> Vec<Stmt> {

@@ -1,6 +1,6 @@
 //! The body of one function, while it is written.
 
-use gdt_core::design::{BinderId, NodeId, Time, Type, VarId};
+use gdt_core::design::{BinderId, Expr, NodeId, Time, Type, VarId};
 use gdt_core::source::Span;
 use gdt_core::value::{Int, Value};
 
@@ -8,6 +8,8 @@ use super::agent::Store;
 use super::layout::{CALL, LINE, Local, Stmt, line};
 use super::model::{Model, integer, scalar};
 use super::names::Namer;
+use super::wide::Width;
+use crate::controller::Locals;
 
 /// How tightly an expression's outermost operator binds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,6 +111,12 @@ pub struct Writer<'a> {
     /// The new values of an action's variables, so far.
     pub next: Vec<(VarId, Code)>,
     pub bound: Vec<(BinderId, Code)>,
+    /// What is known of the arguments among `bound`.
+    pub locals: Locals,
+    /// This is a claim that only advises or watches, so no width is a reason to refuse it.
+    pub may_overflow: bool,
+    /// An equation with one of these on its left asks only that its sides be near.
+    pub near: Vec<Expr>,
     pub names: Namer,
     pub body: Vec<Stmt>,
     depth: usize,
@@ -134,6 +142,9 @@ impl<'a> Writer<'a> {
             since: None,
             next: Vec::new(),
             bound: Vec::new(),
+            locals: Vec::new(),
+            may_overflow: false,
+            near: Vec::new(),
             names: model.locals.clone(),
             body: Vec::new(),
             depth: 2,
@@ -318,15 +329,21 @@ impl<'a> Writer<'a> {
     }
 
     /// A type's bound. One that lies beyond every `i64` on its own side is no bound.
-    fn bound_or(&mut self, bound: &Option<gdt_core::design::Expr>, extreme: i64) -> Code {
-        let is_beyond = |bound| match self.model.known(bound) {
+    fn bound_or(&mut self, bound: &Option<Expr>, extreme: i64) -> Code {
+        let model = self.model;
+        let is_beyond = |bound| match model.known(bound) {
             Some(Value::Int(value)) if extreme < 0 => value < Int::from(extreme),
             Some(Value::Int(value)) => value > Int::from(extreme),
             _ => false,
         };
         match bound {
-            Some(bound) if !is_beyond(bound) => self.expr(bound),
-            _ => Code::integer(extreme),
+            Some(bound) if is_beyond(bound) => Code::integer(extreme),
+            Some(bound) if self.facts(bound).is_wide() => {
+                let bound = vec![self.number(bound, Width::Wide)];
+                Code::new(self.call(&self.wide_function("clamp"), bound, &[]), "i64")
+            }
+            Some(bound) => self.expr(bound),
+            None => Code::integer(extreme),
         }
     }
 }

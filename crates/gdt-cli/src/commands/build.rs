@@ -84,6 +84,10 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
             witnesses::write_json(&report, out);
             return Ok(proof::exit(report.verdict));
         }
+        generated.add_lemmas(&design, &request)?;
+    }
+    if args.monitor {
+        out.diagnostics(&internal::checked(&design).sources, generated.unwatched());
     }
     let max_states = args.max_states.map(usize::from);
     let coverage =

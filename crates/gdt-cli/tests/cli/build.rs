@@ -170,6 +170,16 @@ fn a_controller_is_interrupted_as_its_design_allows() {
 }
 
 #[test]
+fn a_controller_computes_as_its_design_does() {
+    host_tests("numbers").says("6 passed");
+}
+
+#[test]
+fn a_controller_starts_only_where_its_design_does() {
+    host_tests("starts").says("5 passed");
+}
+
+#[test]
 fn the_bytes_depend_on_the_design_alone() {
     let (here, there) = (Sandbox::new(), Sandbox::new());
     let original = repository("tests/designs/every_construct.gdt");
@@ -240,13 +250,21 @@ fn what_no_controller_can_run_is_refused_with_its_place() {
         ("x := if exists i: int :: i > x then 1 else 0;", "E0801"),
         ("pick i: nat where i > x { skip; }", "E0801"),
         ("check x < 9223372036854775808;", "E0802"),
+        ("check big * big * big > 0;", "E0802"),
+        ("seq_and { r := r * 1.1; check r * r < 2; }", "E0803"),
     ] {
-        let design = format!("agent A {{ var x: int;\nbehaviour {{\n{plan} }} }}");
+        let own = "var x: int; var big: 0..9000000000000000000; var r: real;";
+        let design = format!("agent A {{ {own}\nbehaviour {{\n{plan} }} }}");
         build(&sandbox, &design, &["--unproved"])
             .exits(2)
             .says(code)
             .says("design.gdt:3:");
     }
+    let even = "agent A { var x: int;\ninit exists k: int :: x == 2 * k; behaviour { skip; } }";
+    build(&sandbox, even, &[])
+        .exits(2)
+        .says("E0804")
+        .says("design.gdt:2:");
     let sized = "param N: nat; environment { var a: array[0..N] of bool; } agent A { behaviour { check a[0]; } }";
     build(&sandbox, sized, &["--unproved"])
         .exits(2)

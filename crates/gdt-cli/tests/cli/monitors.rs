@@ -83,6 +83,44 @@ fn a_host_hears_of_each_breach_and_can_save_and_log() {
 }
 
 #[test]
+fn a_monitor_watches_what_is_proved_to_last_and_build_names_the_rest() {
+    let sandbox = Sandbox::new();
+    let design = "enum Nav { off, busy, arrived }
+        environment { var nav: Nav = off; var n: 0..9; stable n' <= n + 1; }
+        agent Robot {
+          rely nav' == nav || (nav == busy && nav' != off);
+          action start { pre nav == off; post nav' == busy; }
+          behaviour { seq_and { skip; do start; } }
+        }
+        property calm: always n < 10;";
+    sandbox.write("robot.gdt", design);
+    let unwatched = |flags: &[&str]| {
+        let build = ["build", "robot.gdt", "-o", ".", "--module", "--format=json"];
+        let json = sandbox.gdt(&[&build, flags].concat()).exits(0).json();
+        let all = json["diagnostics"].as_array().unwrap().iter();
+        Vec::from_iter(
+            all.filter(|it| it["code"] == "W0801")
+                .map(|it| it["labels"][0]["line"].clone()),
+        )
+    };
+    assert!(unwatched(&[]).is_empty());
+    assert_eq!(unwatched(&["--monitor", "--unproved"]), [2, 4, 8]);
+    assert_eq!(unwatched(&["--monitor"]), [2, 8]);
+    let host = "mod d { include!(\"robot.rs\"); } use d::*;
+        fn main() {
+            let mut env = Environment::new(&Parameters::DEFAULT).unwrap();
+            let mut agent = robot::Controller::new(Parameters::DEFAULT).unwrap();
+            agent.step(&mut env).unwrap();
+            env.nav = Nav::Arrived;
+            println!(\"{:?}\", agent.step(&mut env));
+        }";
+    sandbox.write("main.rs", host);
+    let flags = ["--edition=2024", "--cap-lints=allow", "main.rs"];
+    Run::of(sandbox.program("rustc").args(flags)).exits(0);
+    Run::of(&mut sandbox.program("./main")).says("Err(Breach at robot.gdt:4)");
+}
+
+#[test]
 fn the_stored_log_replays_and_each_edit_departs_where_it_is() {
     let (sandbox, design, log) = (Sandbox::new(), repository(DESIGN), read(LOG));
     replay(&sandbox, &design, &repository(LOG))

@@ -6,8 +6,13 @@ pub mod suite;
 use std::path::{Path, PathBuf};
 
 use gdt_automata::rust::{self, Form};
+use gdt_core::design::Expr;
+use gdt_core::diagnostic::Diagnostic;
+use gdt_core::infer::Survey;
+use gdt_smt::Solver;
 
-use crate::threads::with_large_stack;
+use crate::prove::{Discharger, Progress, Request, learn_lemmas};
+use crate::threads::{thread_pool, with_large_stack};
 use crate::{Design, Error, ErrorKind, ProveOptions, Verdict};
 
 /// What [`Design::build`] writes. By default, the Cargo package of a proved design.
@@ -123,12 +128,13 @@ impl Design {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Built, Error> {
-        let generated = generate(self, options)?;
+        let mut generated = generate(self, options)?;
         if let Some(proving) = &options.proving {
             let proof = self.prove(proving)?;
             if proof.verdict() != Verdict::Proved {
                 return Err(Error::new(ErrorKind::Unproved, proof.to_string()));
             }
+            generated.add_lemmas(self, &proving.0)?;
         }
         generated.write(folder.as_ref())
     }
@@ -137,12 +143,12 @@ impl Design {
 /// Controllers that are yet to be written.
 pub struct Generated {
     options: rust::Options,
-    files: Vec<rust::File>,
+    code: rust::Generated,
 }
 
 /// Comes before the proof, so that what no controller can run is reported at once.
 pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Error> {
-    let (checked, sources) = (&design.checked, &design.checked.sources);
+    let sources = &design.checked.sources;
     let name = options.name.clone();
     let name = name.unwrap_or_else(|| rust::package_name(&sources.files()[0].name));
     if !rust::is_package_name(&name) {
@@ -157,14 +163,49 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
         form: options.form,
         scenarios: None,
         monitor: options.monitor,
+        lasting: Vec::new(),
     };
-    match with_large_stack(|| rust::generate(checked, &options)) {
-        Ok(files) => Ok(Generated { options, files }),
-        Err(refusals) => Err(Error::diagnosed(ErrorKind::Design, sources, refusals)),
-    }
+    let code = code(design, &options)?;
+    Ok(Generated { options, code })
+}
+
+fn code(design: &Design, options: &rust::Options) -> Result<rust::Generated, Error> {
+    with_large_stack(|| rust::generate(&design.checked, options))
+        .map_err(|refusals| Error::diagnosed(ErrorKind::Design, &design.checked.sources, refusals))
+}
+
+/// The conjuncts of `stable` and `rely` claims that are proved to hold of any number of moves.
+fn lasting_claims(design: &Design, request: &Request) -> Result<Vec<Expr>, Error> {
+    let discharger = Discharger {
+        solver: &Solver::find(request.solver.clone())?,
+        progress: &Progress::default(),
+    };
+    Ok(thread_pool(request.jobs)?.install(|| {
+        let mut survey = Survey::new(&design.checked);
+        learn_lemmas(&mut survey, discharger);
+        let lasting = survey.claim_ids().flat_map(|id| &survey.claim(id).lasting);
+        lasting
+            .flat_map(|it| it.expr.conjuncts())
+            .cloned()
+            .collect()
+    }))
 }
 
 impl Generated {
+    /// Lets the monitors watch the claims that the prover shows to hold across a pause.
+    pub fn add_lemmas(&mut self, design: &Design, request: &Request) -> Result<(), Error> {
+        if self.code.lacks_lemmas {
+            self.options.lasting = lasting_claims(design, request)?;
+            self.code = code(design, &self.options)?;
+        }
+        Ok(())
+    }
+
+    /// A warning for each claim that a monitor passes over.
+    pub fn unwatched(&self) -> &[Diagnostic] {
+        &self.code.unwatched
+    }
+
     /// Adds scenarios that cover the controllers' transitions. The form must not be a module.
     pub fn add_tests(
         &mut self,
@@ -180,8 +221,7 @@ impl Generated {
         with_large_stack(|| {
             let (scenarios, coverage) = suite::find(checked, &request)?;
             self.options.scenarios = Some(scenarios);
-            let refuse = |why| Error::diagnosed(ErrorKind::Design, &checked.sources, why);
-            self.files = rust::generate(checked, &self.options).map_err(refuse)?;
+            self.code = code(design, &self.options)?;
             Ok(coverage)
         })
     }
@@ -193,8 +233,9 @@ impl Generated {
             Form::Package | Form::WorkspaceMember => ".gdt-build".into(),
         };
         Ok(Built {
-            changes: folder::update(folder, &record, &self.files)?,
+            changes: folder::update(folder, &record, &self.code.files)?,
             files: self
+                .code
                 .files
                 .iter()
                 .map(|file| folder.join(&file.path))

@@ -6,6 +6,7 @@ use gdt_core::design::*;
 
 use super::store::Store;
 use crate::automaton::{Automaton, Op};
+use crate::controller::runnable_effects;
 use crate::effects::Effects;
 use crate::rust::layout::{Function, Member, Stmt, container, declaration, line, member};
 use crate::rust::model::Model;
@@ -453,7 +454,7 @@ fn ending(
     success: bool,
 ) -> Ending {
     let (design, action) = (model.design, &declared.name.text);
-    let effects = runnable_effects(model, outcome, !declared.is_assignment);
+    let effects = runnable_effects(design, &model.instance, declared, outcome);
     let (mut names, mut fields) = (Namer::default(), Vec::new());
     for Change { var, cells } in &effects.open {
         let Variable { name, ty, .. } = &design[*var];
@@ -482,32 +483,4 @@ fn ending(
         effects,
         report,
     }
-}
-
-/// The effects without ghosts, and with the host supplying what a controller cannot work out.
-fn runnable_effects(model: &Model, outcome: &Outcome, has_host: bool) -> Effects {
-    let mut effects = Effects::of(model.design, outcome);
-    let is_real = |var: VarId| !model.design[var].ghost;
-    for change in outcome
-        .changes
-        .iter()
-        .filter(|change| has_host && is_real(change.var))
-    {
-        let mut assignments = effects.assignments.iter();
-        if assignments
-            .any(|assignment| assignment.var == change.var && !model.can_run(&assignment.value))
-        {
-            effects
-                .assignments
-                .retain(|assignment| assignment.var != change.var);
-            effects.open.push(change.clone());
-        }
-    }
-    effects
-        .assignments
-        .retain(|assignment| is_real(assignment.var));
-    effects.open.retain(|change| {
-        is_real(change.var) && change.cells.as_ref().is_none_or(|cells| !cells.is_empty())
-    });
-    effects
 }

@@ -18,6 +18,7 @@ use actions::Actions;
 pub use actions::Report;
 use flow::{Flow, STEP_PARAMETERS};
 use gdt_core::design::{Agent, AgentId};
+pub use monitor::{NOT_LASTING, unwatched};
 use outcomes::Outcomes;
 pub use saved::design_fingerprint;
 pub use script::scenarios;
@@ -97,11 +98,17 @@ fn written(
     behaviour.push(actions.dispatch());
     let mut checks = vec![outcome_holds(&flow, &mut outcomes)];
     checks.append(&mut outcomes.functions);
-    checks.extend(start::claims(model, &store, agent));
+    let at_start = &model.start.agents[automaton.agent.index()];
+    checks.extend(start::claims(model, &store, agent, at_start));
+    if let Some(check) = start::first_step(model, &store, at_start, &flow.sensed()) {
+        store.field(Key::Started);
+        behaviour.push(check);
+    }
     let mut public = vec![start::constructor(
         model,
         &store,
         agent,
+        at_start,
         &states.path(Automaton::START),
     )];
     public.extend(start::ids(model, agent));
@@ -122,6 +129,9 @@ fn written(
         agent,
         &states.paths(can_finish(agent)),
         &layout,
+        // Any other first state is also where the agent rests later.
+        matches!(automaton[Automaton::START].op, Op::Pause(Pause::Start, _))
+            .then(|| states.path(Automaton::START)),
     );
     behaviour.extend(store.accessors());
 
@@ -129,6 +139,7 @@ fn written(
     let flags = [
         ("locks", store.has(Key::Ledger)),
         ("assignments", store.has(Key::Assigning)),
+        ("first step", store.has(Key::Started)),
         ("threads", automaton.is_threaded()),
         (
             "one thread with locks",

@@ -207,6 +207,7 @@ impl Outcomes<'_> {
             agent: "after",
             env: "later",
         };
+        w.may_overflow = true;
         let unsettled = ending
             .effects
             .conditions

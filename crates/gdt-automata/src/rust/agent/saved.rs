@@ -22,21 +22,23 @@ const FRAME_BYTES: usize = 4 + 4 + 3 * 8 + 4;
 pub type Layout = Vec<Key>;
 
 pub fn layout(store: &Store) -> Layout {
-    // An assignment is made within the call that begins it.
+    // An assignment is made within the call that begins it, and the state tells of the start.
     store
         .keys()
         .into_iter()
-        .filter(|&key| key != Key::Assigning)
+        .filter(|&key| key != Key::Assigning && key != Key::Started)
         .collect()
 }
 
-/// `states` are the paths of all the variants of `State`.
+/// `states` are the paths of all the variants of `State`, and `unstarted` that of one that comes
+/// only before the first step.
 pub fn items(
     model: &Model,
     store: &Store,
     agent: &Agent,
     states: &[String],
     layout: &Layout,
+    unstarted: Option<String>,
 ) -> Vec<String> {
     let design = model.design;
     let typed = |path: String, ty| (path, model.rust_type(ty));
@@ -60,6 +62,8 @@ pub fn items(
         .iter()
         .map(|field| line(format!("tape.field(&mut self.{});", field.0)));
     let id = agent.id.map(|id| model.rust_type(&design[id].ty));
+    let has_started = unstarted.map_or("true".into(), |state| format!("agent.state != {state}"));
+    let has_started = store.has(Key::Started).then_some(has_started);
     let methods = [
         constant(
             1,
@@ -68,7 +72,7 @@ pub fn items(
             line((FRAME_BYTES + bytes).to_string()),
         ),
         SAVE.into(),
-        restore(id).render(1),
+        restore(id, has_started).render(1),
         blank(model, store, agent, &own).render(1),
         transfer(transfers.collect()).render(1),
     ];
@@ -126,7 +130,7 @@ pub fn stored(name: &str, all: &str) -> String {
 }
 
 /// `id` is the type of a family's ids.
-fn restore(id: Option<String>) -> Function {
+fn restore(id: Option<String>, has_started: Option<String>) -> Function {
     let id = id.map(|ty| format!("id: {ty}"));
     let parameters = ["params: Parameters"]
         .into_iter()
@@ -141,14 +145,16 @@ fn restore(id: Option<String>) -> Function {
         ("true", "Ok(agent)"),
         ("false", "Err(RestoreError::OtherParameters)"),
     ];
-    let body = vec![
+    let mut body = vec![
         line("let mut agent = Self::blank(params);"),
         line("saving::restore(bytes, FINGERPRINTS, |tape| agent.transfer(tape))?;"),
-        Stmt::Match(
-            format!("agent.params == params{is_same_id}"),
-            arms.map(|arm| (line(arm.0), vec![line(arm.1)])).into(),
-        ),
     ];
+    let flag = || "agent.memory.has_started.0".into();
+    body.extend(has_started.map(|value| Stmt::Assign(flag(), Box::new(line(value)))));
+    body.push(Stmt::Match(
+        format!("agent.params == params{is_same_id}"),
+        arms.map(|arm| (line(arm.0), vec![line(arm.1)])).into(),
+    ));
     Function::new(
         "pub fn restore",
         &Vec::from_iter(parameters),

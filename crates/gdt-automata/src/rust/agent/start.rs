@@ -1,13 +1,14 @@
 //! How a controller is made, and what it asks of the environment.
 
 use gdt_core::design::*;
-use gdt_core::value::Value;
 
 use super::store::Store;
+use crate::controller::AgentStart;
 use crate::rust::layout::{Function, Stmt, bind, line};
 use crate::rust::model::Model;
-use crate::rust::shared::claimed;
 use crate::rust::writer::{Code, Instant, Writer};
+
+const CHECKED: &str = "Result<(), Fault>";
 
 /// The agent's variables, but for ghosts.
 pub fn own_variables(design: &Design, agent: &Agent) -> Vec<VarId> {
@@ -27,7 +28,13 @@ pub fn supplied_variables(design: &Design, agent: &Agent) -> Vec<VarId> {
         .collect()
 }
 
-pub fn constructor(model: &Model, store: &Store, agent: &Agent, start: &str) -> Function {
+pub fn constructor(
+    model: &Model,
+    store: &Store,
+    agent: &Agent,
+    checks: &AgentStart,
+    start: &str,
+) -> Function {
     let (design, mut w) = (model.design, Writer::new(model, Some(store)));
     let (mut parameters, mut fields) = (
         vec!["params: Parameters".to_string()],
@@ -90,26 +97,7 @@ pub fn constructor(model: &Model, store: &Store, agent: &Agent, start: &str) -> 
     w.body
         .push(bind("agent", Stmt::Struct("Self".into(), fields)));
     w.plain.agent = "agent";
-    let is_own = |claim: &&Expr| {
-        claim
-            .variables(design)
-            .iter()
-            .all(|&var| !design[var].owner.is_environment())
-    };
-    for claim in claimed(&agent.claims, ClaimKind::Init)
-        .flat_map(Expr::conjuncts)
-        .filter(is_own)
-    {
-        let holds = w.all_that_run([claim], Code::truth(true));
-        if holds.known != Some(Value::Bool(true)) {
-            let call = w.call(
-                "require",
-                vec![holds],
-                &["FaultKind::Start".into(), w.place(claim.span)],
-            );
-            w.line(call + "?;");
-        }
-    }
+    w.check_start(&[], &checks.own);
     let parameters: Vec<&str> = parameters.iter().map(String::as_str).collect();
     Function::new(
         "pub fn new",
@@ -146,15 +134,31 @@ pub fn ids(model: &Model, agent: &Agent) -> Vec<Function> {
     ]
 }
 
-pub fn claims(model: &Model, store: &Store, agent: &Agent) -> [Function; 2] {
+/// What the agent checks of the environment that it first senses, if anything.
+pub fn first_step(
+    model: &Model,
+    store: &Store,
+    checks: &AgentStart,
+    sensed: &[VarId],
+) -> Option<Function> {
     let mut w = Writer::new(model, Some(store));
-    let holds = w.all_that_run(claimed(&agent.claims, ClaimKind::Init), Code::truth(true));
-    let start = Function::new(
-        "fn start_holds",
-        &["&self", "env: &Environment"],
-        "Result<bool, Fault>",
-        w.finish_with(holds),
-    );
+    match store.is_watched {
+        // A monitor checks the rest, and its host may tolerate a breach.
+        true => w.check_start(&[], checks.first_step.iter().filter(|it| it.had_ghosts)),
+        false => w.check_start(sensed, &checks.first_step),
+    }
+    let is_needed = !w.body.is_empty();
+    let (parameters, body) = (["&self", "env: &Environment"], w.finish("Ok(())"));
+    let mut function = Function::new("fn check_first_step", &parameters, CHECKED, body);
+    function.attributes.push("#[cold]");
+    is_needed.then_some(function)
+}
+
+pub fn claims(model: &Model, store: &Store, agent: &Agent, checks: &AgentStart) -> [Function; 2] {
+    let mut w = Writer::new(model, Some(store));
+    w.check_start(&[], checks.own.iter().chain(&checks.joint));
+    let parameters = ["&self", "env: &Environment"];
+    let start = Function::new("fn check_init", &parameters, CHECKED, w.finish("Ok(())"));
     let mut w = Writer::new(model, Some(store));
     w.primed = Instant {
         agent: "self",

@@ -15,7 +15,7 @@ use crate::rust::text::quote;
 use crate::rust::writer::Instant;
 
 const METHODS: &str = "advance allows allows_move allows_start attempt clone conclude halt id ids locks \
-    new outcome_holds parameters perform rely_holds report report_with resume run abort go_on is_idle phase suspend threads start_holds state \
+    new outcome_holds parameters perform rely_holds report report_with resume run abort go_on is_idle phase suspend threads state \
     step step_with variables";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,8 @@ pub enum Key {
     Ledger,
     /// The step that is being worked out holds an assignment.
     Assigning,
+    /// It has checked the environment that it first sensed.
+    Started,
     Slot(Slot),
     /// What a tree's `var` or `env` parameter stands for.
     Selected(VarId),
@@ -116,7 +118,7 @@ impl<'a> Store<'a> {
             selectors,
             types: RefCell::new(types),
             methods: RefCell::new(Namer::without(METHODS)),
-            field_names: RefCell::new(Namer::without("ledger assigning turns")),
+            field_names: RefCell::new(Namer::without("ledger assigning turns has_started")),
             fields: RefCell::default(),
             accessors: RefCell::default(),
         }
@@ -158,7 +160,7 @@ impl<'a> Store<'a> {
         let (model, design) = (self.model, self.model.design);
         let field = |name: &str, ty: &str, zero: &str, doc: String| Field {
             name: match key {
-                Key::Ledger | Key::Assigning | Key::Turns => name.into(),
+                Key::Ledger | Key::Assigning | Key::Started | Key::Turns => name.into(),
                 _ => self.field_names.borrow_mut().snake(name),
             },
             ty: ty.into(),
@@ -181,6 +183,10 @@ impl<'a> Store<'a> {
                 field(name, &ty, zero, "For the monitor.".into())
             }
             Key::Ledger => field("ledger", "Ledger", "Ledger::EMPTY", String::new()),
+            Key::Started => {
+                let ty = "super::support::Unnoticed";
+                field("has_started", ty, &format!("{ty}(false)"), String::new())
+            }
             Key::Assigning => field(
                 "assigning",
                 "Option<bool>",

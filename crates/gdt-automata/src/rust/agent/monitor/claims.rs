@@ -9,6 +9,7 @@ use gdt_core::value::Value;
 
 use super::super::store::Store;
 use super::tolerant::tolerant;
+use crate::controller::{instances, is_seen};
 use crate::rust::layout::{CALL, Function};
 use crate::rust::model::{Model, fits, is_finite};
 use crate::rust::writer::{Code, Instant, Writer};
@@ -34,7 +35,7 @@ pub struct Claims {
 pub struct Draft<'d, 'a> {
     pub w: Writer<'a>,
     claims: &'d mut Claims,
-    agent: &'d Agent,
+    agent: &'a Agent,
     /// A variant of `BreachKind`.
     kind: &'static str,
     has_parts: bool,
@@ -45,11 +46,12 @@ impl<'d, 'a> Draft<'d, 'a> {
         model: &'a Model<'a>,
         store: &'a Store<'a>,
         claims: &'d mut Claims,
-        agent: &'d Agent,
+        agent: &'a Agent,
         kind: &'static str,
     ) -> Self {
         let mut w = Writer::new(model, Some(store));
         w.primed = LATER;
+        w.may_overflow = true;
         w.names.reserve("note");
         Self {
             w,
@@ -91,7 +93,8 @@ impl<'d, 'a> Draft<'d, 'a> {
         if self.admits(part) {
             self.begin(part.span, &print::expr(self.w.model.design, part));
             self.show_values(part, None);
-            let holds = self.w.condition(&self.loosened(part), true);
+            let loosened = self.loosened(part);
+            let holds = self.w.condition(&loosened, true);
             self.require(holds);
         }
     }
@@ -114,13 +117,13 @@ impl<'d, 'a> Draft<'d, 'a> {
         self.require(holds);
     }
 
-    fn loosened(&self, formula: &Expr) -> Expr {
+    fn loosened(&mut self, formula: &Expr) -> Expr {
         let mut has_reals = false;
         formula.walk(self.w.model.design, &mut |part| {
             has_reals |= matches!(part.ty, Type::Real)
         });
         if has_reals {
-            tolerant(formula, true)
+            tolerant(formula, true, &mut self.w.near)
         } else {
             formula.clone()
         }
@@ -155,7 +158,11 @@ impl<'d, 'a> Draft<'d, 'a> {
             .is_none()
     }
 
-    pub fn leave_out(&mut self, span: Span, why: &str) {
+    pub fn leave_out(&mut self, span: Span, why: &'static str) {
+        let mut unwatched = self.w.model.unwatched.borrow_mut();
+        let agents = unwatched.entry((span, why)).or_default();
+        agents.push(self.agent.name.text.clone());
+        agents.dedup();
         let line = self.w.model.line(span);
         let sentence = format!("`{}` on {line}: {why}.", self.kind);
         self.claims.unchecked.insert((span, sentence));
@@ -216,11 +223,6 @@ pub fn pass<const COUNT: usize>(w: &mut Writer, head: &str, name: &str, places: 
     w.line(call(&references));
 }
 
-pub fn is_seen(design: &Design, agent: &Agent, var: VarId) -> bool {
-    !design[var].owner.is_environment()
-        || agent.sees.as_ref().is_none_or(|seen| seen.contains(&var))
-}
-
 /// Why this agent's monitor cannot evaluate the expression.
 fn obstacle(model: &Model, agent: &Agent, expr: &Expr) -> Option<&'static str> {
     let (design, mut why) = (model.design, None);
@@ -239,24 +241,9 @@ fn obstacle(model: &Model, agent: &Agent, expr: &Expr) -> Option<&'static str> {
             _ => None,
         });
     });
-    let is_slow = || instances(model, expr) > MOST_INSTANCES;
+    let is_slow = || instances(design, &model.instance, expr) > MOST_INSTANCES;
     why.or_else(|| (!model.can_run(expr)).then_some(TOO_LARGE))
         .or_else(|| is_slow().then_some("it quantifies over more than a million values"))
 }
 
 const TOO_LARGE: &str = "it holds a number that is too large";
-
-/// How often the innermost body is evaluated, as far as the ranges are known now.
-fn instances(model: &Model, expr: &Expr) -> usize {
-    let (design, mut most) = (model.design, 1);
-    expr.for_each_part(design, |part| most = instances(model, part).max(most));
-    let ExprKind::Quantified(_, binders, _) = &expr.kind else {
-        return most;
-    };
-    let shapes = binders
-        .iter()
-        .filter_map(|&b| model.instance.shape(design, &design[b].ty).ok());
-    shapes.fold(most, |count, shape| {
-        count.saturating_mul(shape.count().unwrap_or(usize::MAX))
-    })
-}

@@ -174,6 +174,7 @@ impl<'a> Flow<'a> {
         w.assign(before, Code::new(format!("self.{method}(env).ok()"), ""));
 
         let mut w = self.writer();
+        w.may_overflow = true;
         let value = |part| {
             let value = w.expr(part);
             w.settled("part", value).text

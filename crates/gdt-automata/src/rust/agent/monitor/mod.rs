@@ -12,9 +12,12 @@ mod tolerant;
 use std::collections::BTreeMap;
 
 pub use claims::Claims;
+use gdt_core::codes::UNWATCHED;
 use gdt_core::design::*;
+use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 pub use hooks::{Watched, is_watched};
+pub use standing::NOT_LASTING;
 
 use super::flow::Flow;
 use super::outcomes::Outcomes;
@@ -64,6 +67,24 @@ pub fn unchecked(claims: &Claims) -> String {
         text += &comment("//!  ", sentence).replacen("//!  ", "//! -", 1);
     }
     text
+}
+
+/// A warning for each claim that some monitor passes over.
+pub fn unwatched(model: &Model) -> Vec<Diagnostic> {
+    let claim = |((span, why), agents): ((_, &str), Vec<String>)| {
+        let agents = agents.join("`, `");
+        let title = format!("the monitor of `{agents}` does not watch this claim");
+        Diagnostic::warning(UNWATCHED, title).label(span, why)
+    };
+    let property = |property: &Property| {
+        let title = format!("no monitor watches `{}`", property.name.text);
+        let why = "it is about the whole system, and a monitor sees one agent";
+        Diagnostic::warning(UNWATCHED, title).label(property.span, why)
+    };
+    let claims = model.unwatched.take().into_iter().map(claim);
+    claims
+        .chain(model.design.properties.iter().map(property))
+        .collect()
 }
 
 /// Lets a log and a breach show an enum's values by their names in the design.

@@ -6,12 +6,16 @@ use gdt_core::design::*;
 use gdt_core::print;
 
 use super::super::flow::Flow;
-use super::claims::{Draft, is_seen};
+use super::claims::Draft;
 use super::hooks::Watched;
 use crate::automaton::Op;
+use crate::controller::is_seen;
 use crate::effects::spans_a_pause;
 use crate::rust::layout::{Function, Stmt, line};
 use crate::rust::model::scalar;
+
+pub const NOT_LASTING: &str =
+    "between two steps, since it may hold of each move and not of several";
 
 const PARAMETERS: [&str; 5] = [
     "&self",
@@ -25,13 +29,12 @@ impl<'a> Flow<'a> {
     pub(super) fn standing_checks(&mut self) -> [Function; 4] {
         let design = self.model.design;
         let sensed = self.sensed();
-        let written = written_by_others(design, self.automaton.agent);
-        let is_untouched =
-            |var: VarId| design[var].owner != Owner::World && !written.contains(&var);
+        let first = &self.model.start.agents[self.automaton.agent.index()];
+        let is_untouched = |var: VarId| !first.moving.contains(&var);
         let [mut start, mut state, mut action, mut pause] = [const { Vec::new() }; 4];
         for &var in &sensed {
             state.extend(self.fits_type(var));
-            pause.extend(self.untouched(var, is_untouched(var)));
+            pause.extend(self.untouched(var, first.private.contains(&var)));
             start.extend(self.initial_value(var, is_untouched(var)));
         }
         for (claim, tree) in self.claims_in_force() {
@@ -84,7 +87,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The environment's variables that the agent sees.
-    pub(super) fn sensed(&self) -> Vec<VarId> {
+    pub fn sensed(&self) -> Vec<VarId> {
         let (design, all) = (self.model.design, self.model.environment.iter().copied());
         all.filter(|&var| is_seen(design, &design[self.automaton.agent], var))
             .collect()
@@ -131,17 +134,17 @@ impl<'a> Flow<'a> {
 
     fn kept(&mut self, kind: &'static str, claim: &Claim, across_pause: bool) -> Option<Stmt> {
         let (design, Condition { expr, relational }) = (self.model.design, &claim.condition);
+        let lasting = self.model.lasting;
         self.check(kind, |draft| {
             if !relational {
                 return draft.stays_true(expr);
             }
             for part in expr.conjuncts() {
-                if !across_pause || spans_a_pause(design, part) {
+                let is_proved = || lasting.iter().any(|it| it.address() == part.address());
+                if !across_pause || spans_a_pause(design, part) || is_proved() {
                     draft.conjunct(part);
                 } else if draft.admits(part) {
-                    let why =
-                        "between two steps, since it may hold of each move and not of several";
-                    draft.leave_out(part.span, why);
+                    draft.leave_out(part.span, NOT_LASTING);
                 }
             }
         })
@@ -233,29 +236,4 @@ impl<'a> Flow<'a> {
             Stmt::If(is_locked, vec![check])
         })
     }
-}
-
-/// The environment's variables that some other agent may change, or passes to a tree.
-fn written_by_others(design: &Design, this: AgentId) -> BTreeSet<VarId> {
-    let others = design
-        .agent_ids()
-        .filter(|&id| id != this || design[id].id.is_some());
-    let mut pending = Vec::from_iter(others.flat_map(|id| &design[id].behaviours).map(|b| b.root));
-    let (mut written, mut trees) = (BTreeSet::new(), BTreeSet::new());
-    while let Some(node) = pending.pop() {
-        match &design[node].kind {
-            NodeKind::Do(action, _) => written.extend(design[*action].writes()),
-            NodeKind::Use(tree, arguments) => {
-                pending.extend(trees.insert(*tree).then_some(design[*tree].root));
-                written.extend(arguments.iter().filter_map(|argument| match argument {
-                    Argument::Variable(var) => Some(*var),
-                    _ => None,
-                }));
-            }
-            _ => {}
-        }
-        pending.extend(design[node].kind.children());
-    }
-    written.retain(|&var| design[var].owner.is_environment());
-    written
 }

@@ -1,5 +1,6 @@
 //! Compiled controllers take the interpreter's steps. Many designs share one run of `rustc`.
 
+mod arithmetic;
 mod script;
 
 use std::fmt::Write;

@@ -1,0 +1,209 @@
+//! Compiled controllers work out random formulas as big numbers do, on values at the edges.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+use gdt_engine::internal::core::value::{Int, Real};
+
+use crate::support::{Run, Sandbox};
+
+const FORMULAS: usize = 24;
+const CONSTANTS: [&str; 5] = ["0.1", "0.3", "1.0", "7.0", "1e-9"];
+const EDGES: [f64; 9] = [0.0, 0.1, 0.2, 0.3, 1.0, 0.7, 1e23, 5e-324, 1.7e308];
+/// The bits of the magnitudes of `i`, `j` and `k`.
+const BITS: [u32; 3] = [62, 40, 15];
+
+const HOST: &str = "
+fn main() {
+    let params = Parameters::DEFAULT;
+    for line in std::io::stdin().lines().map(Result::unwrap) {
+        let words = Vec::from_iter(line.split(' '));
+        let [a, b, c] = [0, 1, 2].map(|at| words[at].parse().unwrap());
+        let [i, j, k] = [3, 4, 5].map(|at| words[at].parse().unwrap());
+        let (mut agent, mut env) = (a::Controller::new(params).unwrap(), Environment { a, b, c, i, j, k });
+        while agent.step(&mut env).unwrap() == Step::Continue {}
+        let own = agent.variables();
+        for at in 0..own.less.len() {
+            println!(\"{} {} {:e} {}\", own.less[at], own.same[at], own.stored[at], own.rest[at]);
+        }
+    }
+}";
+
+/// From `-1.5e-3`.
+fn decimal(text: &str) -> Real {
+    let (digits, power) = text.split_once('e').unwrap_or((text, "0"));
+    let decimals = digits.split_once('.').map_or(0, |parts| parts.1.len());
+    let power = power.parse::<isize>().unwrap() - decimals as isize;
+    let digits = Real::from(digits.replace('.', "").parse::<Int>().unwrap());
+    let scale = Real::from(Int::from(10).pow(power.unsigned_abs()));
+    if power < 0 {
+        digits / scale
+    } else {
+        digits * scale
+    }
+}
+
+fn meaning(double: f64) -> Real {
+    decimal(&format!("{double:e}"))
+}
+
+/// A formula's text, and its value for each input.
+type Formula<N> = (String, Vec<N>);
+
+fn zip<N>(a: &[N], b: &[N], apply: impl Fn(&N, &N) -> N) -> Vec<N> {
+    a.iter().zip(b).map(|(a, b)| apply(a, b)).collect()
+}
+
+fn real(rng: &mut Rng, depth: usize, inputs: &[[f64; 3]]) -> Formula<Real> {
+    if depth == 0 {
+        let (at, constant) = (rng.usize(..4), CONSTANTS[rng.usize(..CONSTANTS.len())]);
+        let value = |input: &[f64; 3]| input.get(at).map_or(decimal(constant), |it| meaning(*it));
+        return (
+            ["a", "b", "c", constant][at].into(),
+            inputs.iter().map(value).collect(),
+        );
+    }
+    let [(p, x), (q, y)] = [depth - 1, rng.usize(..depth)].map(|depth| real(rng, depth, inputs));
+    match rng.usize(..5) {
+        0 => (format!("({p} + {q})"), zip(&x, &y, |x, y| x + y)),
+        1 => (format!("({p} - {q})"), zip(&x, &y, |x, y| x - y)),
+        2 => (format!("({p} * -{q})"), zip(&x, &y, |x, y| x * -y)),
+        3 => (
+            format!("min({p}, {q})"),
+            zip(&x, &y, |x, y| x.min(y).clone()),
+        ),
+        _ => {
+            let quotient = |x: &Real, y: &Real| x / (y.clone().max(-y) + Real::from(3));
+            (format!("({p} / (abs({q}) + 3.0))"), zip(&x, &y, quotient))
+        }
+    }
+}
+
+/// With a bound on the bits of its magnitude, which stays below 127.
+fn integer(rng: &mut Rng, depth: usize, inputs: &[[i64; 3]]) -> (Formula<Int>, u32) {
+    if depth == 0 {
+        let at = rng.usize(..3);
+        let values = inputs.iter().map(|input| input[at].into()).collect();
+        return ((["i", "j", "k"][at].into(), values), BITS[at] + 1);
+    }
+    let [((p, x), m), ((q, y), n)] = [0; 2].map(|_| integer(rng, depth - 1, inputs));
+    let quotient = |x: &Int, y: &Int| {
+        let size = y.clone().max(-y) + Int::ONE;
+        -((x - (x % &size + &size) % &size) / size)
+    };
+    match rng.usize(..5) {
+        0 | 1 if m + n < 120 => ((format!("({p} * {q})"), zip(&x, &y, |x, y| x * y)), m + n),
+        2 => (
+            (format!("({p} / (-1 - abs({q})))"), zip(&x, &y, quotient)),
+            m + 1,
+        ),
+        3 => (
+            (
+                format!("max({p}, {q})"),
+                zip(&x, &y, |x, y| x.max(y).clone()),
+            ),
+            m.max(n),
+        ),
+        _ => (
+            (format!("({p} - {q})"), zip(&x, &y, |x, y| x - y)),
+            m.max(n) + 1,
+        ),
+    }
+}
+
+#[test]
+fn it_is_exact() {
+    let mut rng = Rng::with_seed(1);
+    let mut double = || {
+        let sign = if rng.bool() { 1.0 } else { -1.0 };
+        sign * match rng.usize(..4) {
+            0 => f64::from_bits(rng.u64(..f64::MAX.to_bits())),
+            1 => rng.f64(),
+            _ => EDGES[rng.usize(..EDGES.len())],
+        }
+    };
+    let reals = Vec::from_iter((0..60).map(|_| [double(), double(), double()]));
+    let mut edge = |bits: u32| match rng.usize(..3) {
+        0 => 1 << bits,
+        1 => -(1 << bits),
+        _ => rng.i64(-(1 << bits)..1 << bits),
+    };
+    let integers = Vec::from_iter(reals.iter().map(|_| BITS.map(&mut edge)));
+
+    let (mut plans, mut formulas) = (String::new(), Vec::new());
+    for at in 0..FORMULAS {
+        let [(f, x), (g, y)] = [2, 1].map(|depth| real(&mut rng, depth, &reals));
+        let (h, z) = integer(&mut rng, 3, &integers).0;
+        writeln!(
+            plans,
+            "less[{at}] := {f} < {g}; same[{at}] := {f} + {g} - {g} == {f};"
+        )
+        .unwrap();
+        writeln!(plans, "stored[{at}] := max(min({f}, 1e300), -1e300);").unwrap();
+        writeln!(plans, "rest[{at}] := {h} % 1000003;").unwrap();
+        formulas.push((format!("{f}, {g}, {h}"), x, y, z));
+    }
+    let [i, j, k] = BITS.map(|bits| format!("-{0}..{0}", 1_i64 << bits));
+    let cells = format!("array[0..{}] of", FORMULAS - 1);
+    let design = format!(
+        "environment {{ var a, b, c: real; var i: {i}; var j: {j}; var k: {k}; }}
+        agent A {{
+          var less, same: {cells} bool = false; var stored: {cells} real = 0; var rest: {cells} int = 0;
+          behaviour {{ seq_and {{ {plans} check stored[0] != 0.3; }} }}
+        }}"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.write("d.gdt", design);
+    sandbox
+        .gdt(&["build", "d.gdt", "-o", ".", "--module", "--unproved"])
+        .exits(0);
+    sandbox.write(
+        "main.rs",
+        format!("mod d {{ include!(\"d.rs\"); }} use d::*; {HOST}"),
+    );
+    let flags = ["--edition=2024", "--cap-lints=allow", "main.rs"];
+    Run::of(sandbox.program("rustc").args(flags)).exits(0);
+    let line =
+        |([a, b, c], [i, j, k]): (&[f64; 3], &[i64; 3])| format!("{a:e} {b:e} {c:e} {i} {j} {k}\n");
+    let input = sandbox.write(
+        "input",
+        String::from_iter(reals.iter().zip(&integers).map(line)),
+    );
+    let run = Run::of(
+        sandbox
+            .program("./main")
+            .stdin(std::fs::File::open(input).unwrap()),
+    )
+    .exits(0);
+
+    assert_eq!(run.stdout.lines().count(), reals.len() * FORMULAS);
+    for (position, answers) in run.stdout.lines().enumerate() {
+        let (input, (text, x, y, z)) = (position / FORMULAS, &formulas[position % FORMULAS]);
+        let case = format!(
+            "{text} at {:?}, {:?}: {answers}",
+            reals[input], integers[input]
+        );
+        let (x, modulus) = (&x[input], Int::from(1_000_003));
+        let answers = Vec::from_iter(answers.split(' '));
+        assert_eq!(
+            answers[..2],
+            [&(*x < y[input]).to_string(), "true"],
+            "{case}"
+        );
+        assert_eq!(
+            answers[3],
+            ((&z[input] % &modulus + &modulus) % modulus).to_string(),
+            "{case}"
+        );
+        let (stored, x) = (answers[2].parse::<f64>().unwrap(), x.clone());
+        let x = x.clamp(decimal("-1e300"), decimal("1e300"));
+        // The double beside it may stand for a constant, such as `0.1 / 3.0`.
+        let (below, above) = (stored.next_down().next_down(), stored.next_up().next_up());
+        assert!(meaning(below) < x && x < meaning(above), "{case}");
+        assert_eq!(
+            meaning(stored).cmp(&decimal("0.3")),
+            x.cmp(&decimal("0.3")),
+            "{case}"
+        );
+    }
+}
