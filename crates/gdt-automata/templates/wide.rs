@@ -1,7 +1,7 @@
 //! Integers of 128 bits, for results along the way. It is no part of the interface.
 
 use super::interface::*;
-use super::support::{require, Number};
+use super::support::*;
 
 impl Number for i128 {
     const ZERO: Self = 0;

@@ -21,7 +21,7 @@ pub fn print(out: &mut Output, coverage: &Coverage) {
     );
     if coverage.has_reals && coverage.not_found > 0 {
         out.line(
-            "the search passes over states with a real that an `f64` would round, such as 0.1",
+            "the search passes over states with a real that an `f64` would round, such as 1/3",
         );
     }
     for (status, count, why) in [

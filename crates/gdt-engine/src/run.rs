@@ -49,6 +49,7 @@ pub fn replay(design: &Design, path: &Path) -> Result<Attempt<Followed>, Error> 
         return Err(refuse("it is larger than 1 GiB".into()));
     }
     let model = checked(design);
+    let bytes = gdt_core::load::decode(&bytes).0.into_bytes();
     let record = match Log::is_one(&bytes) {
         true => Record::Log(Log::parse(&bytes).map_err(refuse)?),
         false => Record::Trace(Trace::from_json(&bytes).map_err(refuse)?),

@@ -35,8 +35,13 @@ pub struct Flows {
     pub stores: Vec<Store>,
     /// The variables to which the host may give any value.
     pub supplied: BTreeSet<VarId>,
-    /// Every test and every claim.
+    /// The world's variables that it may set to anything in each pause: none is locked, passed to
+    /// a tree, or bound by a `stable` or `rely`. So each step begins with a new and true value.
+    pub sensed_anew: BTreeSet<VarId>,
+    /// The tests and claims that are judged before a step's action.
     pub formulas: Vec<Expr>,
+    /// Those that may be judged after it.
+    pub afterwards: Vec<Expr>,
     /// What an outcome says of its new values, beyond the assignments that follow from it.
     pub constraints: Vec<Expr>,
     /// The `init` claims.
@@ -103,6 +108,7 @@ impl Survey<'_> {
                 Owner::Goal(_) | Owner::OwnParameter(_) | Owner::EnvParameter(_) => false,
             };
             self.flows.supplied.extend(is_supplied.then_some(id));
+            (self.flows.sensed_anew).extend((var.owner == Owner::World).then_some(id));
             if let Some(initial) = &var.initial {
                 self.store(Holder::Var(id), initial, false);
             }
@@ -111,12 +117,21 @@ impl Survey<'_> {
 
     fn claims(&mut self, claims: &[Claim]) {
         for claim in claims {
+            let expr = claim.condition.expr.clone();
             match claim.kind {
-                ClaimKind::Init => self.flows.starts.push(claim.condition.expr.clone()),
-                ClaimKind::Invariant | ClaimKind::Stable | ClaimKind::Rely => {
-                    self.look_at([&claim.condition.expr])
+                ClaimKind::Init => self.flows.starts.push(expr),
+                ClaimKind::Invariant => self.flows.afterwards.push(expr),
+                ClaimKind::Stable | ClaimKind::Rely => {
+                    self.hold_fast(&expr.variables(self.design));
+                    self.flows.afterwards.push(expr);
                 }
             }
+        }
+    }
+
+    fn hold_fast(&mut self, variables: &[VarId]) {
+        for var in variables {
+            self.flows.sensed_anew.remove(var);
         }
     }
 
@@ -133,7 +148,18 @@ impl Survey<'_> {
         match &design[id].kind {
             NodeKind::Goal(goal) => {
                 let interruption = &goal.interruption;
-                self.look_at([&goal.sc].into_iter().chain(&goal.gpf).map(|it| &it.expr));
+                let judged = match design[goal.plan].kind {
+                    NodeKind::Iter(_) | NodeKind::Check(_) | NodeKind::Await(_) => {
+                        &mut self.flows.formulas
+                    }
+                    _ => &mut self.flows.afterwards,
+                };
+                judged.extend(
+                    [&goal.sc]
+                        .into_iter()
+                        .chain(&goal.gpf)
+                        .map(|it| it.expr.clone()),
+                );
                 self.look_at(&interruption.resume_when);
                 self.look_at(&interruption.methods.in_condition);
                 for (var, value) in &goal.locals {
@@ -180,7 +206,8 @@ impl Survey<'_> {
                 self.look_at(design[pick.binder].ty.bounds());
                 self.look_at([&pick.condition]);
             }
-            NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::RunParameter(..) => {}
+            NodeKind::Group(group) => self.hold_fast(&group.locks),
+            NodeKind::Par(_) | NodeKind::RunParameter(..) => {}
         }
         for child in design[id].kind.children() {
             self.node(child, repeats);
@@ -196,6 +223,7 @@ impl Survey<'_> {
                 }
                 // The two are one variable, so each may hold what the other does.
                 (&TreeParameter::Variable(inner), &Argument::Variable(outer)) => {
+                    self.hold_fast(&[outer]);
                     for (to, from) in [(inner, outer), (outer, inner)] {
                         let Variable { name, ty, .. } = &design[from];
                         let read = ExprKind::Var(from, Time::Plain);
@@ -233,7 +261,7 @@ impl Survey<'_> {
     fn property(&mut self, formula: &PropertyFormula) {
         match formula {
             PropertyFormula::Now(expr, readings) => {
-                self.look_at([expr]);
+                self.flows.afterwards.push(expr.clone());
                 for reading in readings {
                     if let Subject::Value(value) = &reading.subject {
                         self.store(Holder::Binder(reading.binder), value, true);

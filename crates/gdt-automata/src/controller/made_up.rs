@@ -9,11 +9,12 @@ use gdt_core::design::*;
 use gdt_core::value::{Int, Real, Value};
 
 use super::start::substitute;
-use super::{StartCheck, fits, scalar};
+use super::{StartCheck, fits, instances, scalar};
 use crate::instance::{Instance, NoValue, Shape};
 
-/// How many values to try, for all variables together.
-const MOST_TRIES: usize = 20_000;
+/// In instances of conditions, for all variables together. Each value tried costs `TRY` besides.
+const MOST_WORK: usize = 2_000_000;
+const TRY: usize = 100;
 const MOST_CELLS: usize = 1 << 12;
 
 /// For each variable that the checks mention and that has no initial value, one that they allow at
@@ -49,7 +50,7 @@ pub fn made_up_values(
     let mut search = Search {
         design,
         instance,
-        tries: 0,
+        work: 0,
         bound: Vec::new(),
         found: BTreeMap::new(),
     };
@@ -71,7 +72,7 @@ struct Unknown {
 struct Search<'a> {
     design: &'a Design,
     instance: &'a Instance,
-    tries: usize,
+    work: usize,
     bound: Vec<(BinderId, Value)>,
     found: BTreeMap<VarId, Expr>,
 }
@@ -87,11 +88,16 @@ impl Search<'_> {
         else {
             return self.extend(rest);
         };
+        let costs = unknown
+            .decides
+            .iter()
+            .map(|it| instances(design, instance, it));
+        let cost = costs.fold(TRY, usize::saturating_add);
         for candidate in self.candidates(&design[*var], &unknown.mentions) {
-            self.tries += 1;
+            self.work = self.work.saturating_add(cost);
             let cell = instance.value(design, &candidate).ok();
             let cell = cell.filter(|cell| fits(cell) && shape.scalar().contains(cell));
-            let Some(cell) = cell.filter(|_| self.tries <= MOST_TRIES) else {
+            let Some(cell) = cell.filter(|_| self.work <= MOST_WORK) else {
                 continue;
             };
             self.bound

@@ -1,5 +1,7 @@
 //! How each number of a design must be computed, and where no way would be right.
 
+use std::cell::Cell;
+
 use dashu_int::ops::Abs;
 use gdt_core::codes::{ROUNDING, TOO_LARGE_TO_BUILD};
 use gdt_core::design::*;
@@ -46,6 +48,8 @@ pub struct Numbers<'a> {
     pub landmarks: Landmarks,
     /// Of what each holder of reals may hold. One that is missing is given exact values.
     held: FxHashMap<Holder, Precision>,
+    /// Unprimed variables are being read after the step's action.
+    is_afterwards: Cell<bool>,
 }
 
 impl<'a> Numbers<'a> {
@@ -56,6 +60,7 @@ impl<'a> Numbers<'a> {
             instance,
             landmarks: Landmarks::default(),
             held: FxHashMap::default(),
+            is_afterwards: Cell::new(false),
         };
         numbers.landmarks = Landmarks::new(numbers.real_constants());
         numbers.follow_reals();
@@ -66,7 +71,7 @@ impl<'a> Numbers<'a> {
         self.instance.value(self.design, expr).ok()
     }
 
-    /// All that a controller evaluates or that is claimed of it, but for outcomes and the start.
+    /// All that a controller evaluates or that is claimed of it, before an action.
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let stored = self.flows.stores.iter().map(|store| &store.value);
         stored.chain(&self.flows.formulas)
@@ -76,6 +81,7 @@ impl<'a> Numbers<'a> {
         let (design, flows) = (self.design, &self.flows);
         let mut pending = Vec::from_iter(self.expressions());
         pending.extend(flows.constraints.iter().chain(&flows.starts));
+        pending.extend(&flows.afterwards);
         pending.extend(&design.assumptions);
         pending.extend(design.consts.iter().map(|declared| &declared.value));
         pending.extend(design.params.iter().flat_map(|param| &param.default));
@@ -264,6 +270,11 @@ impl<'a> Numbers<'a> {
         match &expr.kind {
             ExprKind::Const(id) => self.accuracy(&self.design[*id].value, locals),
             ExprKind::Param(_) => Accuracy::held(Precision::Double),
+            ExprKind::Var(var, Time::Plain)
+                if self.flows.sensed_anew.contains(var) && !self.is_afterwards.get() =>
+            {
+                Accuracy::held(Precision::Double)
+            }
             ExprKind::Var(var, _) => held(Holder::Var(*var)),
             ExprKind::Binder(binder) => match local(locals, *binder) {
                 Some(Facts::Real(accuracy)) => accuracy.clone(),
@@ -314,6 +325,7 @@ impl<'a> Numbers<'a> {
     /// equation that gives it its value holds only of both sides as they are stored.
     pub fn holds_rounded(&self, expr: &Expr) -> bool {
         match &expr.kind {
+            ExprKind::Var(var, Time::Plain) if self.flows.sensed_anew.contains(var) => false,
             ExprKind::Var(var, _) => (self.held.get(&Holder::Var(*var)))
                 .is_some_and(|precision| precision.rounding().is_some()),
             ExprKind::Index(array, _) => self.holds_rounded(array),
@@ -330,6 +342,11 @@ impl<'a> Numbers<'a> {
         for (expr, is_outcome) in plain.chain(outcomes) {
             self.find_doubts(expr, is_outcome, &mut Vec::new(), &mut found);
         }
+        self.is_afterwards.set(true);
+        for expr in &self.flows.afterwards {
+            self.find_doubts(expr, false, &mut Vec::new(), &mut found);
+        }
+        self.is_afterwards.set(false);
         found
     }
 

@@ -85,6 +85,20 @@ fn what_is_stored_once_is_rounded_once() {
 }
 
 #[test]
+fn what_the_world_may_change_is_true_again_at_each_step() {
+    let design = |claim: &str, plan: &str| {
+        refused(&format!(
+            "environment {{ var t, aim: real; {claim} }} agent A {{ action heat {{ post t' == t + 0.5; }}
+              behaviour {{ lazy goal warm: t >= aim iter decreases * {{ {plan} }} }} }}"
+        ))
+    };
+    assert!(design("invariant t < 99;", "do heat;").is_empty());
+    assert_eq!(design("", "goal warmer: t' > t do heat;"), ["t' > t"]);
+    assert_eq!(design("", "seq_and sync t { do heat; }"), ["t >= aim"]);
+    assert!(design("stable t > 0;", "do heat;").contains(&"t >= aim".into()));
+}
+
+#[test]
 fn a_value_that_its_type_allows_must_have_room() {
     let design = |value| {
         let agent = format!("var x: 0..18446744073709551615 = 0; behaviour {{ x := {value}; }}");

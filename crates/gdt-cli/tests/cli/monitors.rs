@@ -189,6 +189,12 @@ fn the_stored_log_replays_and_each_edit_departs_where_it_is() {
     );
     assert!(json["log_line"].is_u64());
 
+    let utf16 = format!("\u{feff}{}", log.replace('\n', "\r\n"));
+    let utf16 = Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes));
+    for resaved in [utf16, log.replace('\n', "\r").into()] {
+        sandbox.write("resaved.log", resaved);
+        replay(&sandbox, &design, "resaved.log").exits(0);
+    }
     sandbox.write("cut.log", &log[..log.len() - 5]);
     replay(&sandbox, &design, "cut.log")
         .exits(0)

@@ -6,11 +6,12 @@ use std::collections::BinaryHeap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use gdt_automata::automaton::Note;
+use gdt_automata::controller::is_double;
 use gdt_automata::instance::Shape;
 use gdt_automata::machine::formula::{Slot, Sort};
 use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, Sensors, Stepper};
 use gdt_core::design::AgentId;
-use gdt_core::value::{Real, Value};
+use gdt_core::value::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::StateId;
@@ -237,7 +238,7 @@ impl<'m> Search<'m> {
         let graph = &mut self.graph;
         let is_exact = |&slot: &Slot| {
             let words = &stepper.words()[slot as usize..][..1];
-            matches!(graph.machine.value(&Shape::Real, words), Value::Real(real) if is_float(&real))
+            matches!(graph.machine.value(&Shape::Real, words), Value::Real(real) if is_double(&real))
         };
         match end {
             End::Taken if self.reals.iter().all(is_exact) => {}
@@ -307,9 +308,4 @@ impl<'m> Search<'m> {
 
 fn is_silent(events: &[Event]) -> bool {
     (events.iter()).all(|event| matches!(event, Event::Passed(_) | Event::Turn(_)))
-}
-
-/// A controller rounds any other real, and would then differ from the script.
-fn is_float(real: &Real) -> bool {
-    Real::try_from(real.to_f64().value()).is_ok_and(|float| float == *real)
 }
