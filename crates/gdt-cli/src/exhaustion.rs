@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use gdt_engine::internal::core::limits::is_tentative;
-use gdt_engine::internal::memory::{self, Limit};
+use gdt_engine::internal::smt::memory::{self, Limit};
 use mimalloc::MiMalloc;
 
 use crate::Exit;

@@ -17,7 +17,7 @@ const MOST_MEMORY: usize = 1 << 30;
 
 /// The bytes that a count may take unless the user says otherwise.
 pub fn default_memory() -> usize {
-    crate::memory::default_memory().min(MOST_MEMORY)
+    gdt_smt::memory::default_memory().min(MOST_MEMORY)
 }
 
 pub fn uniform(tree: &Uniform, request: &Request) -> Result<Counts, Error> {

@@ -26,7 +26,6 @@ mod export;
 mod files;
 mod format;
 mod guess;
-mod memory;
 mod prove;
 mod run;
 mod setting;
@@ -69,16 +68,12 @@ pub mod internal {
 
     pub mod explore {
         pub use crate::explore::{Exploration, Scope, explore};
-        pub use crate::memory::default_memory;
         pub use gdt_explore::{Dropped, Options, Progress, PropertyReport, Report, Verdict};
+        pub use gdt_smt::memory::default_memory;
     }
 
     pub mod export {
         pub use crate::export::{Script, promela, smt2, system};
-    }
-
-    pub mod memory {
-        pub use crate::memory::{Limit, address_limit, resident, resident_limit};
     }
 
     pub mod witness {

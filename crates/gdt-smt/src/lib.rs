@@ -16,6 +16,7 @@ mod error;
 mod folders;
 mod incremental;
 mod locate;
+pub mod memory;
 mod model;
 mod release;
 mod session;

@@ -129,7 +129,8 @@ fn a_solver_that_runs_out_of_memory_says_so() {
         &answering("echo '(error \"out of memory\")'", ":"),
     ] {
         let run = Run::of(&mut prove_with(&sandbox, body, "60"));
-        run.exits(3).says("the solver ran out of memory");
+        run.exits(3)
+            .says("the solver ran out of memory: reached the ");
     }
 }
 

@@ -12,8 +12,8 @@ use gdt_core::value::Value;
 use gdt_explore::{Limit, Options, PropertyChecker, Report, Verdict};
 
 use super::Parameters;
-use crate::memory::default_memory;
 use crate::prove::{Aspect, Problem};
+use gdt_smt::memory::default_memory;
 
 /// A few times what a state of a small design takes.
 const WORK_PER_STATE: u64 = 20;

@@ -27,7 +27,7 @@ pub(crate) enum Failure {
     Timeout,
     #[error("the query was cancelled")]
     Cancelled,
-    #[error("the solver ran out of memory")]
+    #[error("the solver ran out of memory{}", crate::memory::reached())]
     OutOfMemory,
     #[error("the solver stopped ({0})")]
     Stopped(String),

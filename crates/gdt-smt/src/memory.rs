@@ -1,4 +1,4 @@
-//! The limits that the system puts on this process's memory.
+//! The limits that the system puts on this process's memory, and so on a solver's.
 
 use std::fmt;
 use std::fs::read_to_string;
@@ -44,6 +44,13 @@ pub fn resident_limit() -> Option<Limit> {
         bytes,
     });
     (machine.into_iter().chain(group)).min_by_key(|limit| limit.bytes)
+}
+
+/// The limit that a solver has most likely met, as the end of a sentence.
+pub(crate) fn reached() -> String {
+    let limits = address_limit().into_iter().chain(resident_limit());
+    let least = limits.min_by_key(|limit| limit.bytes);
+    least.map_or(String::new(), |limit| format!(": reached {limit}"))
 }
 
 /// The bytes that this process has in memory, or 0 if the system does not say.
