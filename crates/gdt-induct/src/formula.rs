@@ -165,6 +165,14 @@ pub fn free_symbols(terms: &Terms, root: Term) -> Vec<Symbol> {
     found
 }
 
+pub fn has_count(terms: &Terms, term: Term) -> bool {
+    let mut found = false;
+    terms.for_each_subterm(&[term], |part| {
+        found |= matches!(terms.op(part), Op::Count(_))
+    });
+    found
+}
+
 /// Whether an integer is one of these.
 pub fn is_among(terms: &mut Terms, value: Term, numbers: impl IntoIterator<Item = usize>) -> Term {
     let each = Vec::from_iter(numbers.into_iter().map(|number| {

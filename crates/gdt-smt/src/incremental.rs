@@ -34,8 +34,18 @@ fn name(symbol: Symbol) -> String {
 impl<'s> Incremental<'s> {
     /// Each check may take this much work, in the units of Z3's `rlimit`.
     pub fn new(solver: &'s Solver, work_limit: u32) -> Self {
-        let options =
-            format!("(set-option :produce-unsat-cores true)\n(set-option :rlimit {work_limit})\n");
+        Self::with_options(solver, work_limit, "")
+    }
+
+    /// As [`Self::new`], and faster where hardly any formula has a quantifier.
+    pub fn for_ground_formulas(solver: &'s Solver, work_limit: u32) -> Self {
+        Self::with_options(solver, work_limit, "(set-option :smt.relevancy 0)\n")
+    }
+
+    fn with_options(solver: &'s Solver, work_limit: u32, more: &str) -> Self {
+        let options = format!(
+            "(set-option :produce-unsat-cores true)\n(set-option :rlimit {work_limit})\n{more}"
+        );
         Incremental {
             solver,
             session: solver.session(&options, solver.deadline(Effort::Full)).ok(),

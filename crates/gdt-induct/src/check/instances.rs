@@ -7,7 +7,7 @@
 use gdt_core::logic::{Op, Sort, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::formula::instance;
+use crate::formula::{Range, instance};
 
 const MOST_INDICES: usize = 24;
 const MOST_INSTANCES: usize = 20_000;
@@ -27,29 +27,45 @@ struct Grounding {
     witnesses: Vec<Term>,
 }
 
-pub(super) fn of(terms: &mut Terms, facts: &[Term]) -> Vec<Term> {
+/// Each round after the first also takes the indices that the instances so far use.
+pub(super) fn of(terms: &mut Terms, facts: &[Term], rounds: usize) -> Vec<Term> {
     let mut grounding = Grounding::default();
     facts.iter().for_each(|&fact| grounding.assert(terms, fact));
     grounding.add_witnesses(terms);
-    let indices = grounding.indices(terms);
-    let mut next = 0;
-    while let Some(&quantified) = grounding.pending[0].get(next)
-        && grounding.facts.len() < MOST_INSTANCES
-    {
-        let values = match bound_sort(terms, quantified) {
-            Sort::Int => &indices[..],
-            Sort::Bool => &[Term::FALSE, Term::TRUE],
-            Sort::Real => &[],
-        };
-        for &value in values {
-            let instance = instance(terms, quantified, value);
-            let fact = terms.implies(grounding.names[&quantified], instance);
-            grounding.assert(terms, fact);
-        }
-        grounding.add_witnesses(terms);
-        next += 1;
-    }
+    (0..rounds).for_each(|_| grounding.add_instances(terms, rounds > 1));
     grounding.facts
+}
+
+/// The terms with no quantified part that a quantifier compares its variable with. The ends of its
+/// range count only if `with_ends`.
+fn compared(terms: &Terms, quantified: Term, with_ends: bool) -> Vec<Term> {
+    let (mut bound, mut pairs) = (Vec::new(), Vec::new());
+    terms.for_each_subterm(&[quantified], |part| {
+        match (terms.op(part), terms.operands(part)) {
+            (&Op::Forall(symbol), _) => bound.push(symbol),
+            (Op::Eq | Op::Le | Op::Lt, &[left, right]) => {
+                pairs.extend([(left, right), (right, left)])
+            }
+            _ => {}
+        }
+    });
+    let ends =
+        Range::of_quantifier(terms, quantified).map_or(Vec::new(), |it| vec![it.low, it.high]);
+    pairs.retain(|&(variable, other)| {
+        *terms.op(variable) == Op::Apply(bound[0])
+            && terms.symbols(other).iter().all(|it| !bound.contains(it))
+            && (with_ends || !ends.contains(&other))
+            && !has_quantifier(terms, other)
+    });
+    pairs.into_iter().map(|pair| pair.1).collect()
+}
+
+fn has_quantifier(terms: &Terms, term: Term) -> bool {
+    let mut found = false;
+    terms.for_each_subterm(&[term], |part| {
+        found |= matches!(terms.op(part), Op::Forall(_))
+    });
+    found
 }
 
 fn bound_sort(terms: &Terms, quantified: Term) -> Sort {
@@ -65,6 +81,26 @@ impl Grounding {
         self.facts.push(ground);
     }
 
+    fn add_instances(&mut self, terms: &mut Terms, is_thorough: bool) {
+        let (indices, mut next) = (self.indices(terms, is_thorough), 0);
+        while let Some(&quantified) = self.pending[0].get(next)
+            && self.facts.len() < MOST_INSTANCES
+        {
+            let values = match bound_sort(terms, quantified) {
+                Sort::Int => &indices[..],
+                Sort::Bool => &[Term::FALSE, Term::TRUE],
+                Sort::Real => &[],
+            };
+            for &value in values {
+                let instance = instance(terms, quantified, value);
+                let fact = terms.implies(self.names[&quantified], instance);
+                self.assert(terms, fact);
+            }
+            self.add_witnesses(terms);
+            next += 1;
+        }
+    }
+
     fn add_witnesses(&mut self, terms: &mut Terms) {
         while let Some(quantified) = self.pending[1].pop() {
             let (_, witness) = terms.fresh(bound_sort(terms, quantified));
@@ -75,14 +111,17 @@ impl Grounding {
         }
     }
 
-    /// The arguments of arrays, the oldest first, and the witnesses.
-    fn indices(&self, terms: &Terms) -> Vec<Term> {
+    /// The arguments of arrays, the witnesses and what quantified variables are compared with.
+    fn indices(&self, terms: &Terms, is_thorough: bool) -> Vec<Term> {
         let mut found = self.witnesses.clone();
         terms.for_each_subterm(&self.facts, |part| {
             if let Op::Apply(_) = terms.op(part) {
                 found.extend(terms.operands(part));
             }
         });
+        for &quantified in &self.pending[0] {
+            found.extend(compared(terms, quantified, is_thorough));
+        }
         found.retain(|&index| terms.sort(index) == Sort::Int);
         found.sort_unstable_by_key(|&index| (terms.is_literal(index), terms.height(index), index));
         found.dedup();

@@ -264,10 +264,13 @@ impl<'a, 'd> Checker<'a, 'd> {
         let whole = &self.system.lowering.terms;
         let (mut terms, facts) =
             (whole.without_counts(facts)).unwrap_or_else(|| (whole.clone(), facts.into()));
-        let ground = instances::of(&mut terms, &facts);
-        let is_last_try = effort == Effort::Full && ground != facts;
-        let mut tries = vec![(ground, effort)];
-        tries.extend(is_last_try.then_some((facts, Effort::Quick)));
+        let mut tries = vec![(instances::of(&mut terms, &facts, 1), effort)];
+        if effort == Effort::Full && tries[0].0 != facts {
+            tries.extend([
+                (instances::of(&mut terms, &facts, 2), effort),
+                (facts, Effort::Quick),
+            ]);
+        }
         let is_refuted = |it: &(Vec<Term>, Effort)| {
             self.solver.check(&terms, &it.0, it.1).answer == Answer::Unsat
         };

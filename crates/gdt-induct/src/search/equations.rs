@@ -128,7 +128,7 @@ impl Elimination<'_> {
 /// those before it and from `helpers`. Each value in those columns is an integer.
 pub fn equations(
     rows: &[&[f64]],
-    helpers: &[usize],
+    helpers: &[Monomial],
     columns: &[usize],
     degree: usize,
 ) -> Vec<Equation> {
@@ -147,9 +147,7 @@ pub fn equations(
         independent: Vec::new(),
     };
     elimination.add(Vec::new());
-    helpers
-        .iter()
-        .for_each(|&helper| _ = elimination.add(vec![helper]));
+    (helpers.iter()).for_each(|helper| _ = elimination.add(helper.clone()));
     let (mut found, mut lower) = (Vec::new(), vec![Vec::new()]);
     let mut factors = columns.to_vec();
     for power in 1..=degree {

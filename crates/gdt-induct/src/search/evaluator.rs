@@ -32,12 +32,27 @@ pub struct Dice {
     pub calm: f32,
     /// How far from zero, or from its old value, an unbounded value goes.
     pub reach: i64,
+    /// If given, each choice is the last or else the first.
+    pub bias: Option<bool>,
+    /// How many choices have followed a bias.
+    pub biased: usize,
 }
 
 impl Dice {
     pub fn roll(&mut self, sort: Sort, [low, high]: [f64; 2], near: f64) -> f64 {
         if !near.is_nan() && self.random.f32() < self.calm {
             return near;
+        }
+        if let Some(is_last) = self.bias.filter(|_| near.is_nan()) {
+            let ends = if sort == Sort::Bool {
+                [0.0, 1.0]
+            } else {
+                [low, high]
+            };
+            if !ends[usize::from(is_last)].is_nan() {
+                self.biased += 1;
+                return ends[usize::from(is_last)];
+            }
         }
         if sort == Sort::Bool {
             return self.random.u8(..2).into();
@@ -118,6 +133,8 @@ impl Evaluator {
                 random: Rng::with_seed(0),
                 calm: 0.0,
                 reach: 4,
+                bias: None,
+                biased: 0,
             },
             work: 0,
         }

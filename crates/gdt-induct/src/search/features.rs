@@ -37,6 +37,7 @@ pub struct Feature {
     /// How unlikely it is to be what an invariant needs.
     pub cost: u32,
     pub symbols: Vec<Symbol>,
+    pub has_count: bool,
     /// For one cell of a variable.
     pub role: Option<Role>,
 }
@@ -55,6 +56,17 @@ pub fn domains(system: &System) -> Vec<Range> {
     found
 }
 
+/// How many atoms to offer. More are slower, and lead further astray.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Richness {
+    #[default]
+    Plain,
+    /// Also sums of three, and equations that hold only where some condition does.
+    Linear,
+    /// Also polynomial equations, which otherwise only a design with products gets.
+    Polynomial,
+}
+
 /// What the design's formulas offer. Their free symbols are the state's, and at most two more.
 #[derive(Default)]
 pub struct Harvest {
@@ -62,13 +74,15 @@ pub struct Harvest {
     pub margins: Vec<Term>,
     pub flags: Vec<Term>,
     pub constants: BTreeSet<i64>,
+    pub moduli: BTreeSet<Term>,
     pub is_nonlinear: bool,
+    pub richness: Richness,
     pub kinship: Kinship,
 }
 
 impl Harvest {
-    /// With `deep`, each comparison also comes as it reads one step earlier.
-    pub fn new(system: &mut System, goals: &[Term], deep: bool) -> Self {
+    /// For a rich vocabulary, each comparison also comes as it reads one step earlier.
+    pub fn new(system: &mut System, goals: &[Term], richness: Richness) -> Self {
         let mut roots = [goals, &system.facts, &system.axioms, &system.conditions].concat();
         for transition in &system.transitions {
             roots.push(transition.taken);
@@ -84,10 +98,11 @@ impl Harvest {
         }
         let mut harvest = Harvest {
             kinship: Kinship::new(system, &roots),
+            richness,
             ..Harvest::default()
         };
         harvest.gather(system, &roots);
-        if deep {
+        if richness > Richness::Plain {
             let mut earlier = Vec::new();
             for transition in &system.transitions[1..] {
                 let updates = transition.updates.iter();
@@ -154,7 +169,11 @@ impl Harvest {
                         Sort::Int | Sort::Real => self.numbers.push(part),
                     }
                 }
-                Op::Mod if is_plain(system, part) => self.numbers.push(part),
+                Op::Mod if is_plain(system, part) => {
+                    self.numbers.push(part);
+                    self.moduli
+                        .extend(Some(operands[1]).filter(|&it| system.terms().is_literal(it)));
+                }
                 Op::Count(_) if !system.terms().has_placeholder(part) => self.numbers.push(part),
                 Op::Mul => {
                     self.is_nonlinear |= !operands.iter().any(|&it| system.terms().is_literal(it))
@@ -220,7 +239,7 @@ fn kind_of(system: &System, term: Term) -> Kind {
 /// The features of formulas that quantify over these ranges.
 pub struct Features<'a> {
     pub list: Vec<Feature>,
-    bound: &'a [(Symbol, Range)],
+    pub bound: &'a [(Symbol, Range)],
     known: FxHashSet<Term>,
 }
 
@@ -250,9 +269,49 @@ impl<'a> Features<'a> {
                 features.add(system, term, kind_of(system, term), 1, None);
             }
         }
+        let is_cell = |it: &&Feature| it.role.is_some() && it.kind == Kind::Number;
+        let cells = Vec::from_iter(
+            features
+                .list
+                .iter()
+                .filter(is_cell)
+                .map(|it| it.term)
+                .take(FEW),
+        );
+        for (&cell, &modulus) in cells
+            .iter()
+            .flat_map(|cell| harvest.moduli.iter().take(2).map(move |it| (cell, it)))
+        {
+            if system.terms().sort(cell) == Sort::Int {
+                let remainder = system.terms().rem(cell, modulus);
+                features.add(system, remainder, Kind::Number, 1, None);
+            }
+        }
         for &margin in &harvest.margins {
             for margin in features.instances(system, margin) {
-                features.add(system, margin, Kind::Margin, 0, None);
+                // Such as the bounds of a quantifier, or an assumption.
+                let is_fixed = |symbol| {
+                    system
+                        .variable_of(symbol)
+                        .is_none_or(|it| matches!(it.role, Role::Parameter(_)))
+                };
+                let is_static = system
+                    .lowering
+                    .terms
+                    .symbols(margin)
+                    .into_iter()
+                    .all(is_fixed);
+                let is_relation = bound.len() == 2
+                    && bound
+                        .iter()
+                        .all(|it| system.lowering.terms.mentions(margin, it.0));
+                features.add(
+                    system,
+                    margin,
+                    Kind::Margin,
+                    if is_static && !is_relation { 4 } else { 0 },
+                    None,
+                );
             }
         }
         features
@@ -263,6 +322,7 @@ impl<'a> Features<'a> {
         if !terms.is_literal(term) && self.known.insert(term) {
             self.list.push(Feature {
                 symbols: crate::formula::free_symbols(terms, term),
+                has_count: crate::formula::has_count(terms, term),
                 term,
                 kind,
                 cost,

@@ -4,12 +4,14 @@
 use gdt_core::logic::{Op, Sort, Symbol, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::system::System;
+use crate::system::{Role, System};
 
-/// Classes of symbols, by union and find.
+/// Classes of symbols, by union and find. A parameter joins none, since so much is compared with it.
 #[derive(Default)]
 pub struct Kinship {
     parents: FxHashMap<Symbol, Symbol>,
+    /// For each parameter, the symbols that it has met.
+    met: FxHashMap<Symbol, Vec<Symbol>>,
 }
 
 /// The symbols whose values a number is made of. Conditions and indices are not.
@@ -29,6 +31,13 @@ impl Kinship {
     /// `roots` are the system's formulas.
     pub fn new(system: &System, roots: &[Term]) -> Self {
         let (terms, mut kinship) = (&system.lowering.terms, Kinship::default());
+        let parameters = system
+            .variables
+            .iter()
+            .filter(|it| matches!(it.role, Role::Parameter(_)));
+        kinship
+            .met
+            .extend(parameters.map(|it| (it.symbol, Vec::new())));
         let mut indices = system.indices.to_vec();
         terms.for_each_subterm(roots, |part| {
             let operands = terms
@@ -50,8 +59,7 @@ impl Kinship {
                 );
             }
         }
-        let ranges = system.variables.iter().flat_map(|it| &it.indices);
-        kinship.join(ranges.flat_map(|it| sources(terms, it.high)).chain(indices));
+        kinship.join(indices.into_iter());
         kinship
     }
 
@@ -61,7 +69,15 @@ impl Kinship {
     }
 
     fn join(&mut self, symbols: impl Iterator<Item = Symbol>) {
-        let classes = Vec::from_iter(symbols.map(|it| self.class(it)));
+        let (parameters, others): (Vec<_>, Vec<_>) =
+            symbols.partition(|it| self.met.contains_key(it));
+        let classes = Vec::from_iter(others.into_iter().map(|it| self.class(it)));
+        for parameter in parameters {
+            self.met
+                .entry(parameter)
+                .or_default()
+                .extend(classes.first());
+        }
         if let Some(&least) = classes.iter().min() {
             (self.parents).extend(
                 classes
@@ -75,6 +91,12 @@ impl Kinship {
     pub fn relates(&self, terms: &Terms, numbers: [Term; 2]) -> bool {
         let [left, right] = numbers
             .map(|it| Vec::from_iter(sources(terms, it).into_iter().map(|it| self.class(it))));
+        let has_met = |one: &[Symbol], other: &[Symbol]| {
+            let mut met = one.iter().filter_map(|it| self.met.get(it)).flatten();
+            met.any(|&it| other.contains(&self.class(it)))
+        };
         left.iter().any(|class| right.contains(class))
+            || has_met(&left, &right)
+            || has_met(&right, &left)
     }
 }

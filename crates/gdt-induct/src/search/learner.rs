@@ -11,12 +11,13 @@ use gdt_core::logic::{Symbol, Term};
 use gdt_smt::Solver;
 
 use super::evaluator::Evaluator;
+use super::features::{Harvest, Richness};
 use super::samples::Samples;
 use super::separation::Separator;
 use super::state::{State, Step};
 use super::vocabulary::Vocabulary;
 use super::window::{Reply, Window};
-use crate::formula::but_not;
+use crate::formula::{but_not, has_count};
 use crate::system::{Relation, Role, System};
 
 const SAMPLING_WORK: u64 = 2_500_000;
@@ -28,8 +29,12 @@ const QUERY_WORK: u64 = 1_500;
 /// So many evaluations take about as long as one unit of the solver's work.
 const EVALUATIONS_PER_UNIT: u64 = 16;
 
-/// The longest clause, and whether the vocabulary is rich, at each try.
-const LEVELS: [(usize, bool); 2] = [(4, false), (6, true)];
+/// The longest clause and the vocabulary, at each try.
+const LEVELS: [(usize, Richness); 3] = [
+    (4, Richness::Plain),
+    (5, Richness::Linear),
+    (5, Richness::Polynomial),
+];
 
 /// Why a formula was not excluded.
 pub enum Failure {
@@ -71,6 +76,8 @@ pub struct Learner<'a, 'd> {
     pub(super) samples: Samples,
     pub(super) vocabulary: Option<Vocabulary>,
     level: usize,
+    /// At small sizes a count can stand in for the pigeonhole principle, which no solver knows.
+    avoids_counts: bool,
     seeds: Vec<Term>,
     lemmas: Vec<Lemma>,
     /// The work so far, but for that of the evaluator and of the present window.
@@ -99,6 +106,7 @@ impl<'a, 'd> Learner<'a, 'd> {
             samples: Samples::default(),
             vocabulary: None,
             level: 0,
+            avoids_counts: false,
             seeds,
             lemmas: Vec::new(),
             spent: 0,
@@ -145,7 +153,9 @@ impl<'a, 'd> Learner<'a, 'd> {
             return false;
         };
         self.spent += self.window.work();
-        self.seeds.extend(self.proved());
+        let (terms, proved) = (&self.system.lowering.terms, self.proved());
+        self.avoids_counts = !self.avoids_counts;
+        (self.seeds).extend(proved.into_iter().filter(|&it| !has_count(terms, it)));
         (self.window, self.width, self.lemmas) = (window, width, Vec::new());
         self.plant_seeds();
         true
@@ -172,18 +182,18 @@ impl<'a, 'd> Learner<'a, 'd> {
         if self.vocabulary.is_some() {
             return;
         }
-        let reached = self.reached.get_or_insert_default();
-        let most = MOST_SAMPLES * (self.level + 1);
-        reached.gather(self.system, &mut self.evaluator, SAMPLING_WORK, most);
-        self.samples = reached.clone();
-        let (states, is_rich) = (&self.samples.states, LEVELS[self.level].1);
-        self.vocabulary = Some(Vocabulary::new(
+        let harvest = Harvest::new(self.system, &self.seeds, LEVELS[self.level].1);
+        let (reached, evaluator) = (self.reached.get_or_insert_default(), &mut self.evaluator);
+        let most = MOST_SAMPLES * (self.level + 2) / 2;
+        reached.gather(
             self.system,
-            &mut self.evaluator,
-            states,
-            &self.seeds,
-            is_rich,
-        ));
+            evaluator,
+            &harvest.constants,
+            SAMPLING_WORK,
+            most,
+        );
+        self.samples = reached.clone();
+        self.vocabulary = Some(Vocabulary::new(self.system, evaluator, reached, &harvest));
         self.drop_broken(0);
         trace!(
             "prepared {} states, {} steps, tables {:?}, work {}",
@@ -245,10 +255,16 @@ impl<'a, 'd> Learner<'a, 'd> {
     fn concede(&mut self, state: Rc<State>, is_initial: bool) {
         let known = self.samples.states.len();
         if let Some(reached) = self.reached.as_mut().filter(|_| is_initial) {
-            reached.walk(self.system, &mut self.evaluator, Rc::clone(&state), 100);
+            reached.walk(
+                self.system,
+                &mut self.evaluator,
+                Rc::clone(&state),
+                100,
+                None,
+            );
         }
         self.samples
-            .walk(self.system, &mut self.evaluator, state, 30);
+            .walk(self.system, &mut self.evaluator, state, 30, None);
         if let Some(vocabulary) = &mut self.vocabulary {
             vocabulary.absorb(self.system, &mut self.evaluator, &self.samples.states);
         }
@@ -264,7 +280,7 @@ impl<'a, 'd> Learner<'a, 'd> {
     }
 
     fn pursue(&mut self, bad: Term, goal: Term) -> Result<(), Failure> {
-        let mut needs: Option<Vec<usize>> = None;
+        let (mut needs, started) = (None::<Vec<usize>>, self.work());
         loop {
             needs = needs.filter(|it| {
                 it.iter()
@@ -274,26 +290,27 @@ impl<'a, 'd> Learner<'a, 'd> {
                 None => None,
                 Some(Ok(unchecked)) => Some(unchecked),
                 Some(Err(closure)) => {
-                    closure.into_iter().for_each(|at| self.commit(at));
+                    let needs = self.trim(goal, needs.unwrap_or_default(), closure);
+                    needs.into_iter().for_each(|at| self.commit(at));
                     return Ok(());
                 }
             };
             if self.work() > self.work_limit {
                 return Err(Failure::OutOfWork);
+            } else if self.level + 1 < LEVELS.len() && self.work() > started + self.work_limit / 3 {
+                // A vocabulary that lacks the right atom can take long to run out of wrong ones.
+                return Err(Failure::Unknown);
             }
-            self.spent += QUERY_WORK;
-            let is_open =
-                |it: &&Lemma| matches!(it.standing, Standing::Unchecked | Standing::Kept(_));
-            let mut assumptions = vec![target.map_or(goal, |at| self.breaking(at))];
-            assumptions.extend(self.lemmas.iter().filter(is_open).map(|it| it.assumed));
-            match self
-                .window
-                .ask(self.system, &mut self.evaluator, &assumptions)
-            {
+            let is_open = |&at: &usize| {
+                matches!(
+                    self.lemmas[at].standing,
+                    Standing::Unchecked | Standing::Kept(_)
+                )
+            };
+            let open = Vec::from_iter((0..self.lemmas.len()).filter(is_open));
+            match self.ask(goal, target, &open) {
                 Reply::Impossible(core) => {
-                    let used = (0..self.lemmas.len())
-                        .filter(|&at| core.contains(&self.lemmas[at].assumed));
-                    let used = Vec::from_iter(used);
+                    let used = self.among(&core);
                     trace!("{target:?} kept by {used:?}");
                     match target {
                         Some(at) => self.lemmas[at].standing = Standing::Kept(used),
@@ -304,6 +321,47 @@ impl<'a, 'd> Learner<'a, 'd> {
                 Reply::Unknown => self.drop_lemma(target.ok_or(Failure::Unknown)?),
             }
         }
+    }
+
+    /// Asks for a step that breaks the target or, with none, meets the goal.
+    fn ask(&mut self, goal: Term, target: Option<usize>, assumed: &[usize]) -> Reply {
+        self.spent += QUERY_WORK;
+        let mut assumptions = vec![target.map_or(goal, |at| self.breaking(at))];
+        assumptions.extend(assumed.iter().map(|&at| self.lemmas[at].assumed));
+        self.window
+            .ask(self.system, &mut self.evaluator, &assumptions)
+    }
+
+    fn among(&self, switches: &[Term]) -> Vec<usize> {
+        (0..self.lemmas.len())
+            .filter(|&at| switches.contains(&self.lemmas[at].assumed))
+            .collect()
+    }
+
+    /// Leaves out each lemma that the goal and the others can do without. Fewer are easier to read,
+    /// and likelier to hold at every size.
+    fn trim(&mut self, goal: Term, mut needs: Vec<usize>, mut closure: Vec<usize>) -> Vec<usize> {
+        let mut spares = closure.clone();
+        let size = |&at: &usize| self.system.lowering.terms.height(self.lemmas[at].formula);
+        spares.sort_by_key(|at| std::cmp::Reverse((size(at), *at)));
+        for spare in spares {
+            let others = Vec::from_iter(closure.iter().copied().filter(|&it| it != spare));
+            let uses = |at: &usize| matches!(&self.lemmas[*at].standing, Standing::Kept(it) if it.contains(&spare));
+            let mut users = Vec::from_iter(needs.contains(&spare).then_some(None));
+            users.extend(others.iter().copied().filter(uses).map(Some));
+            for user in users {
+                let reply = (self.work() < self.work_limit).then(|| self.ask(goal, user, &others));
+                let Some(Reply::Impossible(core)) = reply else {
+                    break;
+                };
+                match user {
+                    Some(at) => self.lemmas[at].standing = Standing::Kept(self.among(&core)),
+                    None => needs = self.among(&core),
+                }
+            }
+            closure = self.next_to_check(&needs).err().unwrap_or(closure);
+        }
+        closure
     }
 
     /// Deals with a step that meets the goal, or breaks the target.
@@ -399,6 +457,7 @@ impl<'a, 'd> Learner<'a, 'd> {
         let mut separator = Separator {
             longest: LEVELS[self.level].0,
             relevant: &relevant,
+            avoids_counts: self.avoids_counts,
             work: 0,
             work_limit: SEPARATION_WORK,
         };

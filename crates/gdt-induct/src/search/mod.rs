@@ -10,9 +10,13 @@ mod features;
 mod kinship;
 mod learner;
 mod ranking;
+mod regularities;
 mod samples;
 mod separation;
 mod state;
+mod table;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod window;
 

@@ -7,11 +7,12 @@
 use gdt_core::logic::{Symbol, Term, Terms};
 
 use super::features::Kind;
-use super::vocabulary::{Row, Table};
+use super::table::{Row, Table};
 use crate::formula::for_all;
 
 /// What a literal costs more if the step at hand never reads or writes its variables.
 const IRRELEVANCE: u32 = 3;
+const AVOIDANCE: u32 = 8;
 /// A cheaper clause may be so much longer than the shortest.
 const SLACK: usize = 2;
 
@@ -42,6 +43,7 @@ pub struct Separator<'a> {
     pub longest: usize,
     /// The symbols that the step at hand is about.
     pub relevant: &'a [Symbol],
+    pub avoids_counts: bool,
     pub work: u64,
     pub work_limit: u64,
 }
@@ -111,7 +113,9 @@ impl Separator<'_> {
         );
         let of_group = |at: &usize| {
             let group = &table.groups[*at];
+            let is_avoided = self.avoids_counts && table.features[group.sum[0].0].has_count;
             group.cost
+                + AVOIDANCE * u32::from(is_avoided)
                 + IRRELEVANCE
                     * group
                         .sum

@@ -49,7 +49,7 @@ impl<'s> Window<'s> {
             .filter_map(|range| range.size(&system.lowering.terms));
         let mut window = Window {
             reach: sizes.max().unwrap_or(0).max(width),
-            solver: Incremental::new(solver, WORK_PER_QUERY),
+            solver: Incremental::for_ground_formulas(solver, WORK_PER_QUERY),
             width,
             written_out: FxHashMap::default(),
             watched: Vec::new(),
