@@ -4,6 +4,8 @@
 //! invariants hold, meets some formula.
 
 mod instances;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use gdt_core::logic::{Op, Sort, Symbol, Term, Terms};
