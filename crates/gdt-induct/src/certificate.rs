@@ -58,7 +58,6 @@ impl Prover<'_> {
         // What holds at small sizes may fail at larger ones.
         for _ in 0..=MOST_WIDENINGS {
             let certificate = self.search(&mut learner, agenda);
-            trace!("searched, work {}", learner.work());
             let claimed = certificate
                 .arguments
                 .iter()
@@ -70,7 +69,6 @@ impl Prover<'_> {
                 .iter()
                 .filter(|&&it| it < agenda.optional)
                 .count();
-            trace!("checked {proved} of {claimed}");
             if proved == claimed || self.has_run_out || !learner.widen() {
                 break;
             }
@@ -110,7 +108,6 @@ impl Prover<'_> {
                     inferences.inspect(|_| cleared.push(*suspect))
                 }
             };
-            trace!("goal {position}: {}", inferences.is_ok());
             inferences.map(|inferences| arguments.push((position, inferences)))
         };
         let mut open = Vec::from_iter(0..agenda.optional);

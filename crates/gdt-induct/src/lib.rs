@@ -6,8 +6,6 @@
 //!
 //! Walks over terms recurse, so deep terms need a large stack.
 
-macro_rules! trace { ($($t:tt)*) => { if std::env::var_os("GDT_TRACE").is_some() { eprintln!($($t)*) } } }
-
 mod certificate;
 mod check;
 mod formula;

@@ -95,6 +95,23 @@ fn cvc5_agrees_with_each_proof_of_an_example() {
 }
 
 #[test]
+fn cvc5_agrees_with_the_checker_of_induction() {
+    let sandbox = Sandbox::new();
+    for name in ["tas_lock", "vote_majority", "loop_meet", "work_join_live"] {
+        let design = repository(&format!("tests/designs/induction/right/{name}.gdt"));
+        let ids = checked_by_cvc5(&sandbox, design.to_str().unwrap());
+        assert!(ids.iter().any(|id| id.contains("/induction#")), "{ids:?}");
+    }
+}
+
+#[test]
+fn the_transition_system_can_be_printed() {
+    let design = repository("examples/reach.gdt");
+    let run = Sandbox::new().gdt(&["export", design.to_str().unwrap(), "--to=system"]);
+    (run.exits(0).says("param tx: int").says("Walker.x :=")).says("fault termination if");
+}
+
+#[test]
 fn cvc5_reads_names_outside_ascii() {
     let sandbox = Sandbox::new();
     let design = "agent Röver { var größe, gru00f6u00dfe, 𠮷: 0..3;

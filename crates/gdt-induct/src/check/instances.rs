@@ -135,8 +135,8 @@ impl Grounding {
         }
         let op = terms.op(term).clone();
         let result = if let Op::Forall(_) = op {
-            for side in 0..2 {
-                if polarity[side] && self.seen[side].insert(term) {
+            for (side, is_needed) in polarity.into_iter().enumerate() {
+                if is_needed && self.seen[side].insert(term) {
                     self.pending[side].push(term);
                 }
             }

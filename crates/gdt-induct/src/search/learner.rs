@@ -195,17 +195,6 @@ impl<'a, 'd> Learner<'a, 'd> {
         self.samples = reached.clone();
         self.vocabulary = Some(Vocabulary::new(self.system, evaluator, reached, &harvest));
         self.drop_broken(0);
-        trace!(
-            "prepared {} states, {} steps, tables {:?}, work {}",
-            self.samples.states.len(),
-            self.samples.steps.len(),
-            Vec::from_iter(self.vocabulary.as_ref().unwrap().tables.iter().map(|t| (
-                t.features.len(),
-                t.atoms.len(),
-                t.rows.len()
-            ))),
-            self.work()
-        );
     }
 
     fn propose(&mut self, formula: Term) {
@@ -244,7 +233,6 @@ impl<'a, 'd> Learner<'a, 'd> {
                 } = &self.lemmas[at];
                 let is_open = matches!(standing, Standing::Unchecked | Standing::Kept(_));
                 if is_open && self.evaluator.value(&self.system.lowering.terms, *formula) == 0.0 {
-                    trace!("  drop {at}");
                     self.drop_lemma(at);
                 }
             }
@@ -311,7 +299,6 @@ impl<'a, 'd> Learner<'a, 'd> {
             match self.ask(goal, target, &open) {
                 Reply::Impossible(core) => {
                     let used = self.among(&core);
-                    trace!("{target:?} kept by {used:?}");
                     match target {
                         Some(at) => self.lemmas[at].standing = Standing::Kept(used),
                         None => needs = Some(used),
@@ -382,25 +369,12 @@ impl<'a, 'd> Learner<'a, 'd> {
         let about = target.map(|at| self.lemmas[at].formula);
         let clause = (transition > 0).then(|| self.separate(&step[0], about, bad, transition));
         match (clause.flatten(), target) {
-            (Some(clause), _) => {
-                trace!(
-                    "{target:?} by t{transition}: learn {} {}  [{}]",
-                    self.lemmas.len(),
-                    crate::wording::plain(self.system, clause),
-                    self.work()
-                );
-                self.propose(clause)
-            }
+            (Some(clause), _) => self.propose(clause),
             (None, Some(at)) => {
-                trace!(
-                    "{target:?} by t{transition}: concede {:?} -> {:?}",
-                    step[0].cells, step[1].cells
-                );
                 self.concede(Rc::clone(&step[1]), transition == 0);
                 self.drop_lemma(at);
             }
             (None, None) => {
-                trace!("goal by t{transition}: fail {:?}", step[0].cells);
                 return Err(Failure::Possible(step));
             }
         }

@@ -9,6 +9,7 @@ mod evaluator;
 mod features;
 mod kinship;
 mod learner;
+mod measures;
 mod ranking;
 mod regularities;
 mod samples;

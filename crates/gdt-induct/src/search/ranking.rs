@@ -11,34 +11,17 @@ use gdt_core::value::Real;
 use rustc_hash::FxHashSet;
 
 use super::evaluator::difference;
-use super::features::Kind;
 use super::learner::{Failure, Learner};
+use super::measures::{Measure, Measures, shared_range};
 use super::state::Step;
 use crate::check::{Inference, staying};
-use crate::formula::{Range, indicator, is_among, replace_one, unequal};
-use crate::system::{Demand, Role};
+use crate::formula::{Range, indicator, is_among, unequal};
+use crate::system::Demand;
 
 const MOST_ROUNDS: usize = 80;
 const MOST_LEFT: usize = 1_500;
 /// A rank may fall to about this before it stops.
 const FLOOR: i64 = -2;
-
-/// A term that may serve as a rank, or as a part of one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Measure {
-    term: Term,
-    over: Option<Range>,
-}
-
-#[derive(Default)]
-struct Measures {
-    controls: Vec<Measure>,
-    /// The likeliest first.
-    numbers: Vec<Measure>,
-    /// How many of those come from the design itself.
-    plain: usize,
-    conditions: Vec<Measure>,
-}
 
 struct Argument<'l, 'a, 'd> {
     learner: &'l mut Learner<'a, 'd>,
@@ -77,83 +60,6 @@ impl Learner<'_, '_> {
             .shuffle(&mut argument.left);
         argument.run()
     }
-
-    fn measures(&mut self, suspect: usize) -> Measures {
-        let (system, mut measures) = (&mut *self.system, Measures::default());
-        let (stuck, [first, second]) = (system.fairness.suspects[suspect].over, system.indices);
-        let families = Vec::from_iter(system.processes.iter().filter_map(|it| it.ids));
-        let (mut paired, mut seen) = (Vec::new(), FxHashSet::default());
-        for table in self.vocabulary.iter().flat_map(|it| &it.tables) {
-            let ranges = Vec::from_iter(table.bound.iter().map(|it| it.1));
-            let terms = &mut system.lowering.terms;
-            let culprit = terms.apply(second, &[]);
-            // The table's first index may be the member that is stuck, or each member.
-            let mut readings = Vec::new();
-            match ranges[..] {
-                [] => readings.push((false, None)),
-                [range] => {
-                    readings.extend((Some(range) == stuck).then_some((true, None)));
-                    readings.extend(families.contains(&range).then_some((false, Some(range))));
-                }
-                _ => {}
-            }
-            for (group, (is_stuck, over)) in table
-                .groups
-                .iter()
-                .flat_map(|it| readings.iter().map(move |how| (it, *how)))
-            {
-                let mut measure = |terms: &mut gdt_core::logic::Terms, term: Term| {
-                    let is_indexed = terms.mentions(term, first);
-                    let term = if is_stuck {
-                        replace_one(terms, term, first, culprit)
-                    } else {
-                        term
-                    };
-                    let measure = Measure {
-                        term,
-                        over: over.filter(|_| is_indexed),
-                    };
-                    seen.insert(measure).then_some(measure)
-                };
-                let feature = &table.features[group.sum[0].0];
-                let atoms = (group.first..).take(group.at_most.len() + group.equal_to.len());
-                if matches!(feature.role, Some(Role::Control(_))) {
-                    measures.controls.extend(measure(terms, feature.term));
-                } else if group.sum.len() == 1 {
-                    for atom in atoms.filter(|_| feature.kind != Kind::Number) {
-                        let holds = table.literal(terms, atom, true);
-                        measures.conditions.extend(measure(terms, holds));
-                    }
-                }
-                let is_number = matches!(feature.kind, Kind::Number | Kind::Margin);
-                if !is_number || group.sum.iter().any(|it| it.1.abs() != 1) {
-                    continue;
-                }
-                let sum = group.sum[1..]
-                    .iter()
-                    .fold(feature.term, |sum, &(at, sign)| match sign {
-                        1 => terms.add(sum, table.features[at].term),
-                        _ => terms.sub(sum, table.features[at].term),
-                    });
-                let (negated, zero) = (terms.neg(sum), terms.zero(terms.sort(sum)));
-                let is_negative = terms.lt(sum, zero);
-                let distance = terms.ite(is_negative, negated, sum);
-                let list = if group.sum.len() == 1 {
-                    &mut measures.numbers
-                } else {
-                    &mut paired
-                };
-                list.extend(
-                    [sum, negated, distance]
-                        .into_iter()
-                        .filter_map(|it| measure(terms, it)),
-                );
-            }
-        }
-        measures.plain = measures.numbers.len();
-        measures.numbers.append(&mut paired);
-        measures
-    }
 }
 
 impl Argument<'_, '_, '_> {
@@ -165,19 +71,6 @@ impl Argument<'_, '_, '_> {
                 Some((step, _)) => Some(self.propose().ok_or(Failure::Possible(step))?),
                 None => None,
             };
-            trace!(
-                "left {}: {}",
-                self.left.len(),
-                match &proposed {
-                    Some(Inference::Ranking { rank, .. }) =>
-                        format!("rank {}", crate::wording::plain(self.learner.system, *rank)),
-                    Some(Inference::Fairness { demand, region }) => format!(
-                        "fair {demand} {}",
-                        crate::wording::plain(self.learner.system, *region)
-                    ),
-                    None => "done".into(),
-                }
-            );
             let rule = proposed.as_ref().map(|it| it.rule(self.learner.system));
             let violation = rule.as_ref().map_or(Term::TRUE, |rule| rule.violation);
             let bad = self.learner.system.terms().and([left, violation]);
@@ -540,13 +433,5 @@ impl Argument<'_, '_, '_> {
         let terms = self.learner.system.terms();
         let (busy, any) = (terms.and(busy), terms.and(any));
         vec![Term::FALSE, idle, terms.or([idle, busy]), any]
-    }
-}
-
-/// The range of a term that is made of both, if they can be combined.
-fn shared_range(a: Measure, b: Measure) -> Option<Option<Range>> {
-    match (a.over, b.over) {
-        (Some(one), Some(other)) if one != other => None,
-        (one, other) => Some(one.or(other)),
     }
 }

@@ -214,7 +214,7 @@ impl Search<'_, '_> {
         for atom in atoms {
             // Shorter cubes have been tried, so each literal is still to pay for.
             let cost = cost + problem.costs[atom];
-            if cost + more as u32 - 1 >= self.best.0 || *self.work > self.work_limit {
+            if cost + more as u32 > self.best.0 || *self.work > self.work_limit {
                 break;
             }
             self.chosen.push(atom);

@@ -28,6 +28,11 @@ fn exhaust_alone_proves_no_faulty_design() {
 }
 
 #[test]
+fn induct_alone_proves_no_faulty_design() {
+    assert!(share_proved("induct", 3) >= 0.7);
+}
+
+#[test]
 fn all_methods_together_prove_no_faulty_design() {
     assert!(share_proved("tree,exhaust,induct", 6) >= 0.9);
 }
