@@ -80,9 +80,9 @@ impl<'s> Incremental<'s> {
         self.unsent.push_str("(pop 1)\n");
     }
 
-    /// Declares what is new in a term, and gives its text. It may hold no count.
-    fn text(&mut self, terms: &Terms, term: Term) -> String {
-        let dag = Dag::new(terms, &[term]);
+    /// Declares what is new in some facts, and gives their conjunction. They may hold no count.
+    fn text(&mut self, terms: &Terms, facts: &[Term]) -> String {
+        let dag = Dag::new(terms, facts);
         for node in dag.nodes() {
             if let Op::Apply(symbol) = *dag.op(node)
                 && !self.declared.contains_key(&symbol)
@@ -101,7 +101,12 @@ impl<'s> Incremental<'s> {
     }
 
     pub fn assert(&mut self, terms: &Terms, fact: Term) {
-        let text = self.text(terms, fact);
+        self.assert_all(terms, &[fact]);
+    }
+
+    /// What the facts share is sent once.
+    pub fn assert_all(&mut self, terms: &Terms, facts: &[Term]) {
+        let text = self.text(terms, facts);
         let _ = writeln!(self.unsent, "(assert {text})");
     }
 
@@ -116,7 +121,7 @@ impl<'s> Incremental<'s> {
             unreachable!("only constants are watched and assumed")
         };
         if !self.declared.contains_key(&symbol) {
-            self.text(terms, constant);
+            self.text(terms, &[constant]);
         }
         name(symbol)
     }

@@ -100,6 +100,7 @@ pub struct Solver {
     launcher: Launcher,
     version: String,
     release: Release,
+    identity: String,
     key: Key,
     folder: Option<Folder>,
     cache: Option<Cache>,
@@ -141,6 +142,7 @@ impl Solver {
             cache: folder.as_ref().map(Cache::load),
             folder,
             release,
+            identity,
             options,
             launcher,
             version,
@@ -154,6 +156,11 @@ impl Solver {
     /// Such as `Z3 5.5.0`.
     pub fn version(&self) -> &str {
         &self.version
+    }
+
+    /// All that the answers depend on besides the queries: the solver, its seed and the ways to ask.
+    pub fn identity(&self) -> &str {
+        &self.identity
     }
 
     /// Whether the clock, and not a work limit, has left some query unknown. Only then may another

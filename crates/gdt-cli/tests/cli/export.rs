@@ -99,7 +99,7 @@ fn cvc5_agrees_with_the_checker_of_induction() {
     let sandbox = Sandbox::new();
     for name in ["tas_lock", "vote_majority", "loop_meet", "work_join_live"] {
         let design = repository(&format!("tests/designs/induction/right/{name}.gdt"));
-        let ids = checked_by_cvc5(&sandbox, design.to_str().unwrap());
+        let ids = checked_by_cvc5(&sandbox, &design);
         assert!(ids.iter().any(|id| id.contains("/induction#")), "{ids:?}");
     }
 }
@@ -107,8 +107,18 @@ fn cvc5_agrees_with_the_checker_of_induction() {
 #[test]
 fn the_transition_system_can_be_printed() {
     let design = repository("examples/reach.gdt");
-    let run = Sandbox::new().gdt(&["export", design.to_str().unwrap(), "--to=system"]);
+    let run = Sandbox::new().gdt(&["export", &design, "--to=system"]);
     (run.exits(0).says("param tx: int").says("Walker.x :=")).says("fault termination if");
+}
+
+#[test]
+fn the_lemmas_about_claims_are_exported() {
+    let sandbox = Sandbox::new();
+    let design = "param N: nat; environment { var t: int; stable rises: t' >= t; }
+        agent A { var seen: int = 0; behaviour { ns goal g: t >= seen seen := t - N; } }";
+    sandbox.write("d.gdt", design);
+    let ids = checked_by_cvc5(&sandbox, "d.gdt");
+    assert!(ids.contains(&"environment/lemma:rises".into()), "{ids:?}");
 }
 
 #[test]

@@ -6,34 +6,46 @@
 
 mod candidates;
 pub(crate) mod formulas;
+mod memory;
 mod prune;
+mod session;
 mod sift;
 mod variants;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gdt_core::design::{AgentId, Claim, ClaimKind, NodeKind, VarId};
-use gdt_core::infer::{Cause, ClaimOwner, Hints, Need, Survey, Unit, Walk};
+use gdt_core::infer::{Cause, ClaimId, ClaimOwner, Hints, Need, Survey, Unit, Walk};
 use gdt_core::print;
-use gdt_po::unit_name;
+use gdt_core::source::Span;
+use gdt_po::{Obligation, Obligations, unit_name};
+use rustc_hash::FxHashMap;
 
 use self::candidates::Breadth;
+use self::memory::{Kept, Note};
+use self::session::Session;
 use crate::prove::report::FoundFact;
 use crate::prove::{Discharged, Discharger, Subject};
 
 /// Following loops exactly may make a walk this many nodes long.
 const MOST_VISITS: usize = 1500;
 const MOST_EXACT_ROUNDS: usize = 8;
-const PRUNING_TIME: Duration = Duration::from_secs(5);
-/// For guessing, and again for pruning, where a design is known to be wrong.
-const TIME_IF_WRONG: Duration = Duration::from_secs(1);
-const STEPS_IF_WRONG: usize = 2;
+/// Work is in the solver's units. There is this much for guessing and again for pruning.
+const WORK_PER_SECOND_OF_TIMEOUT: f64 = 2_000_000.0;
+const BRIEF_WORK: f64 = 3_000_000.0;
+/// The part of brief work that may go to guesses beyond the design's own conditions.
+const BRIEF_PARTS: u64 = 5;
+/// A subject with this many obligations gets twice the work of one with none.
+const OBLIGATIONS_PER_SHARE: f64 = 200.0;
+/// An obligation that stays unknown has been through every way to ask.
+const COST_OF_UNKNOWN: u64 = 3_000_000;
 
 /// Hints, and the claims that were guessed for agents.
 #[derive(Clone)]
 struct Guesses {
+    breadth: Breadth,
     hints: Hints,
     claims: Vec<GuessedClaim>,
 }
@@ -46,77 +58,163 @@ struct GuessedClaim {
     lock: Option<VarId>,
 }
 
-pub(crate) struct Guesser<'a, 'd> {
-    pub survey: &'a Survey<'d>,
-    pub subject: &'a Subject,
-    pub discharger: Discharger<'a>,
-    pub until: Instant,
-    /// A run meets a fault, so guesses can only thin out the failures that are reported.
-    pub is_wrong: bool,
+/// How far guessing may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Allowance {
+    /// Only the plain guesses: induction is yet to be tried, or a run is known to meet a fault.
+    Brief,
+    /// All guesses, with work in proportion to the solver's timeout.
+    Full(Duration),
+}
+
+impl Allowance {
+    fn work(self, first: &[Discharged]) -> u64 {
+        let obligations: usize = first.iter().map(|walk| walk.outcomes.len()).sum();
+        let shares = 1.0 + obligations as f64 / OBLIGATIONS_PER_SHARE;
+        let work = match self {
+            Allowance::Brief => BRIEF_WORK,
+            Allowance::Full(timeout) => {
+                (timeout.as_secs_f64() * WORK_PER_SECOND_OF_TIMEOUT).max(BRIEF_WORK)
+            }
+        };
+        (work * shares) as u64
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Guessed<'a, 'd> {
+    /// What proves the subject or, failing that, leaves the fewest obligations failed.
+    pub best: Option<(Cow<'a, Survey<'d>>, Hints)>,
+    /// A longer timeout would have let guessing go on.
+    pub is_cut_short: bool,
+}
+
+struct Guesser<'a, 'd> {
+    survey: &'a Survey<'d>,
+    subject: &'a Subject,
+    given: &'a Hints,
+    discharger: Discharger<'a>,
+    allowance: Allowance,
+    session: Session<'a>,
+    /// Whether the first attempt proved all that a unit needs at a place. Guesses only add to what is
+    /// known, so that is not asked again.
+    is_settled: FxHashMap<(Unit, Option<Need>, Span), bool>,
+    is_team_settled: bool,
+    has_met_unknown: bool,
+}
+
+/// Guesses what the `first` attempt at a subject, made with the `given` hints, has lacked.
+pub(crate) fn guess<'a, 'd>(
+    survey: &'a Survey<'d>,
+    subject: &'a Subject,
+    given: &'a Hints,
+    first: &[Discharged],
+    allowance: Allowance,
+    discharger: Discharger<'a>,
+) -> Guessed<'a, 'd> {
+    let mut is_settled = FxHashMap::default();
+    for walk in first.iter().filter(|walk| !walk.is_joint) {
+        for (obligation, outcome) in walk.each() {
+            let key = key_of(walk.obligations.walk.unit, obligation);
+            *is_settled.entry(key).or_insert(true) &= outcome.is_proved();
+        }
+    }
+    let mut guesser = Guesser {
+        survey,
+        subject,
+        given,
+        discharger,
+        allowance,
+        session: Session::new(discharger.solver, allowance.work(first)),
+        is_settled,
+        is_team_settled: first.iter().all(|walk| !walk.is_joint || walk.is_proved()),
+        has_met_unknown: false,
+    };
+    let (guesses, is_cut_short) = (guesser.recalled()).unwrap_or_else(|| guesser.search(first));
+    Guessed {
+        best: guesses.map(|it| (guesser.survey_with(&it, true), it.hints)),
+        is_cut_short: is_cut_short && matches!(allowance, Allowance::Full(_)),
+    }
+}
+
+fn key_of(unit: Unit, obligation: &Obligation) -> (Unit, Option<Need>, Span) {
+    (unit, obligation.need(), obligation.span)
 }
 
 impl<'a, 'd> Guesser<'a, 'd> {
-    /// Hints that prove the subject or, failing that, leave the fewest obligations failed.
-    pub fn strengthen(
-        &self,
-        given: &Hints,
-        first: &[Discharged],
-    ) -> Option<(Cow<'a, Survey<'d>>, Hints)> {
-        let (until, pruning_time) = match self.is_wrong {
-            true => (
-                self.until.min(Instant::now() + TIME_IF_WRONG),
-                TIME_IF_WRONG,
-            ),
-            false => (self.until, PRUNING_TIME),
-        };
-        let (open, all) = Guesser { until, ..*self }.climb(given, first)?;
-        // A proof in hand is worth some more time to make readable.
-        let until = until.max(Instant::now() + pruning_time);
-        let needed = Guesser { until, ..*self }
-            .prune(&all)
-            .filter(|needed| self.open_obligations(needed).0 <= open);
-        let guesses = needed.unwrap_or(all);
-        Some((self.survey_with(&guesses, true), guesses.hints))
+    /// What [`Self::search`] gave for the same input, or for another if it proves this one too.
+    fn recalled(&mut self) -> Option<(Option<Guesses>, bool)> {
+        let note = self.recall()?;
+        let guesses = note.kept.map(|kept| self.restore(&kept));
+        if note.input == self.input() {
+            return Some((guesses, note.is_cut_short));
+        }
+        let guesses = guesses?;
+        let survey = self.survey_with(&guesses, true);
+        let attempt = (self.subject).attempt(&survey, &guesses.hints, self.discharger);
+        let is_proved = attempt.iter().all(Discharged::is_proved);
+        is_proved.then(|| (Some(guesses.clone()), false))
+    }
+
+    /// The best guesses, and whether the search for them was cut short.
+    fn search(&mut self, first: &[Discharged]) -> (Option<Guesses>, bool) {
+        let best = self.climb(first);
+        let is_proved = best.as_ref().is_some_and(|(open, _)| *open == 0);
+        let is_cut_short = self.session.is_cut_short;
+        // What is in hand is worth some more work to make readable.
+        self.session.allow(self.allowance.work(first));
+        let guesses = best.map(|(open, all)| {
+            let needed = self.prune(&all);
+            (needed.filter(|needed| self.open_obligations(needed).0 <= open)).unwrap_or(all)
+        });
+        // What the clock or a crash has decided may go otherwise next time.
+        let is_chance = self.session.has_failed || self.discharger.solver.ran_out_of_time();
+        if is_proved || !(is_chance || self.has_met_unknown) {
+            self.remember(&Note {
+                input: self.input(),
+                is_cut_short,
+                kept: guesses.as_ref().map(|it| Kept::of(self.survey.design, it)),
+            });
+        }
+        (guesses, is_cut_short || is_chance)
+    }
+
+    fn plain(&self, breadth: Breadth, exact_rounds: usize) -> Guesses {
+        Guesses {
+            breadth,
+            hints: Hints {
+                see_through_goals: true,
+                exact_rounds,
+                ..self.given.clone()
+            },
+            claims: Vec::new(),
+        }
     }
 
     /// Tries ever bolder guesses. Returns the best, and how many obligations they leave open.
-    fn climb(&self, given: &Hints, first: &[Discharged]) -> Option<(usize, Guesses)> {
-        let plain = Guesses {
-            hints: Hints {
-                see_through_goals: true,
-                ..given.clone()
-            },
-            claims: Vec::new(),
-        };
+    fn climb(&mut self, first: &[Discharged]) -> Option<(usize, Guesses)> {
         let rounds = exact_rounds(first);
         let ladder = [
             (Breadth::Nothing, 0),
+            (Breadth::Conditions, 0),
             (Breadth::Facts, 0),
             (Breadth::Handshakes, 0),
             (Breadth::Facts, rounds.min(2)),
             (Breadth::Clauses, 0),
             (Breadth::Facts, rounds),
-            (Breadth::Clauses, rounds.min(1)),
         ];
-        let mut tried = Vec::new();
+        let is_brief = matches!(self.allowance, Allowance::Brief);
+        let steps = if is_brief { &ladder[..3] } else { &ladder };
         let mut best: Option<(usize, Guesses)> = None;
-        let steps = if self.is_wrong {
-            STEPS_IF_WRONG
-        } else {
-            ladder.len()
-        };
-        for step in ladder.into_iter().take(steps) {
-            let (breadth, exact_rounds) = step;
-            if self.is_late()
-                || tried.contains(&step)
-                || best.as_ref().is_some_and(|(open, _)| *open == 0)
-            {
+        for (position, &(breadth, exact_rounds)) in steps.iter().enumerate() {
+            if best.as_ref().is_some_and(|(open, _)| *open == 0) || self.session.is_cut_short {
+                break;
+            } else if steps[..position].contains(&(breadth, exact_rounds)) {
                 continue;
+            } else if is_brief && breadth == Breadth::Facts {
+                self.session.allow(self.allowance.work(first) / BRIEF_PARTS);
             }
-            tried.push(step);
-            let mut guesses = plain.clone();
-            guesses.hints.exact_rounds = exact_rounds;
-            let Some(mut guesses) = self.guess(guesses, breadth) else {
+            let Some(mut guesses) = self.sifted(self.plain(breadth, exact_rounds)) else {
                 continue;
             };
             let (mut open, at_others) = self.open_obligations(&guesses);
@@ -139,16 +237,14 @@ impl<'a, 'd> Guesser<'a, 'd> {
         best
     }
 
-    fn is_late(&self) -> bool {
-        Instant::now() > self.until || self.discharger.progress.is_cancelled()
-    }
-
-    fn guess(&self, mut guesses: Guesses, breadth: Breadth) -> Option<Guesses> {
+    /// `None` if there is nothing to propose, or the work ran out.
+    fn sifted(&mut self, mut guesses: Guesses) -> Option<Guesses> {
+        let breadth = guesses.breadth;
         if breadth != Breadth::Nothing && !self.propose(&mut guesses, breadth) {
             return None;
         }
         self.sift(&mut guesses)?;
-        self.find_variants(&mut guesses);
+        self.choose_variants(&mut guesses, Self::find_variant);
         Some(guesses)
     }
 
@@ -167,31 +263,54 @@ impl<'a, 'd> Guesser<'a, 'd> {
         survey
     }
 
+    /// The walks, each with those of the design's own obligations that are not settled.
+    fn in_question<'s>(
+        &self,
+        survey: &'s Survey<'s>,
+        hints: &'s Hints,
+    ) -> Vec<(Obligations<'s>, bool)> {
+        // Moving a claim's proof to the pauses asks new things of them.
+        let is_as_before = hints.proved_at_pauses.is_empty();
+        let mut walks = match self.is_team_settled && is_as_before {
+            true => self.subject.obligations_of_units(survey, hints),
+            false => self.subject.obligations(survey, hints, self.discharger),
+        };
+        for (all, _) in &mut walks {
+            let unit = all.walk.unit;
+            all.list.retain(|obligation| {
+                let is_settled = self.is_settled.get(&key_of(unit, obligation)) == Some(&true);
+                let is_guess = (obligation.need()).is_some_and(|need| is_guess(survey, need));
+                !(is_guess || is_settled && is_as_before)
+            });
+        }
+        walks
+    }
+
+    /// Whether it is a claim of one of the subject's agents.
+    fn is_own(&self, claim: ClaimId) -> bool {
+        matches!(self.survey.claim(claim).owner, ClaimOwner::Agent(owner)
+            if self.subject.units().contains(&Unit::Agent(owner)))
+    }
+
     /// How many of the design's own obligations are not proved, and the claims of this team that
     /// another agent's action was not shown to keep.
-    fn open_obligations(&self, guesses: &Guesses) -> (usize, BTreeSet<gdt_core::infer::ClaimId>) {
+    fn open_obligations(&mut self, guesses: &Guesses) -> (usize, BTreeSet<ClaimId>) {
         let survey = self.survey_with(guesses, false);
-        let units = self.subject.units();
-        let (mut open, mut at_others) = (0, BTreeSet::new());
-        for (mut all, is_joint) in
-            self.subject
-                .obligations(&survey, &guesses.hints, self.discharger)
-        {
-            all.list.retain(|obligation| {
-                !obligation
-                    .need()
-                    .is_some_and(|need| is_guess(&survey, need))
-            });
+        let (mut open, mut refuted, mut at_others) = (0, 0, BTreeSet::new());
+        for (all, is_joint) in self.in_question(&survey, &guesses.hints) {
             let walk = self.discharger.discharge(all, is_joint);
-            open += walk.open();
+            (open, refuted) = (open + walk.open(), refuted + walk.refuted().count());
             for need in walk.refuted().filter_map(|obligation| obligation.need()) {
                 if let Need::Claim(claim, Cause::Action(_)) = need
-                    && let ClaimOwner::Agent(owner) = survey.claim(claim).owner
-                    && units.contains(&Unit::Agent(owner))
+                    && self.is_own(claim)
                 {
                     at_others.insert(claim);
                 }
             }
+        }
+        if open > refuted {
+            self.has_met_unknown = true;
+            self.session.spend(COST_OF_UNKNOWN);
         }
         (open, at_others)
     }

@@ -3,10 +3,11 @@
 use gdt_core::infer::{Guess, Hints, State, Walk};
 use gdt_core::logic::Term;
 use gdt_po::Obligations;
+use gdt_smt::Answer;
 use rustc_hash::FxHashSet;
 
 use super::sift::demands;
-use super::{Guesser, Guesses, is_guess};
+use super::{Guesser, Guesses};
 
 /// Something to show in one walk: that this cannot be true in this state.
 struct Task {
@@ -16,10 +17,10 @@ struct Task {
 }
 
 impl Guesser<'_, '_> {
-    /// Starts from the design's own obligations, and adds each guess that one of them needs and
-    /// then what that guess needs. `None` if time ran out.
-    pub(super) fn prune(&self, all: &Guesses) -> Option<Guesses> {
-        if all.claims.is_empty() && all.hints.invariants.is_empty() {
+    /// Starts from the obligations that were open, and adds each guess that one of them needs and
+    /// then what that guess needs. `None` if the work ran out.
+    pub(super) fn prune(&mut self, all: &Guesses) -> Option<Guesses> {
+        if all.count() == 0 {
             return None;
         }
         let survey = self.survey_with(all, false);
@@ -28,18 +29,9 @@ impl Guesser<'_, '_> {
             ..all.hints.clone()
         };
         let (mut walks, mut pending, mut supports) = (Vec::new(), Vec::new(), Vec::new());
-        for (position, (Obligations { walk, list, .. }, is_joint)) in self
-            .subject
-            .obligations(&survey, &hints, self.discharger)
-            .into_iter()
-            .enumerate()
-        {
-            let own = list.into_iter().filter(|obligation| {
-                !obligation
-                    .need()
-                    .is_some_and(|need| is_guess(&survey, need))
-            });
-            let sequents = own
+        for (Obligations { walk, list, .. }, is_joint) in self.in_question(&survey, &hints) {
+            let position = walks.len();
+            let sequents = (list.into_iter())
                 .flat_map(|obligation| obligation.sequents)
                 .filter(|sequent| !sequent.is_trivial());
             pending.extend(sequents.map(|sequent| Task {
@@ -56,9 +48,12 @@ impl Guesser<'_, '_> {
             walks.push(walk);
         }
 
-        let mut needed = FxHashSet::default();
+        let (mut needed, mut last_walk) = (FxHashSet::default(), None);
         pending.reverse();
         while let Some(task) = pending.pop() {
+            if last_walk.replace(task.walk) != Some(task.walk) {
+                self.session.clear();
+            }
             for guess in self.also_needed(&walks[task.walk], &task, &needed)? {
                 for (_, walk, state, holds) in supports.extract_if(.., |support| support.0 == guess)
                 {
@@ -78,9 +73,9 @@ impl Guesser<'_, '_> {
         Some(pruned)
     }
 
-    /// A least set of more guesses for the task, of the earliest proposed. None if all do not do.
+    /// A least set of more guesses for the task, of the earliest proposed. Empty if all do not do.
     fn also_needed(
-        &self,
+        &mut self,
         walk: &Walk,
         task: &Task,
         needed: &FxHashSet<Guess>,
@@ -88,38 +83,32 @@ impl Guesser<'_, '_> {
         let (on, mut spare): (Vec<_>, Vec<_>) = walk
             .switches()
             .partition(|(guess, _)| needed.contains(guess));
-        spare.sort_by_key(|(guess, _)| match guess {
-            Guess::Invariant(_, position) => (false, *position),
-            Guess::Claim(claim) => (true, claim.index()),
+        spare.sort_by_key(|&(guess, switch)| match guess {
+            Guess::Invariant(_, position) => (false, *position, switch),
+            Guess::Claim(claim) => (true, claim.index(), switch),
         });
-        let mut facts = walk.history.facts(&task.state);
-        facts.push(task.denied);
-        facts.extend(on.iter().map(|&(_, switch)| switch));
-        facts.retain(|&fact| fact != Term::TRUE);
-        let holds_with = |facts: &[Term], more: &[(&Guess, Term)]| {
-            let query: Vec<Term> = facts
-                .iter()
-                .copied()
-                .chain(more.iter().map(|&(_, switch)| switch))
-                .collect();
-            self.discharger
-                .refutes_quickly(&walk.lowering.terms, &query)
+        let mut on = Vec::from_iter(on.into_iter().map(|(_, switch)| switch));
+        on.sort_unstable();
+        let facts = walk.history.facts(&task.state);
+        // The switches that the task needed, if these were enough.
+        let mut core_of = |on: &[Term], more: &[(&Guess, Term)]| {
+            let assumed = Vec::from_iter(on.iter().copied().chain(more.iter().map(|it| it.1)));
+            let layers = [&facts[..], &[task.denied]];
+            let answer = (self.session).check(&walk.lowering.terms, &layers, &assumed)?;
+            Some((answer == Answer::Unsat).then(|| self.session.core().unwrap_or(assumed)))
         };
 
-        let mut found = Vec::new();
-        if holds_with(&facts, &[]) || !holds_with(&facts, &spare) {
-            return Some(found);
-        }
-        while !spare.is_empty() && !holds_with(&facts, &[]) {
-            if self.is_late() {
-                return None;
+        let (mut found, mut core) = (Vec::new(), core_of(&on, &spare)?.unwrap_or_default());
+        while let Some(last) = spare.iter().rposition(|(_, switch)| core.contains(switch)) {
+            let (guess, switch) = spare[last];
+            spare.truncate(last);
+            match core_of(&on, &spare)? {
+                Some(without) => core = without,
+                None => {
+                    on.push(switch);
+                    found.push(guess.clone());
+                }
             }
-            let counts: Vec<usize> = (1..spare.len()).collect();
-            let (guess, switch) =
-                spare[counts.partition_point(|&count| !holds_with(&facts, &spare[..count]))];
-            spare.truncate(spare.iter().position(|&(_, other)| other == switch)?);
-            facts.push(switch);
-            found.push(guess.clone());
         }
         Some(found)
     }

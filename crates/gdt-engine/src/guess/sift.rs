@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use gdt_core::infer::{About, Guess, Need, Requirement, State, Walk};
-use gdt_core::logic::Term;
-use gdt_core::value::Value;
-use gdt_smt::{Answer, Effort, Found};
-use rayon::prelude::*;
+use gdt_core::infer::{About, Guess, Hints, Need, Requirement, State, Walk};
+use gdt_core::logic::{Op, Sort, Term, Terms};
+use gdt_smt::Answer;
 use rustc_hash::FxHashSet;
 
 use super::{Guesser, Guesses};
+
+/// The work of making a term and of sending it.
+const COST_OF_TERM: u64 = 20;
+/// With more guesses than this, it pays to walk again as soon as half have failed.
+const FEW_GUESSES: usize = 64;
 
 /// What a requirement asks of guesses.
 pub(super) fn demands(walk: &Walk, requirement: &Requirement) -> Vec<(Guess, Term)> {
@@ -43,31 +46,83 @@ impl Guesses {
             .invariants
             .retain(|_, invariants| !invariants.is_empty());
     }
+
+    pub(super) fn count(&self) -> usize {
+        self.claims.len() + self.hints.invariants.values().map(Vec::len).sum::<usize>()
+    }
+}
+
+/// What one context asks of one guess.
+struct Demand {
+    guess: Guess,
+    /// A constant that is false only where the guess fails.
+    is_met: Term,
+    definition: Term,
+}
+
+impl Demand {
+    fn new(terms: &mut Terms, guess: Guess, holds: Term) -> Self {
+        let ((_, is_met), mut is_quantified) = (terms.fresh(Sort::Bool), false);
+        terms.for_each_subterm(&[holds], |part| {
+            is_quantified |= matches!(terms.op(part), Op::Forall(_));
+        });
+        // To show a quantifier true is the solver's hardest job, and a needless one.
+        let definition = match is_quantified {
+            true => terms.implies(holds, is_met),
+            false => terms.eq(holds, is_met),
+        };
+        Demand {
+            guess,
+            is_met,
+            definition,
+        }
+    }
+}
+
+/// One pass through all the walks, with the same guesses.
+struct Pass {
+    guesses: usize,
+    refuted: FxHashSet<Guess>,
+}
+
+impl Pass {
+    fn is_stale(&self) -> bool {
+        self.guesses > FEW_GUESSES && 2 * self.refuted.len() > self.guesses
+    }
 }
 
 impl Guesser<'_, '_> {
-    /// `None` if time ran out.
-    pub(super) fn sift(&self, guesses: &mut Guesses) -> Option<()> {
-        while !guesses.claims.is_empty() || !guesses.hints.invariants.is_empty() {
+    /// `None` if the work ran out.
+    pub(super) fn sift(&mut self, guesses: &mut Guesses) -> Option<()> {
+        while guesses.count() > 0 {
             let survey = self.survey_with(guesses, false);
-            let units = self.subject.units().into_par_iter();
-            let refuted: FxHashSet<Guess> = units
-                .flat_map_iter(|unit| self.refuted(Walk::of(&survey, &guesses.hints, unit)))
-                .collect();
-            if self.is_late() {
-                return None;
-            } else if refuted.is_empty() {
+            let hints = Hints {
+                switchable: true,
+                ..guesses.hints.clone()
+            };
+            let mut pass = Pass {
+                guesses: guesses.count(),
+                refuted: FxHashSet::default(),
+            };
+            for unit in self.subject.units() {
+                if !pass.is_stale() {
+                    self.sift_walk(Walk::of(&survey, &hints, unit), &mut pass)?;
+                }
+            }
+            if pass.refuted.is_empty() {
                 break;
             }
             guesses.retain(self.survey.claim_ids().count(), |guess| {
-                !refuted.contains(guess)
+                !pass.refuted.contains(guess)
             });
         }
         Some(())
     }
 
     /// A guess that fails while all are assumed fails with fewer too.
-    fn refuted(&self, mut walk: Walk) -> FxHashSet<Guess> {
+    fn sift_walk(&mut self, mut walk: Walk, pass: &mut Pass) -> Option<()> {
+        self.session.clear();
+        (self.session).spend(COST_OF_TERM * walk.lowering.terms.term_count() as u64)?;
         let mut by_context: BTreeMap<_, (State, Vec<(Guess, Term)>)> = BTreeMap::new();
         for requirement in &walk.records.requirements {
             let state = &requirement.state;
@@ -77,65 +132,64 @@ impl Guesser<'_, '_> {
                 .1
                 .extend(demands(&walk, requirement));
         }
-        let mut refuted = FxHashSet::default();
-        for (state, mut open) in by_context.into_values() {
-            let mut facts = walk.history.facts(&state);
-            facts.retain(|&fact| fact != Term::TRUE);
-            let mut has_failed = false;
-            loop {
-                open.retain(|(guess, _)| !refuted.contains(guess));
-                let failing = if open.is_empty() || self.is_late() {
-                    Vec::new()
-                } else {
-                    self.failing(&mut walk, &facts, &open, has_failed)
-                };
-                if failing.is_empty() {
-                    break;
-                }
-                has_failed = true;
-                refuted.extend(failing);
+        for (state, mut asked) in by_context.into_values() {
+            asked.retain(|(guess, _)| !pass.refuted.contains(guess));
+            if asked.is_empty() || pass.is_stale() {
+                continue;
             }
+            let (facts, terms) = (walk.history.facts(&state), walk.terms());
+            let each = asked.into_iter();
+            let demands = Vec::from_iter(each.map(|(guess, it)| Demand::new(terms, guess, it)));
+            let demands = Vec::from_iter(&demands);
+            self.refute(&mut walk, &facts, &demands, &mut pass.refuted)?;
         }
-        refuted
+        Some(())
     }
 
-    /// Some that are not shown to follow from the facts, or none if all are. Unless that `is_likely`,
-    /// the question that can be cached comes first.
-    fn failing(
-        &self,
+    /// Adds the guesses that are not shown to follow from the facts.
+    fn refute(
+        &mut self,
         walk: &mut Walk,
         facts: &[Term],
-        open: &[(Guess, Term)],
-        is_likely: bool,
-    ) -> Vec<Guess> {
-        let all = walk.terms().and(open.iter().map(|&(_, holds)| holds));
-        let query = [facts, &[walk.terms().not(all)]].concat();
-        let (solver, terms) = (self.discharger.solver, &walk.lowering.terms);
-        let found = match (!is_likely).then(|| solver.check(terms, &query, Effort::Quick).answer) {
-            Some(Answer::Unsat) => Found::Unsat,
-            Some(Answer::Unknown(reason)) => Found::Unknown(reason),
-            Some(Answer::Sat) | None => solver.model(terms, &query, Effort::Quick),
-        };
-        if matches!(found, Found::Unsat) {
-            return Vec::new();
-        } else if let Found::Model(model) = found {
-            let is_false =
-                |(_, holds): &&(Guess, Term)| model.eval(terms, *holds) == Some(Value::Bool(false));
-            let failing: Vec<Guess> = open
-                .iter()
-                .filter(is_false)
-                .map(|(guess, _)| guess.clone())
-                .collect();
-            if !failing.is_empty() {
-                return failing;
+        demands: &[&Demand],
+        refuted: &mut FxHashSet<Guess>,
+    ) -> Option<()> {
+        let definitions = Vec::from_iter(demands.iter().map(|it| it.definition));
+        let mut open = demands.to_vec();
+        loop {
+            open.retain(|it| !refuted.contains(&it.guess));
+            if open.is_empty() {
+                return Some(());
+            }
+            let standing = walk.switches().filter(|(it, _)| !refuted.contains(it));
+            let mut assumed = Vec::from_iter(standing.map(|(_, switch)| switch));
+            assumed.sort_unstable();
+            let (terms, are_met) = (
+                walk.terms(),
+                Vec::from_iter(open.iter().map(|it| it.is_met)),
+            );
+            let all_met = terms.and(are_met.iter().copied());
+            let layers = [facts, &definitions, &[terms.not(all_met)]];
+            let truths = match self.session.check(terms, &layers, &assumed)? {
+                Answer::Unsat => return Some(()),
+                Answer::Sat => self.session.truths(terms, &are_met).unwrap_or_default(),
+                Answer::Unknown(_) => Vec::new(),
+            };
+            if !truths.contains(&false) {
+                break;
+            }
+            let failing = open.iter().zip(truths).filter(|(_, is_met)| !is_met);
+            refuted.extend(failing.map(|(it, _)| it.guess.clone()));
+        }
+        // Some guess makes the question too hard, and only that one is to go.
+        match open[..] {
+            [only] => _ = refuted.insert(only.guess.clone()),
+            _ => {
+                for half in open.chunks(open.len().div_ceil(2)) {
+                    self.refute(walk, facts, half, refuted)?;
+                }
             }
         }
-        if open.len() == 1 || self.is_late() {
-            return open.iter().map(|(guess, _)| guess.clone()).collect();
-        }
-        let halves = open.chunks(open.len().div_ceil(2));
-        halves
-            .flat_map(|half| self.failing(walk, facts, half, false))
-            .collect()
+        Some(())
     }
 }

@@ -1,8 +1,9 @@
 //! Finding a variant for each loop that has none.
 
-use gdt_core::design::{Expr, NodeKind, Variant};
+use gdt_core::design::{Expr, Node, NodeKind, Variant};
 use gdt_core::infer::{Place, Round, Walk};
 use gdt_core::logic::Term;
+use gdt_smt::Answer;
 
 use super::candidates::{Pieces, measures};
 use super::{Guesser, Guesses};
@@ -16,9 +17,20 @@ struct Move {
 }
 
 impl Guesser<'_, '_> {
-    pub(super) fn find_variants(&self, guesses: &mut Guesses) {
+    /// For each loop that lacks a variant, `choose` gets its rounds and some measures, and gives
+    /// the positions of those that make one.
+    pub(super) fn choose_variants(
+        &mut self,
+        guesses: &mut Guesses,
+        choose: impl Fn(&mut Self, &mut Walk, &[Round], &[Expr]) -> Option<Vec<usize>>,
+    ) {
+        let design = self.survey.design;
+        let is_unranked = |node: &Node| matches!(&node.kind, NodeKind::Iter(iter) if matches!(iter.variant, Variant::Missing));
+        if !design.nodes.iter().any(is_unranked) {
+            return;
+        }
         let lacks_variant = |place: &Place| {
-            !place.of_interruptions && place.node.is_some_and(|node| matches!(&self.survey.design[node].kind, NodeKind::Iter(iter) if matches!(iter.variant, Variant::Missing)))
+            !place.of_interruptions && place.node.is_some_and(|node| is_unranked(&design[node]))
         };
         let (survey, hints) = (self.survey_with(guesses, false), guesses.hints.clone());
         for unit in self.subject.units() {
@@ -39,11 +51,10 @@ impl Guesser<'_, '_> {
                     .extract_if(.., |round| round.place == place)
                     .collect();
                 let candidates = measures(&walk, &copies[0], &pieces);
-                if let Some(variant) = self
-                    .variant(&mut walk, &copies, &candidates)
-                    .filter(|variant| !variant.is_empty())
-                {
-                    guesses.hints.variants.insert(place, variant);
+                let chosen = choose(self, &mut walk, &copies, &candidates).unwrap_or_default();
+                if !chosen.is_empty() {
+                    let variant = chosen.into_iter().map(|at| candidates[at].clone());
+                    guesses.hints.variants.insert(place, variant.collect());
                 }
             }
         }
@@ -51,7 +62,12 @@ impl Guesser<'_, '_> {
 
     /// Takes any measure that never rises and sometimes falls, sets aside the rounds in which it
     /// falls, and goes on with the rest until none is left.
-    fn variant(&self, walk: &mut Walk, copies: &[Round], candidates: &[Expr]) -> Option<Vec<Expr>> {
+    pub(super) fn find_variant(
+        &mut self,
+        walk: &mut Walk,
+        copies: &[Round],
+        candidates: &[Expr],
+    ) -> Option<Vec<usize>> {
         let moves: Vec<Vec<Move>> = candidates
             .iter()
             .map(|measure| {
@@ -62,52 +78,38 @@ impl Guesser<'_, '_> {
             })
             .collect();
         walk.seal();
+        self.session.clear();
         // Whether no round in which none of `chosen` falls has this property.
-        let never = |walk: &mut Walk, chosen: &[usize], property: &dyn Fn(usize) -> Term| {
+        let mut never = |chosen: &[usize], property: &dyn Fn(usize) -> Term| {
             copies.iter().enumerate().all(|(copy, round)| {
-                let mut facts = walk.history.facts(&round.again);
-                facts.extend(
-                    chosen
-                        .iter()
-                        .map(|&measure| walk.terms().not(moves[measure][copy].falls)),
-                );
-                facts.push(property(copy));
-                facts.retain(|&fact| fact != Term::TRUE);
-                facts.contains(&Term::FALSE)
-                    || self
-                        .discharger
-                        .refutes_quickly(&walk.lowering.terms, &facts)
+                let (facts, terms) = (walk.history.facts(&round.again), walk.terms());
+                let none_falls = chosen.iter().map(|&it| terms.not(moves[it][copy].falls));
+                let more = Vec::from_iter(none_falls.chain([property(copy)]));
+                more.contains(&Term::FALSE)
+                    || self.session.check(terms, &[&facts, &more], &[]) == Some(Answer::Unsat)
             })
-        };
-        let is_variant = |walk: &mut Walk, chosen: &[usize]| {
-            never(walk, chosen, &|_| Term::TRUE)
-                && (0..chosen.len())
-                    .all(|n| never(walk, &chosen[..n], &|copy| moves[chosen[n]][copy].rises))
         };
 
         let mut chosen = Vec::new();
-        while !never(walk, &chosen, &|_| Term::TRUE) {
+        while !never(&chosen, &|_| Term::TRUE) {
             let next = (0..candidates.len())
                 .filter(|measure| !chosen.contains(measure))
-                .take_while(|_| !self.is_late())
                 .find(|&measure| {
-                    never(walk, &chosen, &|copy| moves[measure][copy].rises)
-                        && !never(walk, &chosen, &|copy| moves[measure][copy].falls)
+                    never(&chosen, &|copy| moves[measure][copy].rises)
+                        && !never(&chosen, &|copy| moves[measure][copy].falls)
                 });
             chosen.push(next?);
         }
         for position in (0..chosen.len()).rev() {
             let shorter = [&chosen[..position], &chosen[position + 1..]].concat();
-            if is_variant(walk, &shorter) {
+            let is_variant = never(&shorter, &|_| Term::TRUE)
+                && (0..shorter.len())
+                    .all(|n| never(&shorter[..n], &|copy| moves[shorter[n]][copy].rises));
+            if is_variant {
                 chosen = shorter;
             }
         }
-        Some(
-            chosen
-                .into_iter()
-                .map(|measure| candidates[measure].clone())
-                .collect(),
-        )
+        Some(chosen)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use gdt_po::{Obligation, Obligations, Vocabulary};
 
-use super::stages::Settled;
-use super::{Discharged, Discharger, Method, Progress, Request, settle};
+use super::stages::{Conclude, Settled};
+use super::{Discharged, Discharger, Method, Progress, Request, lemmas, settle};
 use crate::{Design, Error};
 
 /// One obligation, as text.
@@ -22,6 +22,7 @@ fn list(
     request: &Request,
     wanted: &(dyn Fn(&Obligation, Method) -> bool + Sync),
     write: Write,
+    more: Conclude<Vec<Listed>>,
 ) -> Result<(Vec<Listed>, Settled), Error> {
     let of_walk = |walk: &Discharged| -> Vec<Listed> {
         let (all, mut vocabulary) = (&walk.obligations, None);
@@ -39,8 +40,9 @@ fn list(
             });
         listed.collect()
     };
-    let of_subject = |attempt: &[Discharged], _: Discharger| {
-        attempt.iter().flat_map(of_walk).collect::<Vec<_>>()
+    let of_subject = |attempt: &[Discharged], discharger: Discharger| {
+        let obligations = attempt.iter().flat_map(of_walk);
+        Vec::from_iter(obligations.chain(more(attempt, discharger)))
     };
     let finish = |sections: Vec<Vec<Listed>>, settled, _: Discharger| (sections.concat(), settled);
     settle(design, request, &Progress::default(), &of_subject, finish)
@@ -59,11 +61,12 @@ pub fn entailments(design: &Design, request: &Request, prefix: &str) -> Result<V
                 .map(|sequent| all.entailment(sequent, vocabulary))
                 .collect()
         },
+        &|_, _| Vec::new(),
     )?;
     Ok(listed)
 }
 
-/// Each obligation as SMT-LIB scripts. It holds if and only if each is `unsat`. Those that
+/// Each obligation and lemma as SMT-LIB scripts. It holds if and only if each is `unsat`. Those that
 /// induction closed give way to its queries. A search has none, so it closes nothing here.
 pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error> {
     let mut request = request.clone();
@@ -90,6 +93,7 @@ pub fn scripts(design: &Design, request: &Request) -> Result<Vec<Listed>, Error>
                 })
                 .collect()
         },
+        &lemmas::of,
     )?;
     let results = settled
         .parts

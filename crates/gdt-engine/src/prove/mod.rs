@@ -6,6 +6,7 @@ mod exhaust;
 mod fairness;
 mod induct;
 mod ledger;
+mod lemmas;
 mod listing;
 mod methods;
 mod parts;

@@ -1,9 +1,7 @@
 //! The order of work: lemmas, then trees, then each independent part of the design.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use gdt_automata::machine::Fault;
 use gdt_core::design::{AgentId, Expr, TreeId};
@@ -16,7 +14,7 @@ use rayon::prelude::*;
 use super::parts::Part;
 use super::system::{Standing, System};
 use super::{Discharged, Discharger, Method, Progress, Request};
-use crate::guess::Guesser;
+use crate::guess::{self, Allowance, Guessed};
 use crate::threads::thread_pool;
 use crate::witness::is_at;
 use crate::{Design, Error};
@@ -39,6 +37,15 @@ impl Subject {
         }
     }
 
+    pub fn obligations_of_units<'s>(
+        &self,
+        survey: &'s Survey<'s>,
+        hints: &'s Hints,
+    ) -> Vec<(Obligations<'s>, bool)> {
+        let of_unit = |unit| (Obligations::of_unit(survey, hints, unit), false);
+        self.units().into_par_iter().map(of_unit).collect()
+    }
+
     /// The obligations of its units and, last, those of the whole team.
     pub fn obligations<'s>(
         &self,
@@ -46,8 +53,7 @@ impl Subject {
         hints: &'s Hints,
         discharger: Discharger,
     ) -> Vec<(Obligations<'s>, bool)> {
-        let of_unit = |unit| (Obligations::of_unit(survey, hints, unit), false);
-        let mut all: Vec<_> = self.units().into_par_iter().map(of_unit).collect();
+        let mut all = self.obligations_of_units(survey, hints);
         if let Subject::Team(team) = self {
             let joint = Obligations::of_team(survey, hints, team, &|terms, facts| {
                 discharger.refutes(terms, facts)
@@ -94,14 +100,6 @@ pub(crate) fn settle<T: Send, R: Send>(
         solver: &solver,
         progress,
     };
-    let guessing_time = request
-        .solver
-        .timeout
-        .saturating_mul(3)
-        .min(Duration::from_secs(1 << 30))
-        / 2;
-    let guesses = request.guess && request.uses(Method::Tree);
-    let guess_until = guesses.then(|| Instant::now() + guessing_time);
     Ok(thread_pool(request.jobs)?.install(|| {
         let mut survey = Survey::new(&design.checked);
         let unusable = learn_lemmas(&mut survey, discharger);
@@ -109,7 +107,6 @@ pub(crate) fn settle<T: Send, R: Send>(
             survey: &survey,
             discharger,
             request,
-            guess_until,
             guessing_timed_out: AtomicBool::new(false),
             conclude,
         };
@@ -139,14 +136,10 @@ pub(crate) fn learn_lemmas(survey: &mut Survey, discharger: Discharger) -> Vec<E
         .collect()
 }
 
-/// A survey and hints with guesses in them.
-type Guessed<'a> = (Cow<'a, Survey<'a>>, Hints);
-
 struct Stage<'a, T> {
     survey: &'a Survey<'a>,
     discharger: Discharger<'a>,
     request: &'a Request,
-    guess_until: Option<Instant>,
     guessing_timed_out: AtomicBool,
     conclude: Conclude<'a, T>,
 }
@@ -226,7 +219,8 @@ impl<T: Send> Stage<'_, T> {
         let each = trees.par_iter().zip(firsts).zip(outlooks);
         let proofs = each.map(|((&tree, first), outlook)| {
             let subject = subject(tree);
-            let guessed = self.guess(&subject, &plain, &first, outlook.unwrap_or(Outlook::Open));
+            let allowance = self.allowance(outlook.unwrap_or(Outlook::Open), outlook.is_some());
+            let guessed = self.guess(&subject, &plain, &first, allowance);
             let last = self.last_attempt(&subject, first, &guessed);
             // Nobody can prove at its uses a tree that has none.
             (outlook.is_none() || is_proved(&last)).then(|| (self.conclude)(&last, self.discharger))
@@ -270,12 +264,22 @@ impl<T: Send> Stage<'_, T> {
             true => Outlook::Needless,
             false => self.outlook(&system),
         };
-        let guessed: Vec<_> = (subjects.par_iter().zip(&firsts))
-            .map(|(subject, first)| self.guess(subject, hints, first, outlook))
-            .collect();
-        let mut lasts: Vec<_> = (subjects.par_iter().zip(firsts).zip(&guessed))
-            .map(|((subject, first), guessed)| self.last_attempt(subject, first, guessed))
-            .collect();
+        let allowance = self.allowance(outlook, true);
+        let guessed = self.guess_each(&subjects, hints, &firsts, allowance);
+        let bolder;
+        let mut lasts = self.last_attempts(&subjects, firsts, &guessed);
+        system.take_over(&lasts, common);
+        // Bold guesses cost more than induction, and seldom do what it cannot.
+        let is_open = !system.is_wrong() && !system.is_right() && open(&lasts) > 0;
+        if is_open && allowance != self.allowance(outlook, false) {
+            let firsts: Vec<_> = subjects.par_iter().map(first).collect();
+            bolder = self.guess_each(&subjects, hints, &firsts, self.allowance(outlook, false));
+            let before = open(&lasts);
+            lasts = self.last_attempts(&subjects, firsts, &bolder);
+            if open(&lasts) < before {
+                system.take_over(&lasts, common);
+            }
+        }
         let standing = system.finish(&mut lasts, common);
         let sections = lasts
             .par_iter()
@@ -327,37 +331,65 @@ impl<T: Send> Stage<'_, T> {
         }
     }
 
+    /// How far to guess, if at all. `may_go_on` says that what stays open is tried again.
+    fn allowance(&self, outlook: Outlook, may_go_on: bool) -> Option<Allowance> {
+        let request = self.request;
+        let induction_follows = may_go_on && request.uses(Method::Induct) && !request.prefers_tree;
+        let allowance = match outlook {
+            Outlook::Needless => None,
+            Outlook::Wrong => Some(Allowance::Brief),
+            Outlook::Open if induction_follows => Some(Allowance::Brief),
+            Outlook::Open => Some(Allowance::Full(request.solver.timeout)),
+        };
+        allowance.filter(|_| request.guess && request.uses(Method::Tree))
+    }
+
     fn guess<'s>(
         &'s self,
         subject: &'s Subject,
-        hints: &Hints,
+        hints: &'s Hints,
         first: &[Discharged],
-        outlook: Outlook,
-    ) -> Option<Guessed<'s>> {
+        allowance: Option<Allowance>,
+    ) -> Guessed<'s, 's> {
         let has_counterexample = first.iter().any(|walk| walk.refuted().next().is_some());
-        let is_worth_it = has_counterexample && outlook != Outlook::Needless;
-        let guesser = Guesser {
-            survey: self.survey,
-            subject,
-            discharger: self.discharger,
-            until: self.guess_until.filter(|_| is_worth_it)?,
-            is_wrong: outlook == Outlook::Wrong,
-        };
-        guesser.strengthen(hints, first)
+        let guess = |it| guess::guess(self.survey, subject, hints, first, it, self.discharger);
+        (allowance.filter(|_| has_counterexample)).map_or_else(Guessed::default, guess)
+    }
+
+    fn guess_each<'s>(
+        &'s self,
+        subjects: &'s [Subject],
+        hints: &'s Hints,
+        firsts: &[Vec<Discharged>],
+        allowance: Option<Allowance>,
+    ) -> Vec<Guessed<'s, 's>> {
+        (subjects.par_iter().zip(firsts))
+            .map(|(subject, first)| self.guess(subject, hints, first, allowance))
+            .collect()
+    }
+
+    fn last_attempts<'s>(
+        &self,
+        subjects: &[Subject],
+        firsts: Vec<Vec<Discharged<'s>>>,
+        guessed: &'s [Guessed<'s, 's>],
+    ) -> Vec<Vec<Discharged<'s>>> {
+        (subjects.par_iter().zip(firsts).zip(guessed))
+            .map(|((subject, first), guessed)| self.last_attempt(subject, first, guessed))
+            .collect()
     }
 
     fn last_attempt<'s>(
         &self,
         subject: &Subject,
         first: Vec<Discharged<'s>>,
-        guessed: &'s Option<Guessed<'s>>,
+        guessed: &'s Guessed<'s, 's>,
     ) -> Vec<Discharged<'s>> {
-        let again = guessed
-            .as_ref()
+        let again = (guessed.best.as_ref())
             .map(|(survey, hints)| subject.attempt(survey, hints, self.discharger));
-        let again = again.filter(|it| it.iter().all(crate::guess::guesses_hold));
+        let again = again.filter(|it| it.iter().all(guess::guesses_hold));
         let mut last = again.unwrap_or(first);
-        if self.guess_until.is_some_and(|until| Instant::now() > until) && !is_proved(&last) {
+        if guessed.is_cut_short && !is_proved(&last) {
             self.guessing_timed_out.store(true, Relaxed);
             let outcomes = last.iter_mut().flat_map(|walk| &mut walk.outcomes);
             outcomes.for_each(|outcome| outcome.is_cut_short = true);
@@ -373,6 +405,10 @@ enum Outlook {
     /// Guesses can only thin out the failures that are reported.
     Wrong,
     Open,
+}
+
+fn open(attempts: &[Vec<Discharged>]) -> usize {
+    attempts.iter().flatten().map(Discharged::open).sum()
 }
 
 fn is_proved(attempt: &[Discharged]) -> bool {

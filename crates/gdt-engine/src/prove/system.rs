@@ -226,9 +226,9 @@ impl<'a> System<'a> {
             && !self.discharger.progress.is_cancelled()
     }
 
-    /// Takes over from the tree proof, whose walks these are, and marks in them what it closes.
-    pub fn finish(mut self, teams: &mut [Vec<Discharged>], common: &mut [Discharged]) -> Standing {
-        self.credit_tree_proof(&Vec::from_iter(teams.iter().flatten().chain(&*common)));
+    /// Takes over from the tree proof, whose walks these are. It may be called again with better ones.
+    pub fn take_over(&mut self, teams: &[Vec<Discharged>], common: &[Discharged]) {
+        self.credit_tree_proof(&Vec::from_iter(teams.iter().flatten().chain(common)));
         let suspects = self.argue_fairness();
         if !self.standing.open.is_empty() {
             self.search_briefly();
@@ -243,12 +243,22 @@ impl<'a> System<'a> {
         if self.stopped.is_some_and(|(_, stop)| stop.is_finite) {
             self.exhaust_further(self.request.search_states / 10);
         }
-        if self.request.uses(Method::Induct) && self.is_worth_trying() {
+        // A second result would take the place of the facts and queries that the first rests on.
+        let has_inducted = self
+            .standing
+            .closed
+            .values()
+            .any(|&it| it == Method::Induct);
+        if self.request.uses(Method::Induct) && !has_inducted && self.is_worth_trying() {
             self.establish(Method::Induct, induct::induct(&self.problem()));
         }
         if self.is_worth_trying() {
             self.exhaust_further(self.request.search_states);
         }
+    }
+
+    /// Marks in the tree proof's walks what the other methods have closed.
+    pub fn finish(self, teams: &mut [Vec<Discharged>], common: &mut [Discharged]) -> Standing {
         teams.iter_mut().flatten().for_each(|walk| self.mark(walk));
         common.iter_mut().for_each(|walk| self.mark(walk));
         self.standing

@@ -45,7 +45,7 @@ impl Report {
             }
         }
         if self.guessing_timed_out {
-            let advice = "guessing ran out of time: a longer `--timeout` lets it go on";
+            let advice = "guessing met its limit: a longer `--timeout` raises that";
             self.limits.push(advice.into());
         }
         let of_parts = parts.iter().map(|it| match (is_wrong, it.is_right()) {

@@ -69,6 +69,9 @@ fn is_closed(design: &Design, binder: BinderId) -> bool {
 }
 
 pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec<GuessedClaim> {
+    if breadth == Breadth::Conditions {
+        return Vec::new();
+    }
     let design = walks[0].design;
     let mut proposals = Proposals {
         design,

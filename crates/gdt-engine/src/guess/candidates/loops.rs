@@ -15,6 +15,8 @@ use crate::guess::formulas::{
 };
 
 const MOST_VARIABLES: usize = 24;
+/// Of the variables that nothing reads.
+const MOST_UNREAD: usize = 6;
 const MOST_CONDITIONS: usize = 120;
 /// Sums and differences are tried for this many integers.
 const MOST_PAIRED: usize = 6;
@@ -42,14 +44,21 @@ impl<'a> Head<'a> {
                 std::iter::successors(visit, |&inner| walk.records.visits[inner].parent);
             around.any(|visit| walk.records.visits[visit].node == goal)
         };
-        let mut variables: Vec<(bool, VarId)> = Vec::new();
+        let (mut variables, mut unread) = (Vec::new(), Vec::new());
         for &var in &pieces.variables {
             let is_set = !matches!(design[var].owner, Owner::Goal(goal) if !is_under_way(goal));
             let slot = walk.view.find(var, member).filter(|_| is_set);
-            variables.extend(slot.map(|slot| (!round.changing.contains(&slot), var)));
+            let entry = slot.map(|slot| (!round.changing.contains(&slot), var));
+            match pieces.read.contains(&var) {
+                true => variables.extend(entry),
+                false => unread.extend(entry),
+            }
         }
         variables.sort_unstable();
+        unread.sort_unstable();
+        variables.extend(unread.into_iter().take(MOST_UNREAD));
         variables.truncate(MOST_VARIABLES);
+        variables.sort_by_key(|&(is_fixed, _)| is_fixed);
         let changing = variables.iter().filter(|(is_fixed, _)| !is_fixed).count();
         let variables: Vec<VarId> = variables.into_iter().map(|(_, var)| var).collect();
         let binders: Vec<BinderId> = round.scope.binders.iter().map(|&(id, _)| id).collect();
@@ -130,7 +139,17 @@ pub(super) fn invariants(
             _ => None,
         });
 
-    let mut plain = both_ways(&moving);
+    let now = |expr: &Expr| primed(design, expr);
+    let changing = head.variables[..head.changing]
+        .iter()
+        .map(|&var| variable(design, var));
+    let unchanged: Vec<Expr> = changing
+        .map(|name| relate(&now(&name), BinaryOp::Eq, &name))
+        .collect();
+    let (mut plain, mut relations) = (both_ways(&moving), unchanged.clone());
+    if breadth == Breadth::Conditions {
+        return distinct(design, plain, relations);
+    }
     for (left, right) in head.comparisons() {
         plain.extend([BinaryOp::Le, BinaryOp::Ge, BinaryOp::Eq].map(|op| relate(left, op, right)));
     }
@@ -166,15 +185,6 @@ pub(super) fn invariants(
         plain.extend(clauses(design, &first, &head.conditions(false)));
     }
 
-    let now = |expr: &Expr| primed(design, expr);
-    let mut relations = Vec::new();
-    let changing = head.variables[..head.changing]
-        .iter()
-        .map(|&var| variable(design, var));
-    let unchanged: Vec<Expr> = changing
-        .map(|name| relate(&now(&name), BinaryOp::Eq, &name))
-        .collect();
-    relations.extend(unchanged.iter().cloned());
     let behaviours = walk
         .actor()
         .agent
@@ -231,7 +241,11 @@ pub(super) fn invariants(
             .iter()
             .map(|fact| relate(&old(fact), BinaryOp::Implies, &now(fact))),
     );
+    distinct(design, plain, relations)
+}
 
+/// In the order in which pruning prefers them.
+fn distinct(design: &Design, plain: Vec<Expr>, relations: Vec<Expr>) -> Vec<Condition> {
     let plain = plain.into_iter().map(|expr| Condition {
         expr,
         relational: false,

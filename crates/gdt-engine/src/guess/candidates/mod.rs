@@ -18,10 +18,14 @@ const MOST_CLAUSE_ATOMS: usize = 26;
 /// With more loops, or more agents, than this, sifting would take too long.
 const MOST_PLACES: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(super) enum Breadth {
     Nothing,
-    /// Single conditions, and how variables move.
+    /// For loops only: the design's own conditions, and that a variable stays as it is.
+    Conditions,
+    /// Also bounds, how variables move, and what the others keep.
     Facts,
     /// Also how the shared variables go together, and who leaves which alone when.
     Handshakes,

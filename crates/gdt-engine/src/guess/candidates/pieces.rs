@@ -34,6 +34,8 @@ pub(crate) struct Pieces {
     /// The `decreases` clauses.
     pub measures: Vec<Piece>,
     pub variables: BTreeSet<VarId>,
+    /// Those on which more depends than their own next value.
+    pub read: BTreeSet<VarId>,
     seen: FxHashSet<String>,
 }
 
@@ -71,15 +73,17 @@ impl Pieces {
                 }
                 _ => {}
             }
-            expressions_of(design, kind)
-                .into_iter()
-                .for_each(|expr| pieces.harvest(walk, &visit.scope, expr));
+            for expr in expressions_of(design, kind) {
+                let is_outcome = matches!(kind, NodeKind::Do(action, _)
+                    if design[*action].outcomes().any(|it| it.formula.address() == expr.address()));
+                pieces.harvest(walk, &visit.scope, expr, is_outcome);
+            }
             if let Some(parent) = visit.parent
                 && let NodeKind::Use(tree, _) = design[walk.records.visits[parent].node].kind
                 && design[tree].root == visit.node
             {
                 for claim in &design[tree].claims {
-                    pieces.harvest(walk, &visit.scope, &claim.condition.expr);
+                    pieces.harvest(walk, &visit.scope, &claim.condition.expr, false);
                 }
             }
         }
@@ -99,20 +103,28 @@ impl Pieces {
                     .iter()
                     .all(|&var| walk.view.find(var, walk.actor()).is_some())
                 {
-                    pieces.harvest(walk, &outermost, expr);
+                    pieces.harvest(walk, &outermost, expr, false);
                 }
             }
         }
         pieces
     }
 
-    fn harvest(&mut self, walk: &Walk, scope: &Scope, expr: &Expr) {
+    fn harvest(&mut self, walk: &Walk, scope: &Scope, expr: &Expr, is_outcome: bool) {
         let design = walk.design;
-        self.variables.extend(
-            expr.variables(design)
-                .into_iter()
-                .map(|var| actual(walk, scope, var)),
-        );
+        for conjunct in expr.conjuncts() {
+            let mut written = BTreeSet::new();
+            conjunct.walk(design, &mut |part| {
+                if let ExprKind::Var(var, Time::Primed) = part.kind {
+                    written.insert(var);
+                }
+            });
+            for var in conjunct.variables(design) {
+                let is_read = !is_outcome || written != BTreeSet::from([var]);
+                self.variables.insert(actual(walk, scope, var));
+                self.read.extend(is_read.then(|| actual(walk, scope, var)));
+            }
+        }
         expr.walk(design, &mut |part| {
             let is_connective = matches!(
                 part.kind,
