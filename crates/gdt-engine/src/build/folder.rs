@@ -7,7 +7,7 @@
 //! writes anything new, and meanwhile keeps away the files without which nothing compiles.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
@@ -17,7 +17,7 @@ use crate::files::overwrite;
 use crate::{Error, ErrorKind};
 
 const HEADER: &str = "gdt-build 1";
-/// Removed first and written last. The manifest is so short that it is never written in part.
+/// Removed first and written last.
 const KEYSTONES: [&str; 2] = ["src/lib.rs", "Cargo.toml"];
 
 /// Paths, each with a hash of a content that gdt gave it.
@@ -80,27 +80,24 @@ fn remove(path: &Path) -> Result<(), Error> {
     }
 }
 
+/// Writes the first byte last. Until then it is zero, which no compiler takes and [`is_own`] knows.
 fn create(path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
-    let written = fs::File::create_new(path)?.write_all(text.as_bytes());
+    let (file, (first, rest)) = (fs::File::create_new(path)?, text.as_bytes().split_at(1));
+    let written = (file.write_all_at(rest, 1)).and_then(|()| file.write_all_at(first, 0));
     written.inspect_err(|_| _ = fs::remove_file(path))
 }
 
 /// The files to write, provided that each of them may be.
 fn outdated<'a>(folder: &Path, files: &'a [File], old: &Record) -> Result<Vec<&'a File>, Error> {
     let (mut outdated, mut obstacles) = (Vec::new(), Vec::new());
-    let was_stopped = folder.join(KEYSTONES[1]).symlink_metadata().is_err();
     for file in files {
         let (path, text) = (folder.join(&file.path), file.text.as_bytes());
-        let is_listed = old.iter().any(|entry| entry.0 == file.path);
-        let is_cut_short = |content: &[u8]| is_listed && was_stopped && text.starts_with(content);
         match find(&path)? {
             Found::File(content) if hash(&content) == hash(text) => {}
-            Found::File(content) if is_own(old, &file.path, &content) || is_cut_short(&content) => {
-                outdated.push(file)
-            }
+            Found::File(content) if is_own(old, &file.path, &content) => outdated.push(file),
             Found::Nothing => outdated.push(file),
-            _ if is_listed => {
+            _ if is_listed(old, &file.path) => {
                 obstacles.push(format!(
                     "`{}` was edited after gdt wrote it",
                     path.display()
@@ -116,8 +113,14 @@ fn outdated<'a>(folder: &Path, files: &'a [File], old: &Record) -> Result<Vec<&'
     }
 }
 
+fn is_listed(record: &Record, name: &str) -> bool {
+    record.iter().any(|entry| entry.0 == name)
+}
+
+/// Whether gdt wrote this, or had begun to.
 fn is_own(record: &Record, name: &str, content: &[u8]) -> bool {
-    record.contains(&(name.into(), hash(content)))
+    let is_unfinished = matches!(content, [] | [0, ..]) && is_listed(record, name);
+    is_unfinished || record.contains(&(name.into(), hash(content)))
 }
 
 fn refusal(cause: &str) -> Error {
