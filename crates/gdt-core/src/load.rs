@@ -91,7 +91,8 @@ pub fn load(name: &str, bytes: &[u8], imports: &dyn Imports) -> Loaded {
 pub fn load_with_names(name: &str, bytes: &[u8], imports: &dyn Imports) -> (Loaded, Names) {
     let mut names = Recorder::on();
     let loaded = load_recording(name, bytes, imports, &mut names);
-    (loaded, names.finish())
+    let names = names.finish(&loaded.sources);
+    (loaded, names)
 }
 
 fn load_recording(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Recorder) -> Loaded {

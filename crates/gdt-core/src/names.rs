@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Sources, Span};
 use crate::syntax::ast::Ident;
+use crate::syntax::lexer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -72,6 +73,8 @@ pub(crate) struct Recorder {
     regions: Vec<(Span, Option<Symbol>)>,
     /// Each mention, and the name in the declaration that it means.
     references: Vec<(Span, Span)>,
+    /// Each text in quotes, and the statement that reads so.
+    quotations: Vec<(Span, Span)>,
     imports: Vec<(String, Span)>,
 }
 
@@ -111,11 +114,18 @@ impl Recorder {
         }
     }
 
+    /// The names in the quotes mean what they do in the statement.
+    pub fn quote(&mut self, quotation: Span, statement: Span) {
+        if self.is_on {
+            self.quotations.push((quotation, statement));
+        }
+    }
+
     pub fn import(&mut self, path: &str, span: Span) {
         self.imports.push((path.to_owned(), span));
     }
 
-    pub fn finish(mut self) -> Names {
+    pub fn finish(mut self, sources: &Sources) -> Names {
         let order = |(extent, symbol): &(Span, Option<Symbol>)| {
             let name = symbol.as_ref().map(|symbol| symbol.span);
             (extent.file, extent.start, Reverse(extent.end), name)
@@ -150,6 +160,11 @@ impl Recorder {
             .filter_map(|(mention, declared)| Some((*mention, *positions.get(declared)?)))
             .chain(positions.iter().map(|(&span, &symbol)| (span, symbol)))
             .collect();
+        let meanings = FxHashMap::from_iter(mentions.iter().copied());
+        for (quotation, statement) in self.quotations {
+            let pairs = words(sources, quotation).zip(words(sources, statement));
+            mentions.extend(pairs.filter_map(|(copy, word)| Some((copy, *meanings.get(&word)?))));
+        }
         mentions.sort_unstable();
         mentions.dedup_by_key(|(span, _)| *span);
         Names {
@@ -158,4 +173,17 @@ impl Recorder {
             imports: self.imports,
         }
     }
+}
+
+/// The names and keywords in a text, which may be in quotes.
+fn words(sources: &Sources, span: Span) -> impl Iterator<Item = Span> + use<> {
+    let text = sources.text(span).trim_start_matches(['"', '“']);
+    let start = span.end - text.len() as u32;
+    let tokens = lexer::lex(span.file, text.trim_end_matches(['"', '”'])).tokens;
+    let words = tokens.into_iter().filter(|it| it.kind == lexer::Kind::Name);
+    words.map(move |word| Span {
+        start: start + word.span.start,
+        end: start + word.span.end,
+        ..span
+    })
 }

@@ -23,7 +23,11 @@ impl<'a> Checker<'a> {
         let mut nodes = match statement {
             None => Vec::new(),
             Some(Statement::Goal(name)) => self.copies_of_goal(who.0, name)?,
-            Some(Statement::Quoted(head, number)) => self.quoted(who.0, head, *number)?,
+            Some(Statement::Quoted(head, number)) => {
+                let nodes = self.quoted(who.0, head, *number)?;
+                self.names.quote(head.span, self.design[nodes[0]].span);
+                nodes
+            }
         };
         if let Some(&first) = nodes.first() {
             let possible = self.places(who.0, position);

@@ -11,6 +11,7 @@ use crate::cases;
 use crate::support::{error_codes, messages};
 
 const EVERYTHING: &str = include_str!("everything.gdt");
+const POSITIONS: &str = include_str!("../../../../tests/designs/properties_positions.gdt");
 
 fn names(text: &str) -> Names {
     load_with_names("design.gdt", text.as_bytes(), &NoImports).1
@@ -21,6 +22,7 @@ fn names(text: &str) -> Names {
 fn a_design_stays_sound_when_every_symbol_gets_a_name_of_its_own() {
     let mut designs = cases::all();
     designs.push(("everything.gdt".into(), EVERYTHING.into()));
+    designs.push(("properties_positions.gdt".into(), POSITIONS.into()));
     for (name, mut text) in designs {
         let before = names(&text);
         for (span, symbol) in before.mentions.iter().rev() {
