@@ -20,6 +20,7 @@ CASES = MODELS.parent.parent / "tests/cases"
 MARS = [str(CASES / "team/mars.gdt"), "--set=W=4", "--set=H=4"]
 ROVER = [str(MODELS.parent.parent / "examples/rover.gdt"), "--set=ROCKS=6"]
 ROBOTS = [str(MODELS / "robots.gdt"), "--set=N=4"]
+POLLING = [str(MODELS / "polling.gdt")]
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,15 @@ def mars(bench: Bench) -> None:
     bench.memory_row("Mars", MARS, states)
 
 
+def polling(bench: Bench) -> None:
+    jobs = [bench.explore(*POLLING, "--jobs=1"), bench.explore(*POLLING)]
+    alone, ours = median_seconds(jobs, bench.runs)
+    row = bench.table.row
+    row("Polling mower: states", f"{bench.states(POLLING):,}")
+    row("Polling mower: time", f"{ours:.2f} s; {alone:.2f} s with one thread", "30 s", ours < 30)
+    row("Polling mower: peak memory", f"{peak_bytes(jobs[1]) / 2**20:.0f} MB")
+
+
 def slicing(bench: Bench) -> None:
     for name in ["well_placed", "all_sent"]:
         asked = [*ROVER, f"--property={name}"]
@@ -136,7 +146,7 @@ def small(bench: Bench) -> None:
     bench.table.row(measure, f"{figure}, `{slowest.name}`", "50 ms", seconds < 0.05)
 
 
-PARTS = {"robots": robots, "mars": mars, "slicing": slicing, "small": small}
+PARTS = {"robots": robots, "mars": mars, "polling": polling, "slicing": slicing, "small": small}
 
 
 def main() -> int:

@@ -87,7 +87,7 @@ impl<'m> Graph<'m> for Cursor<'_, 'm> {
             let link = Link {
                 to: edge.to,
                 edge: Some(edge),
-                postponed: [&[]; 2],
+                postponed: &[],
             };
             if !edge.is_idle {
                 visit(stepper, link);

@@ -91,7 +91,6 @@ impl<'m> Run<'_, 'm> {
         layout.unpack(source, stepper.words_mut());
         let flow = all_steps(stepper, &mut |stepper, end| {
             match end {
-                _ if stepper.is_spent() => return Break(()),
                 End::Taken if stepper.is_idle() => {}
                 End::Taken => {
                     self.note_failures(stepper);
@@ -102,13 +101,14 @@ impl<'m> Run<'_, 'm> {
                         self.pending.truncate(start);
                     } else if start >= SIFTED {
                         self.sift();
-                        if self.finds.cut.is_some() {
+                        if self.finds.cut.is_some() || stepper.is_spent() {
                             return Break(());
                         }
                     }
                 }
                 End::Refused(_) => refusals += 1,
                 End::Fault(fault) => self.sight(fault, Place::Step(state)),
+                End::Gap(_) if stepper.is_spent() => return Break(()),
                 End::Gap(gap) => _ = self.finds.gaps.insert(gap),
             }
             Continue(())
@@ -126,17 +126,25 @@ impl<'m> Run<'_, 'm> {
 
     #[inline]
     fn note_failures(&mut self, stepper: &Stepper) {
+        for event in stepper.events() {
+            if matches!(event, Event::Failed(_) | Event::Ended(false)) {
+                self.note_failure(*event, stepper.mover());
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn note_failure(&mut self, event: Event, mover: Option<usize>) {
         fn add<T: PartialEq>(all: &mut Vec<T>, one: T) {
             if !all.contains(&one) {
                 all.push(one);
             }
         }
-        for event in stepper.events() {
-            match (*event, stepper.mover()) {
-                (Event::Failed(goal), _) => add(&mut self.finds.failing_goals, goal),
-                (Event::Ended(false), Some(member)) => add(&mut self.finds.failing_members, member),
-                _ => {}
-            }
+        match (event, mover) {
+            (Event::Failed(goal), _) => add(&mut self.finds.failing_goals, goal),
+            (_, member) => member
+                .into_iter()
+                .for_each(|it| add(&mut self.finds.failing_members, it)),
         }
     }
 

@@ -4,8 +4,8 @@
 //! fairness, no fair cycle has the demand's first mark, so the search drops whatever has it and
 //! splits the component again, as in Emerson and Lei's test for Streett automata.
 //!
-//! A vertex has the marks of all its readings, since the world can go from any to any other. To drop
-//! a mark is to drop the readings that have it, and the steps that begin or end in one of those.
+//! Where a vertex's marks depend on sensors, a link that lets time pass has those of its reading. To
+//! drop a mark is to drop the readings that have it, and the steps that begin or end in one of those.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -28,8 +28,18 @@ pub(crate) struct Link<'a, V = Option<u32>> {
     pub to: V,
     /// `None` if only time passes.
     pub edge: Option<Edge>,
-    /// The `until`s that an automaton puts off, at each of the edge's two moments.
-    pub postponed: [&'a [u32]; 2],
+    /// The `until`s that an automaton puts off, at each of the edge's moments.
+    pub postponed: &'a [&'a [u32]],
+}
+
+impl<V> Link<'_, V> {
+    /// While it is being visited.
+    pub fn to_move(&self, stepper: &Stepper) -> Move {
+        match self.edge {
+            Some(_) => Move::step(stepper),
+            None => Move::look(stepper),
+        }
+    }
 }
 
 pub(crate) trait Graph<'m> {
@@ -53,8 +63,7 @@ pub(crate) struct Region {
 
 struct Hop {
     to: u32,
-    /// `None` if only time passes.
-    step: Option<Move>,
+    step: Move,
     marks: Marks,
 }
 
@@ -76,17 +85,16 @@ pub(crate) struct Hunt<'a, 'm, G> {
 }
 
 impl Region {
-    /// Whether it has the step that is being visited, if it has both its vertices.
-    fn allows(&self, fairness: &Fairness, stepper: &mut Stepper) -> bool {
+    /// Whether it has the link that is being visited, if it has both its vertices.
+    fn allows(&self, link: &Link, fairness: &Fairness, stepper: &mut Stepper) -> bool {
         let mut banned = self.banned.iter().chain([&fairness.host]);
-        if banned.any(|&mark| fairness.step_has(mark, stepper)) {
+        if link.edge.is_some() && banned.any(|&mark| fairness.step_has(mark, stepper)) {
             return false;
         }
-        // A move of the world may change the sensors too.
-        if stepper.mover().is_none() || !self.bans_readings(fairness, stepper) {
-            return true;
-        }
-        stepper.at_both_ends(|stepper| self.has_no_banned(&fairness.of_state(stepper))) == [true; 2]
+        let is_allowed = |stepper: &mut Stepper| self.has_no_banned(&fairness.of_state(stepper));
+        let is_members = link.edge.is_some_and(|edge| edge.mover.is_some());
+        !self.bans_readings(fairness, stepper)
+            || (stepper.after_step(is_allowed) && (!is_members || stepper.before_step(is_allowed)))
     }
 
     fn bans_readings(&self, fairness: &Fairness, stepper: &Stepper) -> bool {
@@ -202,11 +210,11 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                 busy |= edge.mover.is_some()
                     && !fairness.step_has(fairness.host, stepper)
                     && stepper.reading().next().is_none();
-                if !region.allows(fairness, stepper) {
-                    return;
-                }
-                loops |= link.to == Some(from);
             }
+            if !region.allows(&link, fairness, stepper) {
+                return;
+            }
+            loops |= link.edge.is_some() && link.to == Some(from);
             rests |= link.to == Some(from);
             let target = link
                 .to
@@ -231,11 +239,7 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
             Some(unfair) => {
                 component.banned.extend(unfair);
                 let mut vertices = std::mem::take(&mut component.vertices);
-                vertices.retain(|&vertex| {
-                    let mut is_left = false;
-                    self.readings(vertex, &component, |_, _| is_left = true);
-                    is_left
-                });
+                vertices.retain(|&vertex| self.marks(vertex, &component).is_some());
                 if !self.is_stopped(0) {
                     self.split(&Region {
                         vertices,
@@ -250,7 +254,7 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
     pub fn marks_of(&mut self, component: &Region) -> Marks {
         let mut all = Marks::default();
         for &vertex in &component.vertices {
-            self.readings(vertex, component, |_, marks| all.add(&marks));
+            all.add(&self.marks(vertex, component).unwrap_or_default());
             self.links(vertex, component, |_, _, marks| all.add(&marks));
             if self.is_stopped(0) {
                 break;
@@ -259,91 +263,79 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
         all
     }
 
-    /// The vertex's readings in a region, with their marks.
-    fn readings(&mut self, vertex: u32, region: &Region, mut visit: impl FnMut(&Stepper, Marks)) {
+    /// The marks that a vertex has at every reading, and the first marks of demands that it has at
+    /// any. `None` if the region bans each reading.
+    fn marks(&mut self, vertex: u32, region: &Region) -> Option<Marks> {
+        let (mut possible, mut sure) = (Marks::default(), None::<Marks>);
         let _ = self.graph.at(vertex).for_each_reading(|stepper| {
             let marks = self.fairness.of_state(stepper);
             if region.has_no_banned(&marks) {
-                visit(stepper, marks);
+                possible.add(&marks);
+                sure.get_or_insert_with(|| marks.clone()).keep(&marks);
             }
             Continue(())
         });
+        let mut marks = sure?;
+        let first_marks = self.fairness.demands.iter().filter_map(|it| it.if_ever);
+        (first_marks.filter(|&mark| possible.contains(mark))).for_each(|mark| marks.insert(mark));
+        Some(marks)
     }
 
-    /// The links that stay in a region, with their marks. Each comes with its stepper, unless only
-    /// time passes.
-    fn links(
-        &mut self,
-        from: u32,
-        region: &Region,
-        mut visit: impl FnMut(Option<&Stepper>, u32, Marks),
-    ) {
+    /// The links that stay in a region, with their marks.
+    fn links(&mut self, from: u32, region: &Region, mut visit: impl FnMut(&Stepper, Link, Marks)) {
         let fairness = self.fairness;
-        self.graph.links(from, |stepper, link| {
-            let is_inside = |to: &u32| region.vertices.binary_search(to).is_ok();
-            let to = link.to.filter(is_inside);
-            let Some(to) = to.filter(|_| link.edge.is_none() || region.allows(fairness, stepper))
-            else {
+        let mut mark = |stepper: &mut Stepper<'m>, link: Link| {
+            let is_inside = |to| region.vertices.binary_search(&to).is_ok();
+            if !(link.to.is_some_and(is_inside) && region.allows(&link, fairness, stepper)) {
                 return;
+            }
+            let mut marks = match link.edge {
+                Some(_) => fairness.of_step(stepper),
+                None if stepper.has_sensors() => fairness.of_state(stepper),
+                None => Marks::default(),
             };
-            let mut marks = link
-                .edge
-                .map(|_| fairness.of_step(stepper))
-                .unwrap_or_default();
             for (mark, until) in (fairness.marks().len()..).zip(self.untils) {
-                if (link.postponed.iter()).any(|put_off| !put_off.contains(until)) {
+                if link.postponed.iter().any(|it| !it.contains(until)) {
                     marks.insert(mark);
                 }
             }
-            visit(link.edge.map(|_| &*stepper), to, marks);
-        });
-    }
-
-    /// The marks that a vertex has at some reading, and those that it has at every one.
-    fn possible_and_sure(&mut self, vertex: u32, region: &Region) -> (Marks, Marks) {
-        let (mut possible, mut sure) = (Marks::default(), None::<Marks>);
-        self.readings(vertex, region, |_, marks| {
-            possible.add(&marks);
-            sure.get_or_insert_with(|| marks.clone()).keep(&marks);
-        });
-        (possible, sure.unwrap_or_default())
-    }
-
-    /// A hop that stays at the vertex for each reading, if there are sensors, and one for each link.
-    fn hops(&mut self, from: u32, region: &Region) -> Vec<Hop> {
-        let mut hops = Vec::new();
-        if self.graph.stepper().has_sensors() {
-            self.readings(from, region, |stepper, marks| {
-                let (to, step) = (from, Some(Move::look(stepper)));
-                hops.push(Hop { to, step, marks });
+            visit(stepper, link, marks);
+        };
+        if G::CAN_REST && self.graph.stepper().has_sensors() {
+            let _ = self.graph.at(from).for_each_reading(|stepper| {
+                let (to, edge, postponed) = (Some(from), None, &[]);
+                mark(
+                    stepper,
+                    Link {
+                        to,
+                        edge,
+                        postponed,
+                    },
+                );
+                Continue(())
             });
         }
-        let is_restricted = region.bans_readings(self.fairness, self.graph.stepper());
-        let allowed = hops.first().and_then(|hop| hop.step.clone());
-        let allowed = allowed.filter(|_| is_restricted);
-        self.links(from, region, |stepper, to, marks| {
-            let mut step = stepper.map(Move::step);
-            let is_worlds = stepper.is_some_and(|stepper| stepper.mover().is_none());
-            if let (Some(step), Some(allowed), true) = (&mut step, &allowed, is_worlds) {
-                step.reading.clone_from(&allowed.reading);
-            }
-            hops.push(Hop { to, step, marks });
+        self.graph.links(from, mark);
+    }
+
+    fn hops(&mut self, from: u32, region: &Region) -> Vec<Hop> {
+        let mut hops = Vec::new();
+        self.links(from, region, |stepper, link, marks| {
+            let step = link.to_move(stepper);
+            hops.extend(link.to.map(|to| Hop { to, step, marks }));
         });
         hops
     }
 
     /// Goes to the nearest mark that the cycle still needs, again and again, and then home.
     fn cycle(&mut self, component: &Region) -> Vec<Move> {
-        let (entry, fairness) = (component.vertices[0], self.fairness);
-        let (mut may_have, mut has) = self.possible_and_sure(entry, component);
+        let entry = component.vertices[0];
+        let mut have = self.marks(entry, component).unwrap_or_default();
         let (mut moves, mut at) = (Vec::new(), entry);
         loop {
-            let binding = fairness.demands.iter();
-            let binding =
-                binding.filter(|it| it.if_ever.is_none_or(|mark| may_have.contains(mark)));
-            let demanded = binding.filter_map(|demand| demand.then);
+            let demanded = self.fairness.unmet(&have).filter_map(|demand| demand.then);
             let mut needs: Vec<_> = demanded.chain(self.repeats.iter().copied()).collect();
-            needs.retain(|&mark| !has.contains(mark));
+            needs.retain(|&mark| !have.contains(mark));
             if needs.is_empty() && at == entry {
                 break;
             }
@@ -352,22 +344,20 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                 false => needs.iter().any(|&mark| hop.marks.contains(mark)),
             };
             for hop in self.leg(at, component, arrives) {
-                let (possible, sure) = self.possible_and_sure(hop.to, component);
-                may_have.add(&hop.marks);
-                may_have.add(&possible);
-                has.add(&hop.marks);
-                has.add(&sure);
-                moves.extend(hop.step);
+                have.add(&hop.marks);
+                have.add(&self.marks(hop.to, component).unwrap_or_default());
+                moves.push(hop.step);
                 at = hop.to;
             }
         }
-        if moves.is_empty() && component.bans_readings(fairness, self.graph.stepper()) {
-            moves.extend(self.hops(entry, component).swap_remove(0).step);
+        // The run stays, at a reading that is allowed.
+        if moves.is_empty() && component.bans_readings(self.fairness, self.graph.stepper()) {
+            moves.push(self.hops(entry, component).swap_remove(0).step);
         }
         moves
     }
 
-    /// A shortest walk whose last hop arrives, by its own marks or the sure ones of its target.
+    /// A shortest walk whose last hop arrives, by its own marks or its target's.
     fn leg(&mut self, start: u32, component: &Region, arrives: impl Fn(&Hop) -> bool) -> Vec<Hop> {
         let mut parents = FxHashMap::from_iter([(start, start)]);
         let mut queue = VecDeque::from([start]);
@@ -376,7 +366,8 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                 if let Entry::Vacant(entry) = parents.entry(hop.to) {
                     entry.insert(from);
                     queue.push_back(hop.to);
-                    hop.marks.add(&self.possible_and_sure(hop.to, component).1);
+                    hop.marks
+                        .add(&self.marks(hop.to, component).unwrap_or_default());
                 }
                 if !arrives(&hop) {
                     continue;

@@ -20,7 +20,12 @@ struct Field {
 impl Field {
     #[inline(always)]
     fn get(&self, packed: &[u64]) -> Word {
-        ((packed[self.word as usize] >> self.shift & self.mask) as Word).wrapping_add(self.low)
+        self.get_from(packed[self.word as usize])
+    }
+
+    #[inline(always)]
+    fn get_from(&self, word: u64) -> Word {
+        ((word >> self.shift & self.mask) as Word).wrapping_add(self.low)
     }
 
     #[inline(always)]
@@ -47,7 +52,8 @@ struct Section {
 pub(crate) struct Layout {
     /// Words in a state.
     pub width: usize,
-    lasting: Vec<Field>,
+    /// For each word, the fields that are always there.
+    lasting: Vec<Vec<Field>>,
     /// For each variable's slot. A local has none here: a thread's section has it.
     by_slot: Vec<Option<Field>>,
     /// The sensors that can be locked.
@@ -150,9 +156,11 @@ impl Layout {
         let sections = (0..machine.threads.len())
             .map(|thread| bits.section(thread))
             .collect();
+        let mut by_word = vec![Vec::new(); bits.next.div_ceil(64).max(1) as usize];
+        (lasting.into_iter()).for_each(|field| by_word[field.word as usize].push(field));
         Self {
-            width: bits.next.div_ceil(64).max(1) as usize,
-            lasting,
+            width: by_word.len(),
+            lasting: by_word,
             by_slot,
             lockable,
             sections,
@@ -167,8 +175,10 @@ impl Layout {
 
     #[inline]
     pub fn unpack(&self, packed: &[u64], words: &mut [Word]) {
-        for field in &self.lasting {
-            words[field.slot as usize] = field.get(packed);
+        for (&word, fields) in packed.iter().zip(&self.lasting) {
+            for field in fields {
+                words[field.slot as usize] = field.get_from(word);
+            }
         }
         for section in &self.sections {
             let rest = section.control.get(packed);
@@ -182,14 +192,14 @@ impl Layout {
     pub fn pack(&self, stepper: &mut Stepper, packed: &mut [u64]) {
         let words = stepper.words();
         packed.fill(0);
-        for field in &self.lasting {
+        for field in self.lasting.iter().flatten() {
             field.put(packed, words[field.slot as usize]);
         }
         (0..self.sections.len()).for_each(|thread| self.pack_section(thread, words, packed));
         self.pack_locked(stepper, packed);
     }
 
-    #[inline]
+    #[inline(never)]
     fn pack_locked(&self, stepper: &mut Stepper, packed: &mut [u64]) {
         for (sensor, fields) in &self.lockable {
             let is_locked = stepper.is_locked(*sensor);
@@ -208,7 +218,9 @@ impl Layout {
     #[inline]
     pub fn update(&self, stepper: &mut Stepper, packed: &mut [u64]) {
         stepper.add_work(1 + self.width as u64 / 16);
-        self.pack_locked(stepper, packed);
+        if !self.lockable.is_empty() {
+            self.pack_locked(stepper, packed);
+        }
         let words = stepper.words();
         for &(slot, _) in stepper.written() {
             if let Some(Some(field)) = self.by_slot.get(slot as usize) {
@@ -227,7 +239,7 @@ impl Layout {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pack_section(&self, thread: usize, words: &[Word], packed: &mut [u64]) {
         let section = &self.sections[thread];
         for &(word, bits) in &section.spread {

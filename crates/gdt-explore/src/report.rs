@@ -9,7 +9,6 @@ use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 
 use crate::concrete::Path;
-use crate::cycles::Endless;
 use crate::{Limit, Options, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,26 +82,12 @@ impl Space<'_> {
         let sighted = self.sightings.iter();
         let sighted = sighted.map(|seen| (self.trace_of(seen), seen.fault));
         let (endless, limit) = self.endless(options);
-        let endless = endless.into_iter().map(
-            |Endless {
-                 fault,
-                 state,
-                 cycle,
-             }| {
-                let (start, moves) = self.cursor().path_to(state);
-                (
-                    self.trace(
-                        &Path {
-                            start,
-                            moves,
-                            cycle,
-                        },
-                        None,
-                    ),
-                    fault,
-                )
-            },
-        );
+        let endless = endless.into_iter().map(|found| {
+            let (start, moves) = self.cursor().path_to(found.state);
+            let mut path = Path::new(start, moves);
+            path.cycle = found.cycle;
+            (self.trace(&path, None), found.fault)
+        });
         let found = sighted.chain(endless);
         let mut faults = Vec::from_iter(found.map(|(trace, fault)| self.confirmed(trace, fault)));
         faults.sort_by_key(|run| run.trace.steps.len());

@@ -269,15 +269,7 @@ impl<'m> Space<'m> {
             None => at_some_reading(cursor.at(state), Stepper::deadlock).map(|it| it.1),
         };
         moves.push(last.expect("a state has the same faults each time"));
-        let cycle = None;
-        self.trace(
-            &Path {
-                start,
-                moves,
-                cycle,
-            },
-            in_step,
-        )
+        self.trace(&Path::new(start, moves), in_step)
     }
 }
 

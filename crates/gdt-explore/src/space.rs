@@ -45,8 +45,9 @@ pub struct Space<'m> {
     pub limit: Option<Limit>,
 }
 
-/// Part of a run: the sensors come to lie within a reading, and then perhaps a step is taken.
-#[derive(Clone, Debug)]
+/// Part of a run: the sensors come to lie within a reading, and then perhaps a member steps. A move
+/// of the world sets them as it goes.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Move {
     pub reading: Vec<Sensed>,
     pub decision: Option<Decision>,
@@ -59,6 +60,10 @@ impl Move {
             decision: Some(stepper.decision()),
             ..Self::look(stepper)
         }
+    }
+
+    pub fn is_worlds(&self) -> bool {
+        (self.decision.as_ref()).is_some_and(|decision| decision.mover.is_none())
     }
 
     pub fn look(stepper: &Stepper) -> Self {
@@ -128,13 +133,17 @@ pub struct Cursor<'s, 'm> {
     pub(crate) stepper: Stepper<'m>,
 }
 
-/// Visits each member's steps for each reading, then the world's moves.
+/// Visits each member's steps, then the world's moves. A reading is of the sensors before a step, but
+/// after a move.
 #[inline]
 pub(crate) fn all_steps<'m>(stepper: &mut Stepper<'m>, visit: Visit<'_, 'm>) -> ControlFlow<()> {
     for member in 0..stepper.machine.members.len() {
         stepper.for_each_reading(|stepper| stepper.step(member, visit))?;
     }
-    stepper.move_world(visit)
+    if !stepper.has_sensors() {
+        return stepper.move_world(visit);
+    }
+    stepper.move_world(&mut |stepper, end| stepper.for_each_reading(|stepper| visit(stepper, end)))
 }
 
 /// The first that `find` gives for any reading, with that reading.
@@ -143,6 +152,8 @@ pub(crate) fn at_some_reading<'m, T>(
     mut find: impl FnMut(&mut Stepper<'m>) -> Option<T>,
 ) -> Option<(T, Move)> {
     let mut found = None;
+    // Breaking off would undo the last step that the stepper took.
+    stepper.forget_step();
     let _ = stepper.for_each_reading(|stepper| {
         found = find(stepper).map(|it| (it, Move::look(stepper)));
         if found.is_some() {

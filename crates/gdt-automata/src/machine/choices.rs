@@ -41,8 +41,15 @@ pub struct Script {
 
 impl<'m> Stepper<'m> {
     /// Keeps and orders the options that the chooser takes.
-    #[inline]
+    #[inline(always)]
     fn arrange(&mut self, options: &mut SmallVec<[Word; 8]>) {
+        if !matches!(self.chooser, Chooser::All) {
+            self.rearrange(options);
+        }
+    }
+
+    #[inline(never)]
+    fn rearrange(&mut self, options: &mut SmallVec<[Word; 8]>) {
         match &mut self.chooser {
             Chooser::All | Chooser::Probe => {}
             Chooser::Random(random) => random.shuffle(options),

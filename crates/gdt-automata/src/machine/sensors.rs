@@ -3,12 +3,12 @@
 //! States that differ only in unlocked sensors lead to each other, so a search may take them for
 //! one. A step is then tried for each *reading*: values of the sensors that it can tell apart.
 
+use std::mem::take;
 use std::ops::ControlFlow::{self, Continue};
 
 use gdt_core::design::ClaimKind;
 
 use super::formula::{Code, MOST_VALUES, Reading, Sensed, Slot, Word};
-use super::property::Watch;
 use super::{Chooser, Fairness, Machine, Stay, Stepper};
 
 /// Variables are positions in [`Machine::variables`], in order.
@@ -27,14 +27,10 @@ impl Sensors {
             let count = machine.variables[at].domain.count();
             count.is_some_and(|count| (1..MOST_VALUES).contains(&count))
         };
-        let all = Vec::from_iter(machine.world.variables.iter().copied().filter(is_finite));
+        let mut all = Vec::from_iter(machine.world.variables.iter().copied().filter(is_finite));
         if all.is_empty() {
             return Self::default();
         }
-        let mut is_locked = vec![false; machine.variables.len()];
-        (rests().flat_map(|rest| &rest.locks)).for_each(|&at| is_locked[at] = true);
-        let lockable = all.iter().copied().filter(|&at| is_locked[at]).collect();
-
         let mut in_trees = Vec::from_iter(rests().flat_map(|rest| &rest.claims));
         in_trees.sort_unstable();
         in_trees.dedup();
@@ -46,28 +42,29 @@ impl Sensors {
             Stay::Inside(..) => None,
         });
         let codes = checked.map(|claim| &claim.code).chain(stays);
-        let sensors =
-            Self { all, lockable }.unread_by(machine, codes.chain([&machine.world.filter]));
+        let is_read = machine.variables_read(codes.chain([&machine.world.filter]));
+        all.retain(|&at| !is_read[at]);
 
         // A claim such as `stable n' > n` is against every move that changes only sensors.
         let filters = machine.claims.iter();
         let filters = filters.filter(|it| it.member.is_none() || it.kind == ClaimKind::Rely);
         let mut binding = filters.chain(in_trees.into_iter().map(claim));
-        let are_free = sensors.all.is_empty()
-            || binding.all(|claim| claim.is_framed || machine.is_valid(&claim.unchanged));
-        if are_free { sensors } else { Self::default() }
+        if all.is_empty() || !binding.all(|it| it.is_framed || machine.is_valid(&it.unchanged)) {
+            return Self::default();
+        }
+        let mut is_locked = vec![false; machine.variables.len()];
+        (rests().flat_map(|rest| &rest.locks)).for_each(|&at| is_locked[at] = true);
+        let lockable = all.iter().copied().filter(|&at| is_locked[at]).collect();
+        Self { all, lockable }
     }
 
-    /// Those that a property does not read.
-    pub fn unseen_by(self, machine: &Machine, watch: &Watch) -> Self {
-        self.unread_by(machine, watch.codes())
-    }
-
-    fn unread_by<'a>(mut self, machine: &Machine, codes: impl Iterator<Item = &'a Code>) -> Self {
+    pub fn are_read_by<'a>(
+        &self,
+        machine: &Machine,
+        codes: impl Iterator<Item = &'a Code>,
+    ) -> bool {
         let is_read = machine.variables_read(codes);
-        self.all.retain(|&at| !is_read[at]);
-        self.lockable.retain(|&at| !is_read[at]);
-        self
+        self.all.iter().any(|&at| is_read[at])
     }
 
     #[inline]
@@ -135,7 +132,7 @@ impl<'m> Stepper<'m> {
     }
 
     /// Does a job once for each reading, so that it has done what it would for any values of the
-    /// sensors. The job must leave the state as it found it, unless it breaks off.
+    /// sensors. The job must leave the state as it found it. If it breaks off, its step is undone.
     #[inline]
     pub fn for_each_reading(
         &mut self,
@@ -147,9 +144,10 @@ impl<'m> Stepper<'m> {
         self.start_reading();
         let mut flow = Continue(());
         while self.frame.reading.is_on {
-            self.written.clear();
             flow = job(self);
-            self.undo();
+            if flow.is_break() {
+                self.undo();
+            }
             self.frame.work += 1;
             let frame = &mut self.frame;
             frame.reading.is_on = frame.reading.advance(&mut frame.words, flow.is_break());
@@ -179,19 +177,22 @@ impl<'m> Stepper<'m> {
         self.frame.read(slot)
     }
 
-    /// Looks at the state before the member's step that is being visited, and at the one after.
-    /// `look` may probe steps of its own.
-    pub fn at_both_ends<T>(&mut self, mut look: impl FnMut(&mut Self) -> T) -> [T; 2] {
-        let (mut written, events) = (std::mem::take(&mut self.written), self.events.clone());
-        let mover = self.mover;
+    /// Looks at the state after the step that is being visited. `look` may probe steps of its own.
+    pub fn after_step<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
+        let (written, events) = (take(&mut self.written), take(&mut self.events));
+        let (mover, seen) = (self.mover, look(self));
+        (self.written, self.events, self.mover) = (written, events, mover);
+        seen
+    }
+
+    /// Likewise at the state before it.
+    pub fn before_step<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
         let swap = |words: &mut [Word], (slot, other): &mut (Slot, Word)| {
             std::mem::swap(&mut words[*slot as usize], other);
         };
-        (written.iter_mut().rev()).for_each(|write| swap(&mut self.frame.words, write));
-        let before = look(self);
-        (written.iter_mut()).for_each(|write| swap(&mut self.frame.words, write));
-        let after = look(self);
-        (self.written, self.events, self.mover) = (written, events, mover);
-        [before, after]
+        (self.written.iter_mut().rev()).for_each(|write| swap(&mut self.frame.words, write));
+        let seen = self.after_step(look);
+        (self.written.iter_mut()).for_each(|write| swap(&mut self.frame.words, write));
+        seen
     }
 }

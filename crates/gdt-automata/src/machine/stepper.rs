@@ -168,8 +168,16 @@ impl<'m> Stepper<'m> {
     }
 
     /// Goes back to the state before the step at which a visit broke off.
+    #[inline]
     pub fn undo(&mut self) {
         self.back_to(Mark(0, 0));
+    }
+
+    /// Keeps the state, but no longer as the end of a step.
+    #[inline]
+    pub fn forget_step(&mut self) {
+        self.written.clear();
+        self.events.clear();
     }
 
     #[inline]
@@ -325,16 +333,23 @@ impl<'m> Stepper<'m> {
     }
 
     /// Ends the way if another member holds one of these variables.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refuse(
         &mut self,
         variables: &[usize],
         node: Option<NodeId>,
         visit: Visit<'_, 'm>,
     ) -> Option<ControlFlow<()>> {
-        if self.machine.lockers.is_empty() || variables.is_empty() {
-            return None;
-        }
+        let may_be_held = !(self.machine.lockers.is_empty() || variables.is_empty());
+        may_be_held.then(|| self.refuse_if_held(variables, node, visit))?
+    }
+
+    fn refuse_if_held(
+        &mut self,
+        variables: &[usize],
+        node: Option<NodeId>,
+        visit: Visit<'_, 'm>,
+    ) -> Option<ControlFlow<()>> {
         let holder = |&thread: &usize| {
             let (member, held) = (
                 self.machine.threads[thread].member,

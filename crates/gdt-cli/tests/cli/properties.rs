@@ -139,6 +139,34 @@ fn a_slice_can_settle_a_design_with_endlessly_many_states() {
 }
 
 #[test]
+fn a_property_sees_each_value_of_a_sensor_that_no_state_keeps() {
+    let design = "environment { var a: array[0..19] of bool; var b: bool = false; var n: 0..999;
+          var k: 0..2 = 0; init n > 5; }
+        agent A { var seen: bool = false; rely k' >= k; behaviour { seq_and { await a[7] from world; seen := b; } } }
+        property holds_1: !b && n > 5;
+        property holds_2: eventually a[7];
+        property holds_3: (!A.seen until b) || (always !A.seen);
+        property broken_1: n > 6;
+        property broken_2: a[3];
+        property broken_3: always (A.seen ==> b);
+        property broken_4: eventually always (a[0] <==> a[19]);
+        property broken_5: (always !b) || (eventually (b && k == 0)) || (eventually (!b && k > 0));
+        property broken_6: (always eventually n > 500) ==> eventually A.seen;";
+    let run =
+        Sandbox::new().gdt_with_input(&["explore", "-", "--format=json", "--no-slice"], design);
+    let report = run.exits(1).json();
+    for property in properties(&report) {
+        let holds = property["name"].as_str().unwrap().starts_with("holds");
+        assert_eq!(
+            property["verdict"],
+            if holds { "holds" } else { "violated" },
+            "{property}"
+        );
+        assert_eq!(property["states"], report["states"]);
+    }
+}
+
+#[test]
 fn slicing_hides_no_fault() {
     for (clauses, plan, kind) in [
         ("pre fuel > 0; post true;", "do go;", "precondition"),

@@ -4,8 +4,8 @@ pub(crate) mod buchi;
 mod product;
 mod walker;
 
+use gdt_automata::machine::Machine;
 use gdt_automata::machine::property::Watch;
-use gdt_automata::machine::{Machine, Sensors};
 use gdt_automata::run::{Judged, judge};
 use gdt_core::codes::SEARCH_LIMIT;
 use gdt_core::diagnostic::Diagnostic;
@@ -70,7 +70,7 @@ impl PropertyReport {
     }
 }
 
-/// Checks properties on the current rayon pool. Those that read the same sensors share a search.
+/// Checks properties on the current rayon pool. It searches the whole design once at most.
 pub struct PropertyChecker<'a, 'm> {
     machine: &'m Machine<'m>,
     options: &'a Options<'a>,
@@ -88,13 +88,7 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
 
     /// The states of the whole design.
     pub fn whole(&mut self) -> &Space<'m> {
-        self.whole_without(Sensors::new(self.machine))
-    }
-
-    fn whole_without(&mut self, sensors: Sensors) -> &Space<'m> {
-        self.whole.take_if(|space| space.sensors != sensors);
-        let search = || Space::search_without(self.machine, sensors, &[], self.options);
-        self.whole.get_or_insert_with(search)
+        (self.whole).get_or_insert_with(|| Space::search(self.machine, self.options))
     }
 
     /// The design's faults. `None` if a slice shows that it has none.
@@ -115,7 +109,7 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
         if slicing && let Some(held) = self.holds_on_slice(watch, buchi) {
             return held;
         }
-        let space = self.whole_without(Sensors::new(self.machine).unseen_by(self.machine, watch));
+        let space = self.whole();
         let problem = Problem {
             space,
             watch,
@@ -141,8 +135,7 @@ impl<'a, 'm> PropertyChecker<'a, 'm> {
             max_memory: self.options.max_memory.saturating_sub(taken),
             ..*self.options
         };
-        let sensors = Sensors::new(&slice.machine).unseen_by(&slice.machine, &slice.watch);
-        let space = &Space::search_without(&slice.machine, sensors, &[], options);
+        let space = &Space::search(&slice.machine, options);
         (space.is_complete() && space.sightings.is_empty()).then_some(())?;
         let problem = Problem {
             space,

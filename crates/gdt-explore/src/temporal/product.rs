@@ -1,6 +1,9 @@
 //! Searching the product for a run that breaks a property.
 
-use gdt_automata::machine::{End, Fairness, Gap, Stepper};
+use std::ops::ControlFlow::{Break, Continue};
+
+use gdt_automata::machine::formula::Sensed;
+use gdt_automata::machine::{Chooser, End, Fairness, Gap, Stepper};
 use rayon::prelude::*;
 
 use super::buchi::Buchi;
@@ -111,24 +114,65 @@ impl<'a, 'm> Product<'a, 'm> {
 
     /// Adds the first vertices, and gives an initial state that breaks the property by itself.
     fn start(&mut self) -> Option<(Path, StateId)> {
-        let Problem { space, buchi, .. } = self.walker.problem;
+        let space = self.walker.problem.space;
         space.initial_states().find_map(|start| {
-            let mut keys = Vec::new();
-            let first = key(start, buchi.start);
-            let read = self.walker.pauses(first, &mut |_, link| keys.push(link.to));
-            keys.iter().for_each(|&key| _ = self.add(key, None));
-            let is_broken = read.is_err_and(|end| self.is_undefined(end))
-                || keys.contains(&key(start, Buchi::SETTLED));
-            let (moves, cycle) = (Vec::new(), None);
-            is_broken.then_some((
-                Path {
-                    start,
-                    moves,
-                    cycle,
-                },
-                start,
-            ))
+            self.first_keys(start)
+                .into_iter()
+                .find_map(|(key, reading)| {
+                    key.iter().for_each(|&key| _ = self.add(key, None));
+                    let is_broken = match key {
+                        Ok(key) => split(key).1 == Buchi::SETTLED,
+                        Err(end) => self.is_undefined(end),
+                    };
+                    let path = Path::new(start, Vec::new());
+                    is_broken.then_some((Path { reading, ..path }, start))
+                })
         })
+    }
+
+    /// Where the automaton is once it has read an initial state, for each reading that this can have.
+    fn first_keys(&mut self, start: StateId) -> Vec<(Result<u64, End<'static>>, Vec<Sensed>)> {
+        let (Problem { space, buchi, .. }, mut keys) = (self.walker.problem, Vec::new());
+        self.walker
+            .pauses(key(start, buchi.start), |stepper, link| {
+                keys.push((link.map(|link| link.to), Vec::from_iter(stepper.reading())));
+            });
+        if !self.walker.reads_sensors {
+            return keys;
+        }
+        let (machine, mut possible) = (space.machine, Vec::new());
+        let free = space.sensors.unconstrained_at_start(machine);
+        let lowest = free
+            .iter()
+            .map(|&at| (at, machine.domains[at as usize].low));
+        let _ = space.starts(
+            start,
+            &mut Stepper::new(machine, Chooser::All),
+            lowest,
+            |stepper| {
+                let narrowed = |&sensed: &Sensed| {
+                    let value = stepper.words()[sensed.slot as usize];
+                    match free.binary_search(&sensed.slot) {
+                        Ok(_) => Some(sensed),
+                        Err(_) => sensed
+                            .contains(value)
+                            .then_some(Sensed::exactly(sensed.slot, value)),
+                    }
+                };
+                keys.retain(|(key, reading)| {
+                    let reading = reading.iter().map(narrowed).collect::<Option<Vec<_>>>();
+                    reading
+                        .map(|reading| possible.push((*key, reading)))
+                        .is_none()
+                });
+                if keys.is_empty() {
+                    Break(())
+                } else {
+                    Continue(())
+                }
+            },
+        );
+        possible
     }
 
     fn is_undefined(&mut self, end: End) -> bool {
@@ -199,17 +243,21 @@ impl<'a, 'm> Product<'a, 'm> {
             let (from, to) = (self.key(parent), self.key(vertex));
             self.walker.links(from, |stepper, link| {
                 if link.to == to && found.is_none() {
-                    found = Some(link.edge.map(|_| Move::step(stepper)));
+                    found = Some(link.to_move(stepper));
                 }
             });
-            moves.extend(found.expect("a vertex has the same edges each time"));
+            moves.push(found.expect("a vertex has the same edges each time"));
             vertex = parent;
         }
         moves.reverse();
+        let (first, start) = (self.key(vertex), split(self.key(vertex)).0);
+        let found = self
+            .first_keys(start)
+            .into_iter()
+            .find(|it| it.0 == Ok(first));
         Path {
-            start: split(self.key(vertex)).0,
-            moves,
-            cycle: None,
+            reading: found.map(|it| it.1).unwrap_or_default(),
+            ..Path::new(start, moves)
         }
     }
 

@@ -13,6 +13,17 @@ pub struct Sensed {
     pub high: Word,
 }
 
+impl Sensed {
+    pub fn exactly(slot: Slot, value: Word) -> Self {
+        let (low, high) = (value, value);
+        Self { slot, low, high }
+    }
+
+    pub fn contains(&self, value: Word) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Cut {
     before: Sensed,
