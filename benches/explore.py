@@ -18,7 +18,7 @@ from measure import Job, Table, first_line, machine, median_seconds
 MODELS = Path(__file__).resolve().parent / "models"
 CASES = MODELS.parent.parent / "tests/cases"
 MARS = [str(CASES / "team/mars.gdt"), "--set=W=4", "--set=H=4"]
-ROVER = [str(MODELS.parent.parent / "examples/rover.gdt"), "--set=ROCKS=6"]
+ROVER = [str(MODELS.parent.parent / "examples/rover.gdt"), "--set=ROCKS=7"]
 ROBOTS = [str(MODELS / "robots.gdt"), "--set=N=4"]
 POLLING = [str(MODELS / "polling.gdt")]
 
