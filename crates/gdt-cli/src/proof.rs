@@ -60,6 +60,8 @@ pub fn show_diagnostics(design: &Design, report: &Report, out: &mut Output) {
         .iter()
         .filter_map(|each| Some((each, each.open.as_deref()?)))
         .collect();
+    // Beside a failing run, what is undecided is of little interest.
+    open.retain(|(obligation, _)| obligation.status == Verdict::Failed || report.runs.is_empty());
     open.sort_by_key(|(obligation, _)| obligation.status != Verdict::Failed);
     let shown = open
         .iter()

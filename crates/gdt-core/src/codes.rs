@@ -174,12 +174,12 @@ codes! {
         "Suspend and resume methods, in-conditions and `continuing` matter only under a `suspendable` goal, and outside any `continuing` one. An abort method runs only under an `abortable` goal or an in-condition.";
 
     // W06xx: warnings of `gdt prove`.
-    OBLIGATION_UNKNOWN = "W0601", "an obligation is undecided",
-        "The solver found neither a proof nor a counterexample, so the design is not proved. Raise `--timeout`, fix parameters with `--set`, or avoid products of variables and nested quantifiers.";
+    OBLIGATION_UNKNOWN = "W0601", "an obligation or a property is undecided",
+        "Neither a proof nor a counterexample was found, so the design is not proved. The message says why. Fix parameters with `--set`, or avoid products of variables and nested quantifiers.";
     UNREACHABLE = "W0602", "a node is never reached",
         "No run gets there, so its obligations hold for no reason. A child of `seq_or` after one that never fails is the usual case.";
     ENDLESS_WAIT = "W0603", "nobody can end a wait",
-        "`from world` assumes that the wait ends, but nothing can make its condition true meanwhile. The proof then says nothing of the runs that wait there.";
+        "`from world` assumes that the wait ends, but nothing can make its condition true meanwhile. That is a fault if some run gets there, and nothing interrupts it.";
     OVERLAP = "W0605", "the guards of two handlers overlap",
         "Either handler may take such a message. The proof covers both.";
     NOT_LASTING = "W0604", "a claim says nothing about a pause",

@@ -2,7 +2,7 @@
 
 use gdt_core::design::{Action, ActionId, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Time};
 use gdt_core::fault::FaultKind;
-use gdt_core::infer::{Overlap, State, Unit, Walk};
+use gdt_core::infer::{Overlap, State, Unit, Waiting, Walk};
 use gdt_core::logic::Term;
 use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -109,7 +109,8 @@ impl Obligations<'_> {
         findings.never_succeeds = self.never_succeeds(refute);
         if proved {
             findings.unreachable = self.unreachable(refute);
-            findings.endless_waits = self.endless_waits(refute);
+            findings.endless_waits =
+                Vec::from_iter(self.endless_waits(refute).iter().map(|it| it.node));
         }
         findings
     }
@@ -192,15 +193,16 @@ impl Obligations<'_> {
         outermost
     }
 
-    fn endless_waits(&self, refute: Refute) -> Vec<NodeId> {
-        let mut endless: Vec<NodeId> = Vec::new();
+    /// Those that are left to the world, which cannot end them. Each node comes once.
+    pub fn endless_waits(&self, refute: Refute) -> Vec<&Waiting> {
+        let mut endless: Vec<&Waiting> = Vec::new();
         for waiting in &self.walk.records.waits {
             if matches!(&self.walk.design[waiting.node].kind, NodeKind::Await(wait) if matches!(wait.helper, Helper::World))
-                && !endless.contains(&waiting.node)
+                && endless.iter().all(|it| it.node != waiting.node)
                 && self.is_impossible(&waiting.paused, waiting.over, refute)
                 && !self.is_impossible(&waiting.blocked, Term::TRUE, refute)
             {
-                endless.push(waiting.node);
+                endless.push(waiting);
             }
         }
         endless

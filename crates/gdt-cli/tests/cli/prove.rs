@@ -116,9 +116,6 @@ fn warnings_name_what_cannot_be_meant() {
     let warnings = |text: &str| texts(&report(text)["diagnostics"], "code");
     let after_ns = "agent A { action a { post true; } behaviour { seq_or { do a; do a; do a; } } }";
     assert_eq!(warnings(after_ns), ["W0602"]);
-    let hopeless =
-        "environment { shared up: bool = false; } agent A { behaviour { await up from world; } }";
-    assert_eq!(warnings(hopeless), ["W0603"]);
     assert!(warnings(&case("single/stable_not_transitive")).contains(&"W0604".into()));
     assert!(warnings(&case("single/reach")).is_empty());
 }

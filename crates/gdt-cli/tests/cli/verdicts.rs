@@ -160,7 +160,7 @@ fn a_complete_search_labels_just_the_goals_that_never_fail() {
             seq_or { goal never: x == 3 check x == 3; x := x + 1; }
           } }
         }";
-    let report = report(design, &[], 0);
+    let report = report(design, &["--method=exhaust"], 0);
     assert_eq!(
         column(&report["goals"], "name"),
         json!(["two", "some", "one", "never"])
@@ -207,8 +207,7 @@ fn a_search_that_leaves_values_out_proves_nothing() {
             format!("agent A {{ var x: {start}; behaviour {{ assert x * x != 1522756; }} }}");
         assert_ne!(prove(&design, &["--method=exhaust"]).code, 0);
     }
-    let endless =
-        "agent A { var n: nat = 0; invariant n < 100000; behaviour { trigger true; n := n + 1; } }";
+    let endless = "agent A { var n: nat = 0; invariant n < 1000000000; behaviour { trigger true; n := n + 1; } }";
     let cut = report(endless, &["--method=exhaust", "--search-states=1000"], 3);
     assert_eq!(
         cut["limits"],
@@ -299,6 +298,28 @@ fn an_assumption_that_is_impossible_at_large_sizes_only_gets_its_run() {
         agent A { behaviour { await level >= N from world; } }";
     let parameters = &report(design, &[], 1)["faults"][0]["parameters"];
     assert!(parameters["N"].as_u64().unwrap() > 50);
+}
+
+#[test]
+fn a_wait_that_nobody_can_end_is_never_only_assumed() {
+    let design = "param N: nat = 3;
+        environment { shared up: bool = false; }
+        agent A { behaviour { if N > 100 { await up from world; } } }";
+    let parameters = &report(design, &[], 1)["faults"][0]["parameters"];
+    assert!(parameters["N"].as_u64().unwrap() > 100);
+    prove(design, &["--search-time=0"]).exits(3).says("W0603");
+    prove(design, &["--set=N=100"]).exits(0);
+}
+
+#[test]
+fn a_property_needs_no_agent() {
+    let design =
+        "param N: nat = 3; environment { var level: 0..N; } property low: always level < 1000;";
+    assert_eq!(
+        report(design, &[], 3)["properties"][0]["verdict"],
+        "unknown"
+    );
+    prove(design, &["--set=N=5"]).exits(0);
 }
 
 #[test]

@@ -13,10 +13,9 @@ use gdt_core::design::{
 use gdt_core::infer::{ClaimOwner, KnownClaim, Survey};
 use gdt_core::logic::{Lowering, Names, NoNames, Term};
 use gdt_core::source::Span;
-use gdt_smt::{Effort, Found};
 use rustc_hash::FxHashMap;
 
-use super::Discharger;
+use super::{Discharged, Discharger};
 use crate::witness::{self, Parameters, allowed};
 
 /// The place of each thing that only fair runs are taken to do, with the wait if it is one.
@@ -51,10 +50,9 @@ pub(super) fn world_can_end_each_wait(
     discharger: Discharger,
 ) -> Result<(), Vec<Parameters>> {
     let design = survey.design;
-    let is_interrupted = |&node: &NodeId| matches!(&design[node].kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
     let waits = Vec::from_iter(assumptions(design, agents, nodes).map(|(_, wait)| wait));
     let mut is_shown = agents.iter().all(|&it| survey.agent(it).locks.is_empty())
-        && !nodes.iter().any(is_interrupted)
+        && !has_interruptions(design, nodes)
         && waits.iter().all(Option::is_some);
     let (has_open, mut suspects) = (
         design.params.iter().any(|it| it.fixed.is_none()),
@@ -70,17 +68,52 @@ pub(super) fn world_can_end_each_wait(
         };
         if !facts.contains(&Term::FALSE) && !discharger.refutes_quickly(&lowering.terms, &facts) {
             is_shown = false;
-            if has_open
-                && let Found::Model(model) =
-                    discharger
-                        .solver
-                        .model(&lowering.terms, &facts, Effort::Quick)
-            {
-                suspects.extend(witness::read(&mut lowering, &model));
+            if has_open {
+                suspects.extend(example(&mut lowering, &facts, discharger));
             }
         }
     }
     is_shown.then_some(()).ok_or(suspects)
+}
+
+fn has_interruptions(design: &Design, nodes: &BTreeSet<NodeId>) -> bool {
+    let is_marked =
+        |kind: &_| matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
+    nodes.iter().any(|&node| is_marked(&design[node].kind))
+}
+
+/// For each `from world` wait that the tree proof shows never to end, parameter values at which it
+/// may be entered. Such a wait is a fault unless no run gets there, or an interruption can end it.
+pub(super) fn hopeless_waits(
+    walks: &[&Discharged],
+    nodes: &BTreeSet<NodeId>,
+    discharger: Discharger,
+) -> Vec<Parameters> {
+    let refute = &|terms: &_, facts: &_| discharger.refutes_quickly(terms, facts);
+    let mut entered = Vec::new();
+    for all in walks
+        .iter()
+        .filter(|it| !it.is_joint)
+        .map(|it| &it.obligations)
+    {
+        let walk = &all.walk;
+        if walk.doubt().is_some() || has_interruptions(walk.design, nodes) {
+            continue;
+        }
+        for waiting in all.endless_waits(refute) {
+            let (mut lowering, mut facts) =
+                (walk.lowering.clone(), walk.history.facts(&waiting.blocked));
+            facts.extend(allowed(&mut lowering));
+            entered.push(example(&mut lowering, &facts, discharger).unwrap_or_default());
+        }
+    }
+    entered
+}
+
+/// Parameter values with which the facts can hold, and small ones if that can be.
+fn example(lowering: &mut Lowering, facts: &[Term], discharger: Discharger) -> Option<Parameters> {
+    let model = witness::small_model(lowering, facts, discharger.solver)?;
+    witness::read(lowering, &model)
 }
 
 /// That in some state no one move of the variables that the wait names can end it. `None` if that

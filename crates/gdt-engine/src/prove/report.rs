@@ -506,7 +506,7 @@ impl Report {
             parts.push(tally(&properties, "property", "properties"));
         }
         if parts.is_empty() {
-            parts.push("the chosen methods do not show that no run meets a fault".into());
+            parts.push("it is not shown that no run meets a fault".into());
         }
         if let left_out @ 1.. = self.properties_left_out.len() {
             parts.push(counted(left_out, "property", "properties") + " left out");

@@ -43,12 +43,21 @@ pub(crate) struct Standing {
     /// Of each method that was tried.
     pub results: BTreeMap<Method, Established>,
     pub refutations: Refutations,
+    /// Some `from world` wait is shown never to end once it has begun.
+    has_hopeless_wait: bool,
 }
 
 impl Standing {
     /// No run meets a fault.
     pub fn is_right(&self) -> bool {
-        self.refutations.faults.is_empty() && !self.open.iter().any(|it| it.is_about_faults())
+        self.refutations.faults.is_empty()
+            && !self.open.iter().any(|it| it.is_about_faults())
+            && !self.may_hang()
+    }
+
+    /// It is too much to assume that the assumptions are possible.
+    pub fn may_hang(&self) -> bool {
+        self.has_hopeless_wait && self.open.contains(&Aspect::Fairness)
     }
 
     pub fn refute(&mut self, design: &Design, found: Refutations) {
@@ -120,6 +129,7 @@ impl<'a> System<'a> {
                 closed: BTreeMap::new(),
                 results: BTreeMap::new(),
                 refutations: Refutations::default(),
+                has_hopeless_wait: false,
             },
         }
     }
@@ -228,8 +238,9 @@ impl<'a> System<'a> {
 
     /// Takes over from the tree proof, whose walks these are. It may be called again with better ones.
     pub fn take_over(&mut self, teams: &[Vec<Discharged>], common: &[Discharged]) {
-        self.credit_tree_proof(&Vec::from_iter(teams.iter().flatten().chain(common)));
-        let suspects = self.argue_fairness();
+        let walks = Vec::from_iter(teams.iter().flatten().chain(common));
+        self.credit_tree_proof(&walks);
+        let suspects = self.argue_fairness(&walks);
         if !self.standing.open.is_empty() {
             self.search_briefly();
         }
@@ -249,10 +260,11 @@ impl<'a> System<'a> {
             .closed
             .values()
             .any(|&it| it == Method::Induct);
-        if self.request.uses(Method::Induct) && !has_inducted && self.is_worth_trying() {
+        let may_induct = self.request.uses(Method::Induct) && !self.agents().is_empty();
+        if may_induct && !has_inducted && self.is_worth_trying() {
             self.establish(Method::Induct, induct::induct(&self.problem()));
         }
-        if self.is_worth_trying() {
+        if self.is_worth_trying() || self.standing.may_hang() {
             self.exhaust_further(self.request.search_states);
         }
     }
@@ -297,7 +309,7 @@ impl<'a> System<'a> {
     }
 
     /// If the argument fails, it gives parameter values at which to look for a breach.
-    fn argue_fairness(&mut self) -> Vec<Parameters> {
+    fn argue_fairness(&mut self, walks: &[&Discharged]) -> Vec<Parameters> {
         let Standing {
             part, nodes, open, ..
         } = &self.standing;
@@ -307,10 +319,13 @@ impl<'a> System<'a> {
         }
         let argued =
             fairness::world_can_end_each_wait(self.survey, &part.agents, nodes, self.discharger);
-        if argued.is_ok() {
+        let Err(suspects) = argued else {
             self.close(Aspect::Fairness, Method::Tree);
-        }
-        argued.err().unwrap_or_default()
+            return Vec::new();
+        };
+        let hopeless = fairness::hopeless_waits(walks, nodes, self.discharger);
+        self.standing.has_hopeless_wait = !hopeless.is_empty();
+        [hopeless, suspects].concat()
     }
 
     /// Those that the tree proof does not establish without this obligation.

@@ -34,7 +34,11 @@ impl Report {
 
         let is_wrong = !self.runs.is_empty();
         self.guessing_timed_out &= !is_wrong && self.count(Verdict::Failed) > 0;
-        if !is_wrong {
+        if is_wrong {
+            // Its run says more.
+            self.warnings
+                .retain(|it| it.code != codes::ENDLESS_WAIT.code);
+        } else {
             let limits = parts.iter().flat_map(Standing::limits).cloned();
             self.limits = Vec::from_iter(BTreeSet::from_iter(limits));
             // A counterexample is the last word only if no method was cut short.
@@ -43,6 +47,10 @@ impl Report {
                     obligation.status = Verdict::Unknown;
                 }
             }
+        }
+        if !is_wrong && parts.iter().any(Standing::may_hang) {
+            let doubt = "a wait that nobody can end is a fault, unless no run gets there, and that is not shown";
+            self.limits.push(doubt.into());
         }
         if self.guessing_timed_out {
             let advice = "guessing met its limit: a longer `--timeout` raises that";

@@ -24,9 +24,7 @@ pub(super) fn endless_wait(span: Span) -> Diagnostic {
             span,
             "its condition cannot become true while the agent waits",
         )
-        .note(
-            "`from world` assumes that it ends, so the proof says nothing of a run that waits here",
-        )
+        .note("`from world` assumes that it ends, so a run that must wait here for ever is a fault")
         .help("the world changes only `var`s of the environment that nobody has locked")
 }
 

@@ -34,7 +34,7 @@ pub(crate) fn blame(
 }
 
 /// An obligation and a fault of one kind may each point at the node or at the condition.
-fn likeness(design: &Design, obligation: &ObligationReport, run: &Run, fault: &Fault) -> [bool; 4] {
+fn likeness(design: &Design, obligation: &ObligationReport, run: &Run, fault: &Fault) -> [bool; 5] {
     let examples = obligation.open.iter().flat_map(|open| &open.counterexample);
     let mut parts = examples.flat_map(|example| &example.false_parts);
     let mover = run.trace.steps.last();
@@ -45,6 +45,7 @@ fn likeness(design: &Design, obligation: &ObligationReport, run: &Run, fault: &F
         parts.any(|part| meets(part.span, fault.span)),
         agent == Some(owner(&obligation.id)),
         obligation.status == Verdict::Failed,
+        obligation.id.contains("@start") == (run.trace.steps.len() <= 1),
     ]
 }
 

@@ -19,7 +19,7 @@ use gdt_core::value::Value;
 use gdt_smt::Solver;
 
 pub(crate) use self::blame::{blame, is_at};
-pub(crate) use self::parameters::{allowed, read};
+pub(crate) use self::parameters::{allowed, read, small_model};
 pub(crate) use self::search::{Refutations, Search, Stop};
 use crate::prove::report::ObligationReport;
 use crate::prove::{Aspect, Problem};

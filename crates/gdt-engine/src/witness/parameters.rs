@@ -68,7 +68,22 @@ fn solve(design: &Design, wanted: &Parameters, solver: &Solver) -> Option<Parame
         let literal = lowering.literal(value, &design[*id].ty);
         lowering.params.insert(*id, literal);
     }
-    let (facts, mut small) = (allowed(&mut lowering), Vec::new());
+    let facts = allowed(&mut lowering);
+    let model = small_model(&mut lowering, &facts, solver)?;
+    let mut values = read(&mut lowering, &model)?;
+    for (id, value) in wanted {
+        values[id.index()].1 = value.clone();
+    }
+    Some(values)
+}
+
+/// A model of the facts, with small parameters if there is one.
+pub(crate) fn small_model(
+    lowering: &mut Lowering,
+    facts: &[Term],
+    solver: &Solver,
+) -> Option<Model> {
+    let (design, mut small) = (lowering.design, Vec::new());
     for id in design.param_ids() {
         let value = lowering.param(id);
         if matches!(design[id].ty, Type::Int { .. }) && !lowering.terms.is_literal(value) {
@@ -80,19 +95,12 @@ fn solve(design: &Design, wanted: &Parameters, solver: &Solver) -> Option<Parame
     if facts.contains(&Term::FALSE) {
         return None;
     }
-    let model = [[&facts[..], &small].concat(), facts]
-        .iter()
-        .find_map(
-            |query| match solver.model(&lowering.terms, query, Effort::Quick) {
-                Found::Model(model) => Some(model),
-                Found::Unsat | Found::Unknown(_) => None,
-            },
-        )?;
-    let mut values = read(&mut lowering, &model)?;
-    for (id, value) in wanted {
-        values[id.index()].1 = value.clone();
-    }
-    Some(values)
+    let queries = [&[facts, &small].concat(), facts].into_iter();
+    let mut found = queries.map(|query| solver.model(&lowering.terms, query, Effort::Quick));
+    found.find_map(|found| match found {
+        Found::Model(model) => Some(model),
+        Found::Unsat | Found::Unknown(_) => None,
+    })
 }
 
 /// Each parameter's value in a model.
