@@ -1,4 +1,5 @@
-//! Every design under `tests/cases/` and `examples/` gets the verdict of its `// expect:` line.
+//! Every design under `tests/cases/`, `tests/power/` and `examples/` gets the verdict of its
+//! `// expect:` line.
 
 use std::fs;
 use std::path::Path;
@@ -58,6 +59,11 @@ fn prove_all(folder: &str) {
 fn each_case_gets_its_verdict() {
     prove_all("tests/cases");
     prove_all("tests/regressions");
+}
+
+#[test]
+fn designs_with_no_hints_get_their_verdicts() {
+    prove_all("tests/power");
 }
 
 #[test]

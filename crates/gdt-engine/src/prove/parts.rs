@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::{
-    AgentId, Binder, BinderId, Design, Expr, ExprKind, NodeId, Owner, PropertyFormula, Subject,
-    Type, VarId,
+    AgentId, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind, Owner,
+    PropertyFormula, Subject, Type, VarId,
 };
 use gdt_core::infer::Survey;
 use gdt_core::source::Span;
@@ -98,7 +98,7 @@ impl Part {
     }
 
     /// The design with only this part in it. Every id keeps its meaning: each other agent becomes a
-    /// family with no members, and the variables that this part cannot see become theirs.
+    /// family with no members and nothing to do, and the variables that this part cannot see become theirs.
     pub fn design<'d>(&self, whole: &'d Design) -> Cow<'d, Design> {
         let absent = Vec::from_iter(whole.agent_ids().filter(|it| !self.agents.contains(it)));
         let Some(variables) = &self.variables else {
@@ -120,9 +120,25 @@ impl Part {
                 high: bound(0),
             },
         });
+        let (span, idle) = (Span::default(), NodeId(design.nodes.len() as u32));
+        let kind = NodeKind::Check(Expr::new(ExprKind::Bool(true), Type::Bool, span));
+        design.nodes.push(Node { kind, span });
+        let behaviour = Behaviour {
+            name: None,
+            priority: 0,
+            pre: None,
+            trigger: None,
+            relents: false,
+            runs_once: false,
+            mailbox: None,
+            bindings: Vec::new(),
+            root: idle,
+            span,
+        };
         for &agent in &absent {
             design[agent].id = Some(no_id);
             design[agent].claims.clear();
+            design[agent].behaviours = vec![behaviour.clone()];
         }
         for var in whole.var_ids() {
             if whole[var].owner.is_environment() && !variables.contains(&var) {

@@ -36,8 +36,7 @@ impl Report {
         self.guessing_timed_out &= !is_wrong && self.count(Verdict::Failed) > 0;
         if is_wrong {
             // Its run says more.
-            self.warnings
-                .retain(|it| it.code != codes::ENDLESS_WAIT.code);
+            self.warnings.retain(|it| it.code != codes::ENDLESS_WAIT);
         } else {
             let limits = parts.iter().flat_map(Standing::limits).cloned();
             self.limits = Vec::from_iter(BTreeSet::from_iter(limits));

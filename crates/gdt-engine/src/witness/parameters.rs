@@ -95,7 +95,8 @@ pub(crate) fn small_model(
     if facts.contains(&Term::FALSE) {
         return None;
     }
-    let queries = [&[facts, &small].concat(), facts].into_iter();
+    small.splice(..0, facts.iter().copied());
+    let queries = [&small, facts].into_iter();
     let mut found = queries.map(|query| solver.model(&lowering.terms, query, Effort::Quick));
     found.find_map(|found| match found {
         Found::Model(model) => Some(model),
