@@ -20,10 +20,35 @@ use crate::{Design, Error, ErrorKind};
 /// A job's result, or why the design is too large for it, which leaves it undecided.
 pub type Attempt<T> = Result<T, Box<Diagnostic>>;
 
-/// A random run of at most `steps` steps.
-pub fn simulate(design: &Design, seed: u64, steps: usize) -> Result<Attempt<Run>, Error> {
-    with_machine(design, &[], |machine| {
-        Ok(run::simulate(machine, seed, steps))
+/// A random run of at most `steps` steps. It ends at the first state that breaks a team invariant.
+pub fn simulate(design: &Design, seed: u64, steps: usize) -> Result<Attempt<Followed>, Error> {
+    let invariants = Vec::from_iter(
+        checked(design)
+            .properties
+            .iter()
+            .filter(|it| it.is_invariant),
+    );
+    with_watches(design, &[], &invariants, |machine, watches| {
+        let breach = |run: &Run| {
+            let mut judged = watches
+                .iter()
+                .flat_map(|it| run::judge(machine, it, &run.trace));
+            judged.find(|it| it.breach.is_some())
+        };
+        let whole = run::simulate(machine, seed, steps);
+        let Some(mut broken) = breach(&whole) else {
+            return Ok(whole.into());
+        };
+        // With the same seed, a shorter run is a prefix.
+        let (mut low, mut high) = (0, whole.trace.steps.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            match breach(&run::simulate(machine, seed, middle)) {
+                Some(shorter) => (broken, high) = (shorter, middle),
+                None => low = middle + 1,
+            }
+        }
+        Ok(broken.into())
     })
 }
 

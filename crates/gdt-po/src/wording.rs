@@ -35,6 +35,10 @@ pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
         Need::Gpf => (FaultKind::Gpf, String::new()),
         Need::SomeGuard => (FaultKind::Case, String::new()),
         Need::LoopInvariant { on_entry } => (FaultKind::Invariant, when(on_entry).into()),
+        Need::WhileInterrupted { on_entry } => (
+            FaultKind::Invariant,
+            format!("interrupted-{}", when(on_entry)),
+        ),
         Need::VariantNotNegative => (FaultKind::Termination, "bounded".into()),
         Need::VariantFalls | Need::NoFurtherRound | Need::GuessedVariantFalls => {
             (FaultKind::Termination, String::new())
@@ -153,6 +157,12 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
         Need::LoopInvariant { on_entry: false } => {
             "the loop's invariant holds again after a round".into()
         }
+        Need::WhileInterrupted { on_entry: true } => {
+            "`while interrupted` holds as a more urgent behaviour starts".into()
+        }
+        Need::WhileInterrupted { on_entry: false } => {
+            "`while interrupted` holds again after a more urgent run".into()
+        }
         Need::VariantNotNegative => "the variant is not negative when a round starts".into(),
         Need::VariantFalls => "the variant is lower than in the round before".into(),
         Need::NoFurtherRound => "this loop ends".into(),
@@ -205,6 +215,8 @@ pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
         Need::SomeGuard => "add an arm for these values, or `else`",
         Need::LoopInvariant { on_entry: true } => "establish it before the loop, or weaken it",
         Need::LoopInvariant { on_entry: false } => "make the body keep it, or add an invariant that rules these values out",
+        Need::WhileInterrupted { on_entry: true } => "establish it at each pause of the goal, or in an `on suspend` method, or weaken it",
+        Need::WhileInterrupted { on_entry: false } => "make each more urgent behaviour keep it, or add a clause that rules these values out",
         Need::VariantNotNegative => "choose a variant that stays at or above zero, or add an invariant that bounds it",
         Need::VariantFalls => "it must fall in every round, also in one whose child fails",
         Need::NoFurtherRound => "say what falls in each round with `decreases`, or assume that the loop ends with `decreases *`",

@@ -32,7 +32,7 @@ impl Liveness {
         if checks == Checks::All {
             hold_for_properties(design, automaton, &mut accesses);
         }
-        let successors = successors(automaton);
+        let successors = successors(design, automaton);
         let mut before = vec![Vec::new(); accesses.len()];
         let mut frames = before.clone();
         let mut changed = true;
@@ -97,7 +97,7 @@ fn sorted<'a>(slots: impl Iterator<Item = &'a Slot>) -> Vec<Slot> {
 }
 
 /// For each point, the points whose reads count as following it.
-fn successors(automaton: &Automaton) -> Vec<Vec<PointId>> {
+fn successors(design: &Design, automaton: &Automaton) -> Vec<Vec<PointId>> {
     let mut methods: FxHashMap<NodeId, Vec<PointId>> = FxHashMap::default();
     for point in &automaton.points {
         if let Op::Pause(Pause::Method(_, task), entry) = point.op {
@@ -107,8 +107,8 @@ fn successors(automaton: &Automaton) -> Vec<Vec<PointId>> {
     let of = |point: &Point| {
         let mut targets = point.targets();
         match &point.op {
-            // A tree reads no slot of its user, but the plans passed to it do.
-            Op::Use { .. } => drop(targets.remove(0)),
+            // A tree reads no slot of its user, but the plans and clauses given to it do.
+            Op::Use { tree, .. } if !design[*tree].is_annotated => drop(targets.remove(0)),
             // A method may run at any time until its task ends.
             Op::Emit(Output::Control(Control::Set(Register::Active(task), 0)), _) => {
                 targets.extend(methods.get(task).into_iter().flatten())
@@ -260,7 +260,7 @@ impl Scan<'_> {
     }
 
     fn output(&mut self, output: &Output) {
-        let Access { reads, writes, .. } = &mut self.access;
+        let (Access { reads, writes, .. }, is_checked) = (&mut self.access, self.checked);
         match output {
             Output::Require(..) | Output::Descend(..) if !self.checked => {}
             Output::Require(_, _, formula) => self.read(&formula.expr, formula.since),
@@ -295,6 +295,7 @@ impl Scan<'_> {
                 match &self.design[*task].kind {
                     NodeKind::Goal(goal) => {
                         let marks = &goal.interruption;
+                        self.read_all(marks.invariant.iter().filter(|_| is_checked));
                         self.read_all(marks.methods.in_condition.iter().chain(&marks.resume_when));
                     }
                     NodeKind::Task(methods, _) => self.read_all(&methods.in_condition),

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gdt_core::design::*;
+use gdt_core::fault::FaultKind;
 
 use super::compose::{Composer, Exits, now};
 use super::interrupt::Procedures;
@@ -116,6 +117,7 @@ impl Composer<'_> {
         self.points[end.index()].thread = ThreadId::FIRST;
         end = self.control(Control::Put(self.thread, None), end);
         end = self.set(phase, Phase::Off as u32, end);
+        end = self.require_of_interrupted(behaviours, position, end);
         let exits = Exits {
             succeeded: self.emit(Output::Ended(true), end),
             failed: self.emit(Output::Ended(false), end),
@@ -126,6 +128,7 @@ impl Composer<'_> {
             entry = self.control(Control::Bind(behaviour.bindings.clone()), entry);
         }
         entry = self.require_pre(&behaviour.pre, entry);
+        entry = self.require_of_interrupted(behaviours, position, entry);
         for equals in levels.iter().filter(|level| level.len() > 1) {
             if let Some(rank) = equals.iter().position(|&equal| equal == position) {
                 let after = (rank + 1) % equals.len();
@@ -134,6 +137,31 @@ impl Composer<'_> {
         }
         entry = self.set(phase, Phase::Running as u32, entry);
         self.control(Control::Note(Note::Started(position)), entry)
+    }
+
+    /// Requires the `while interrupted` of the goal that is just below this behaviour on the stack.
+    fn require_of_interrupted(&mut self, all: &[Behaviour], top: usize, next: PointId) -> PointId {
+        self.survey.marked.iter().fold(next, |next, marked| {
+            let urgency = all[marked.behaviour].priority..all[top].priority;
+            let Some(invariant) = marked
+                .marks
+                .invariant
+                .as_ref()
+                .filter(|_| !urgency.is_empty())
+            else {
+                return next;
+            };
+            let between = (0..all.len())
+                .filter(|&it| it != marked.behaviour && urgency.contains(&all[it].priority));
+            let mut guards = vec![
+                in_phase(marked.behaviour, &[Phase::Suspended]),
+                active(marked.goal),
+            ];
+            guards.extend(between.map(|it| in_phase(it, &[Phase::Off])));
+            let required = Output::Require(FaultKind::Invariant, invariant.span, now(invariant));
+            let required = self.emit(required, next);
+            self.guard(Guard::All(guards), required, next)
+        })
     }
 
     fn if_ready(&mut self, behaviour: &Behaviour, yes: PointId, no: PointId) -> PointId {

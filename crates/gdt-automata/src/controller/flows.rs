@@ -161,6 +161,7 @@ impl Survey<'_> {
                         .map(|it| it.expr.clone()),
                 );
                 self.look_at(&interruption.resume_when);
+                self.look_at(&interruption.invariant);
                 self.look_at(&interruption.methods.in_condition);
                 for (var, value) in &goal.locals {
                     self.store(Holder::Var(*var), value, repeats);

@@ -70,7 +70,8 @@ pub fn judge(machine: &Machine, watch: &Watch, trace: &Trace) -> Result<Judged, 
     let mut run = replay_seen(machine, trace, see, |_| None)?;
     let (word, trouble) = (&transcript.word, transcript.trouble);
     let (name, span) = (&watch.property.name.text, watch.property.span);
-    let error = |what| Diagnostic::error(PROPERTY_BROKEN, format!("property `{name}` {what}"));
+    let keyword = watch.property.keyword();
+    let error = |what| Diagnostic::error(PROPERTY_BROKEN, format!("{keyword} `{name}` {what}"));
     let loop_start = run.trace.loop_start.filter(|_| trouble.is_none());
     let loop_start = loop_start.map(|start| (2 * start).min(word.len() - 1));
     let breach = match (trouble, transcript.breaking_step()) {

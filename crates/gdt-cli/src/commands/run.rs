@@ -40,7 +40,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let sources = &internal::checked(&design).sources;
     let attempt = match &args.replay {
         Some(path) => run::replay(&design, path)?,
-        None => run::simulate(&design, args.seed, args.steps as usize)?.map(Followed::from),
+        None => run::simulate(&design, args.seed, args.steps as usize)?,
     };
     let Followed {
         run,

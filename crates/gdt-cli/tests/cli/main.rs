@@ -10,6 +10,7 @@ mod explore;
 mod export;
 mod field;
 mod files;
+mod found;
 mod guesses;
 mod habits;
 mod ledger;

@@ -255,3 +255,17 @@ fn mistakes_are_named() {
     let huge = "exists i: 0..39 :: eventually always A.n + i == 2 * A.n";
     explore(huge, &[]).exits(3).says("too intricate");
 }
+
+#[test]
+fn a_team_invariant_is_part_of_every_verdict() {
+    let design = |bound| format!("{COUNTER} invariant A.n + (count f: F :: f.x) < {bound};");
+    for command in [&["run"][..], &["explore"], &["prove", "--no-properties"]] {
+        let gdt = |bound| Sandbox::new().gdt_with_input(&[command, &["-"]].concat(), design(bound));
+        gdt(5).exits(0);
+        gdt(4)
+            .exits(1)
+            .says("invariant `invariant_1` does not hold");
+    }
+    let run = Sandbox::new().gdt_with_input(&["run", "-"], design(1));
+    run.exits(1).says("after 1 step");
+}

@@ -72,7 +72,13 @@ impl<'a> Checker<'a> {
         let claims = claims.collect();
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
-        let behaviours = self.behaviours(agent);
+        let mut behaviours = self.behaviours(agent);
+        if let Some(common) = self.precondition(&written.items) {
+            for Behaviour { pre, .. } in &mut behaviours {
+                let both = Vec::from_iter([common.clone()].into_iter().chain(pre.take()));
+                *pre = super::build::all(&both);
+            }
+        }
         self.body.uses.extend(own_trees);
         let sees = self.sees(written);
         let mut body = std::mem::take(&mut self.body);

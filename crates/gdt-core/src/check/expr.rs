@@ -138,10 +138,10 @@ impl<'a> Checker<'a> {
 
     /// A def with parameters hides a built-in function. Nothing else does.
     fn call(&mut self, name: &Ident, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
-        let built_in = matches!(
-            &*name.text,
-            "abs" | "min" | "max" | "old" | "size" | "pending"
-        );
+        let built_in = match &*name.text {
+            "locked" => self.property.is_some(),
+            other => matches!(other, "abs" | "min" | "max" | "old" | "size" | "pending"),
+        };
         let hidden = self
             .find_entry(&name.text)
             .is_some_and(|e| self.takes_arguments(e));
@@ -166,6 +166,7 @@ impl<'a> Checker<'a> {
             ("old", [operand]) => return self.old(operand, span),
             ("abs", [operand]) => self.numeric(UnaryOp::Abs, operand, span)?,
             ("pending", [queue]) => self.pending(queue, span)?,
+            ("locked", [variable]) => self.locked(variable, span)?,
             ("size", [set]) => self.size(set, span)?,
             ("min", [a, b]) => self.binary(BinaryOp::Min, [a, b], None, span)?,
             ("max", [a, b]) => self.binary(BinaryOp::Max, [a, b], None, span)?,

@@ -21,6 +21,7 @@ impl<'a> Checker<'a> {
             false => self.condition(&written.sc),
         };
         let gpf = transposed(written.gpf.as_ref().map(|gpf| self.condition(gpf)));
+        self.here.goal = Some(&written.name);
         let (plan, sc, interruption) = (self.node(&written.plan), sc?, interruption?);
         let what = match *written.plan.kind {
             ast::NodeKind::Iter(..) => Some("the condition that ends a loop"),
@@ -102,13 +103,13 @@ impl<'a> Checker<'a> {
             match clause {
                 LoopClause::While(test) => guard = Some(checker.guard(test, "a `while`")?),
                 LoopClause::Invariant(formula) => invariants.push(checker.condition(formula)?),
-                LoopClause::Decreases(None) => variant = Variant::Assumed,
-                LoopClause::Decreases(Some(parts)) => {
-                    variant = Variant::Given(checker.each(parts, Self::variant_part)?);
-                }
+                LoopClause::Decreases(parts) => variant = checker.variant(parts.as_deref())?,
             }
             Some(())
         });
+        if let Some(goal) = self.here.goal {
+            self.take_given(goal, &mut invariants, Some(&mut variant));
+        }
         let body = self.node(body);
         checked.map(|_| Iter {
             guard,
@@ -116,6 +117,14 @@ impl<'a> Checker<'a> {
             invariants,
             body,
         })
+    }
+
+    /// `None` is `*`.
+    pub(super) fn variant(&mut self, parts: Option<&'a [ast::Expr]>) -> Option<Variant> {
+        match parts {
+            None => Some(Variant::Assumed),
+            Some(parts) => self.each(parts, Self::variant_part).map(Variant::Given),
+        }
     }
 
     fn variant_part(&mut self, written: &'a ast::Expr) -> Option<Expr> {

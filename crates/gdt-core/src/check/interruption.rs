@@ -3,7 +3,7 @@
 use super::Checker;
 use super::node::transposed;
 use crate::codes;
-use crate::design::{Interruption, Methods, NodeId, NodeKind};
+use crate::design::{Expr, ExprKind, Interruption, Methods, NodeId, NodeKind};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast;
@@ -129,8 +129,15 @@ impl<'a> Checker<'a> {
                     .help("move the clause to the goal that is suspended, or mark this one"),
             ),
         });
+        let invariants = self.each(
+            &written.while_interrupted,
+            |checker, (keywords, formula)| {
+                checker.while_interrupted(written.suspendable.is_some(), *keywords, formula)
+            },
+        );
         let methods = self.methods(&written.methods);
         Some(Interruption {
+            invariant: super::build::all(&invariants?),
             suspendable: written.suspendable.is_some(),
             abortable: written.abortable.is_some(),
             resume_when: transposed(condition)?,
@@ -138,6 +145,44 @@ impl<'a> Checker<'a> {
             continuing: written.continuing.is_some(),
             methods: methods?,
         })
+    }
+
+    fn while_interrupted(
+        &mut self,
+        is_suspendable: bool,
+        keywords: Span,
+        written: &'a ast::Expr,
+    ) -> Option<Expr> {
+        const WHAT: &str = "`while interrupted`";
+        if !is_suspendable {
+            return self.fail(
+                Diagnostic::error(
+                    codes::PLACEMENT,
+                    format!("{WHAT} needs a `suspendable` goal"),
+                )
+                .label(keywords, "this goal is not marked so")
+                .help("move the clause to the goal that is suspended, or mark this one"),
+            );
+        }
+        let (formula, mut of_plan) = (self.assertion(written, WHAT)?, None);
+        let locals = self.here.locals.iter().flat_map(|local| &local.1);
+        let locals = Vec::from_iter(locals.flat_map(|value| value.leaves()));
+        formula.walk(&self.design, &mut |part| {
+            if matches!(part.kind, ExprKind::Binder(_)) && locals.iter().any(|it| it.same(part)) {
+                of_plan.get_or_insert(part.span);
+            }
+        });
+        let Some(place) = of_plan else {
+            return Some(formula);
+        };
+        self.fail(
+            Diagnostic::error(codes::PLACEMENT, format!("{WHAT} mentions a plan's value"))
+                .label(
+                    place,
+                    "the behaviours that interrupt the goal know nothing of this",
+                )
+                .help("keep the value in a variable of the goal"),
+        )
     }
 
     fn place_mark(&mut self, what: &str, mark: Span) -> Option<()> {

@@ -13,6 +13,7 @@ mod declare;
 mod expr;
 mod formula;
 mod generated;
+mod given;
 mod goal;
 mod helper;
 mod interruption;
@@ -125,6 +126,8 @@ struct Checker<'a> {
     /// How many threads the agent being checked has so far.
     threads: usize,
     property: Option<property::InProperty>,
+    /// The uses whose trees are being checked anew for them, outermost first.
+    givers: Vec<given::Giver<'a>>,
 }
 
 /// Where the text being checked stands.
@@ -136,6 +139,8 @@ struct Context<'a> {
     /// The trees that an agent may be inside of when it gets here.
     running: Vec<TreeId>,
     around: interruption::Around,
+    /// The goal whose plan comes next.
+    goal: Option<&'a Ident>,
 }
 
 /// What is gathered from the agent or the tree being checked.

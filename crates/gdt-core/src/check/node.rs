@@ -139,7 +139,7 @@ impl<'a> Checker<'a> {
             }
             Written::Iter(clauses, body) => self.iteration(clauses, body).map(NodeKind::Iter),
             Written::Do(name, arguments) => self.perform(name, arguments, span),
-            Written::Use(name, arguments) => self.use_tree(name, arguments, span),
+            Written::Use(name, arguments, given) => self.use_tree(name, arguments, given, span),
             Written::Check(test) => self.guard(test, "a `check`").map(NodeKind::Check),
             Written::Skip => Some(NodeKind::Check(build::truth(true, span))),
             Written::Assign(targets, values) => self.assignment(targets, values, span),
@@ -256,7 +256,12 @@ impl<'a> Checker<'a> {
         self.here
             .locals
             .push((&written.index, Some(self.bound(&index))));
-        let invariants = self.each(&written.invariants, Self::condition);
+        let mut invariants = self.each(&written.invariants, Self::condition);
+        self.take_given(
+            &written.index,
+            invariants.as_mut().unwrap_or(&mut Vec::new()),
+            None,
+        );
         let body = self.node(&written.body);
         Some(For {
             index: *index.first(),

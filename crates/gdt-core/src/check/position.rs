@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use super::declare::variables_of;
 use super::reading::Who;
+use super::shape::Shape;
 use super::types::same_sort;
 use super::{Checker, build};
 use crate::design::*;
@@ -118,6 +120,62 @@ impl<'a> Checker<'a> {
             places.push(only.root);
         }
         places
+    }
+
+    /// Some agent rests inside a `sync` on the variable.
+    pub(super) fn locked(&mut self, written: &'a ast::Expr, span: Span) -> Option<Expr> {
+        let var = variables_of(&self.variable_named(written, "`locked`")?)[0];
+        if !self.design[var].owner.is_environment() {
+            return self.fail(self.not_of_environment(var, written.span, "`locked`"));
+        }
+        let holders = self.each(self.design.agent_ids(), |checker, agent| {
+            let (id, roots) = (checker.design[agent].id, &checker.design[agent].behaviours);
+            let roots = Vec::from_iter(roots.iter().map(|it| it.root));
+            checker.scoped(|checker| {
+                let member = id.map(|id| checker.copy_binder(id, checker.design[id].ty.clone()));
+                let value = member.map(|it| checker.binder_value(it, span));
+                if let Some(binder) = &checker.agents[agent.index()].written.id {
+                    checker
+                        .here
+                        .locals
+                        .push((&binder.name, value.clone().map(Shape::One)));
+                }
+                let holds = checker.holds_lock(&(agent, value), &roots, var, span)?;
+                let some = |it| ExprKind::Quantified(Quantifier::Exists, vec![it], holds.clone());
+                Some(member.map_or(holds.clone(), |it| Expr::new(some(it), Type::Bool, span)))
+            })
+        })?;
+        build::join(BinaryOp::Or, &holders, Some(span)).or(Some(build::truth(false, span)))
+    }
+
+    /// Whether the agent is inside a `sync` under these nodes on what they call `var`.
+    fn holds_lock(&mut self, who: &Who, roots: &[NodeId], var: VarId, span: Span) -> Option<Expr> {
+        let mut nodes = Vec::from_iter(self.design.subtrees(roots));
+        nodes.sort_unstable();
+        let mut ways = Vec::new();
+        for node in nodes {
+            let under = match &self.design[node].kind {
+                NodeKind::Group(group) if group.locks.contains(&var) => build::truth(true, span),
+                NodeKind::Use(tree, arguments) => {
+                    let mut pairs = self.design[*tree].parameters.iter().zip(arguments);
+                    let formal = pairs.find_map(|pair| match pair {
+                        (&TreeParameter::Variable(formal), &Argument::Variable(it)) => {
+                            (it == var).then_some(formal)
+                        }
+                        _ => None,
+                    });
+                    self.holds_lock(who, &[self.design[*tree].root], formal.unwrap_or(var), span)?
+                }
+                _ => continue,
+            };
+            if !matches!(under.kind, ExprKind::Bool(false)) {
+                let inside = Subject::Position(Position::Inside, vec![node]);
+                let inside = self.reading(who, inside, Type::Bool, span)?;
+                ways.push(build::binary(BinaryOp::And, inside, under, span));
+            }
+        }
+        let all = build::join(BinaryOp::Or, &ways, Some(span)).unwrap_or(build::truth(false, span));
+        self.measure(&all).map(|_| all)
     }
 
     /// The goals' variables and the binders of the agent's plans that have this name, each with the

@@ -85,12 +85,14 @@ impl<'a> Checker<'a> {
             copy.thread == thread
                 && (copy.holders.iter()).all(|holder| running.binary_search(holder).is_err())
         };
-        if let Some(copy) = entry.copies.iter().find(is_free) {
+        let is_annotated = !self.givers.is_empty();
+        if let Some(copy) = entry.copies.iter().find(is_free).filter(|_| !is_annotated) {
             return Some(copy.clone());
         }
         let inner = Context {
             running: running.clone(),
             locals: Vec::new(),
+            goal: None,
             around: Around::tree(entry.name().span, thread),
             scope: self.open_scope(entry.scope, None),
         };
@@ -100,7 +102,7 @@ impl<'a> Checker<'a> {
         let copy = Rc::new(self.check_tree(position));
         self.written_trees[position].in_progress = false;
         (self.here, self.body) = (here, body);
-        self.written_trees[position].copies.push(copy.clone());
+        (self.written_trees[position].copies).extend((!is_annotated).then(|| copy.clone()));
         self.trees.insert(copy.id, copy.clone());
         Some(copy)
     }
@@ -121,6 +123,7 @@ impl<'a> Checker<'a> {
             claims: Vec::new(),
             actions: Vec::new(),
             root: NodeId(0),
+            is_annotated: !self.givers.is_empty(),
         });
         let parameters = written
             .parameters
@@ -209,22 +212,30 @@ impl<'a> Checker<'a> {
         &mut self,
         name: &Ident,
         arguments: &'a [ast::Argument],
+        clauses: &'a [ast::GivenClause],
         span: Span,
     ) -> Option<NodeKind> {
         let (usable, declared) = self.usable(name)?;
-        let tree = match usable {
+        let (tree, in_clauses) = match usable {
+            Usable::Plan(..) if !clauses.is_empty() => {
+                let error = Diagnostic::error(codes::SYNTAX, "a passed plan takes no clauses");
+                return self.fail(error.label(clauses[0].keyword, "write this at the loop"));
+            }
             Usable::Plan(tree, position) if arguments.is_empty() => {
                 return Some(NodeKind::RunParameter(tree, position));
             }
             Usable::Plan(..) => {
                 return self.fail(arity("a plan", "argument", 0, arguments.len(), span));
             }
-            Usable::Tree(position) => self.tree(position, name.span)?,
+            Usable::Tree(position) => self.tree_for_use(position, name, clauses)?,
         };
         self.body.uses.push(tree.id);
         self.body.sendings.extend(&tree.body.sendings);
         for &var in tree.body.mentions.keys() {
             self.body.mentions.entry(var).or_insert(span);
+        }
+        for (var, place) in in_clauses {
+            self.body.mentions.entry(var).or_insert(place);
         }
         if tree.parameters.len() != arguments.len() {
             let name = format!("`{}`", name.text);

@@ -231,6 +231,9 @@ pub struct Tree {
     pub claims: Vec<Claim>,
     pub actions: Vec<ActionId>,
     pub root: NodeId,
+    /// It is declared for one use, which gives clauses to its loops or to those of a tree that it
+    /// uses. They may mention whatever that use can, so it has no proof apart from it.
+    pub is_annotated: bool,
 }
 
 #[derive(Clone, Debug)]

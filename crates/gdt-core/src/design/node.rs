@@ -62,6 +62,9 @@ pub struct Interruption {
     pub resume_when: Option<Expr>,
     /// `resume when .. from world`: it is assumed not to stay suspended for ever.
     pub resumed_by_world: bool,
+    /// `while interrupted`: it holds as each run starts and ends that has this goal just below it on
+    /// the stack. It mentions no binder but the agent's id.
+    pub invariant: Option<Expr>,
     /// For a child of a `par`: it goes on while the goal around it is suspended.
     pub continuing: bool,
     /// They are about the goal's plan.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{AgentId, Design, NodeId, NodeKind};
+use super::{AgentId, Design, NodeId, NodeKind, TreeId};
 
 /// How an agent stands to a statement between two steps. One of its threads is enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +70,35 @@ impl Design {
             }
         }
         found.sort_unstable_by_key(|&node| (self[node].span, node));
+        found
+    }
+
+    /// A loop as a `use` names it: by its goal, or by its index. Also gives the loop itself.
+    pub fn loop_name(&self, node: NodeId) -> Option<(&str, NodeId)> {
+        match &self[node].kind {
+            NodeKind::Goal(goal) if matches!(self[goal.plan].kind, NodeKind::Iter(_)) => {
+                Some((&goal.name.text, goal.plan))
+            }
+            NodeKind::For(each) => Some((&self[each.index].name.text, node)),
+            _ => None,
+        }
+    }
+
+    /// The loops of a tree and of those that it uses, in the order in which a `use` numbers them:
+    /// each with its name and the uses that lead to it.
+    pub fn loops_of(&self, tree: TreeId) -> Vec<(&str, Vec<NodeId>, NodeId)> {
+        let (mut found, mut pending) = (Vec::new(), vec![(self[tree].root, Vec::new())]);
+        while let Some((node, uses)) = pending.pop() {
+            found.extend(
+                self.loop_name(node)
+                    .map(|(name, it)| (name, uses.clone(), it)),
+            );
+            let children = self[node].kind.children().into_iter().rev();
+            pending.extend(children.map(|child| (child, uses.clone())));
+            if let NodeKind::Use(inner, _) = self[node].kind {
+                pending.push((self[inner].root, [&uses[..], &[node]].concat()));
+            }
+        }
         found
     }
 

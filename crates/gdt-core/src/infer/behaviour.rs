@@ -48,6 +48,10 @@ impl<'s> Walk<'s> {
             return first;
         };
         let mut ready = self.start_run(above, suspended.is_none(), first.clone());
+        let require = |walk: &mut Self, on_entry, state: &mut State| {
+            suspended.inspect(|&goal| walk.require_while_interrupted(goal, on_entry, state));
+        };
+        require(self, true, &mut ready);
         let mut idle = vec![first];
         // These are walked at every pause of the goal, so one exact run must do.
         let exact_runs =
@@ -56,12 +60,13 @@ impl<'s> Walk<'s> {
                 .min(if suspended.is_some() { 1 } else { usize::MAX });
         for _ in 0..exact_runs {
             if !ready.dead {
-                let rest = self.run_to_rest(above, None, &ready);
+                let mut rest = self.run_to_rest(above, None, &ready);
+                require(self, false, &mut rest);
                 ready = self.start_run(above, false, rest.clone());
                 idle.push(rest);
             }
         }
-        let (any, head) = self.enter_rounds(
+        let (any, mut head) = self.enter_rounds(
             self.place(suspended, scope),
             &self.frame_above(above),
             *span,
@@ -69,7 +74,12 @@ impl<'s> Walk<'s> {
             scope,
             ready,
         );
-        let rest = self.run_to_rest(above, None, &head);
+        if let Some(goal) = suspended {
+            let holds = self.holds_while_interrupted(goal, &head.values);
+            self.history.assume(&mut head, holds);
+        }
+        let mut rest = self.run_to_rest(above, None, &head);
+        require(self, false, &mut rest);
         let mut again = self.start_run(above, false, rest.clone());
         self.leave_rounds(&any, scope, scope, &head, &mut again);
         idle.push(rest);

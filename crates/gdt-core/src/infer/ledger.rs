@@ -154,10 +154,11 @@ impl Walk<'_> {
         }
         if survey.is_library() {
             let writes = |&tree: &TreeId| {
-                known
-                    .variables
-                    .iter()
-                    .any(|it| survey.tree(tree).writes.contains_key(it))
+                !self.design[tree].is_annotated
+                    && known
+                        .variables
+                        .iter()
+                        .any(|it| survey.tree(tree).writes.contains_key(it))
             };
             movers.extend(self.design.tree_ids().filter(writes).map(Mover::Tree));
             movers.push(Mover::Users);

@@ -262,10 +262,9 @@ impl Walk<'_> {
     fn require_lock_order(&mut self, tree: TreeId) {
         let (survey, mut all) = (self.survey, self.nestings(tree));
         let own = all.len();
-        let others = self
-            .design
-            .tree_ids()
-            .filter(|&it| it != tree && !survey.tree(it).locks.is_empty());
+        let others = self.design.tree_ids().filter(|&it| {
+            it != tree && !self.design[it].is_annotated && !survey.tree(it).locks.is_empty()
+        });
         for other in others.filter(|_| own > 0) {
             let mut walk = Walk::new(survey, self.hints, Unit::Tree(other));
             walk.any_use(other, &[]);

@@ -37,6 +37,7 @@ mod survey;
 mod threads;
 mod view;
 mod walk;
+mod while_interrupted;
 
 pub use claims::{ClaimId, ClaimOwner, KnownClaim, Lemma};
 pub use hints::{Guess, Hints, Place};

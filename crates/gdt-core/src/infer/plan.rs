@@ -213,6 +213,9 @@ impl Walk<'_> {
             site: Site { uses, goal: None },
             ..(*self.scope_of(outer.member)).clone()
         };
+        if tree.is_annotated {
+            (scope.binders, scope.aliases) = (outer.binders.clone(), outer.aliases.clone());
+        }
         for (position, pair) in tree.parameters.iter().zip(arguments).enumerate() {
             match pair {
                 (TreeParameter::Value(binder), Argument::Value(value)) => {

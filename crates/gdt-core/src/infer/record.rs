@@ -39,6 +39,10 @@ pub enum Need {
     LoopInvariant {
         on_entry: bool,
     },
+    /// A goal's `while interrupted`, as the first run starts or after a run.
+    WhileInterrupted {
+        on_entry: bool,
+    },
     VariantNotNegative,
     VariantFalls,
     /// A loop with no `decreases` does not go round again.

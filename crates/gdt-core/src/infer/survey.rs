@@ -102,8 +102,9 @@ impl<'d> Survey<'d> {
 
     /// Whether an agent uses the tree that may do other things during a use. What a proof for every
     /// use assumes of pauses is then not so.
-    pub fn is_threaded(&self, tree: TreeId) -> bool {
-        self.threaded_trees.contains(&tree)
+    /// Or else a use gives clauses to its loops.
+    pub fn is_proved_at_uses(&self, tree: TreeId) -> bool {
+        self.threaded_trees.contains(&tree) || self.design[tree].is_annotated
     }
 
     /// The agents with an action that may change it.
@@ -272,6 +273,7 @@ pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Exp
                 goal.interruption
                     .resume_when
                     .iter()
+                    .chain(&goal.interruption.invariant)
                     .chain(&goal.interruption.methods.in_condition),
             );
         }

@@ -361,9 +361,10 @@ impl<'s> Walk<'s> {
     /// Whether this walk is the one to prove what a tree, or an agent, says of itself.
     pub fn proves_text_of(&self, tree: Option<TreeId>) -> bool {
         match (self.unit, tree) {
+            (_, Some(tree)) if self.design[tree].is_annotated => true,
             (Unit::Tree(proved), _) => tree == Some(proved),
             (_, Some(tree)) => {
-                self.hints.proved_at_uses.contains(&tree) || self.survey.is_threaded(tree)
+                self.hints.proved_at_uses.contains(&tree) || self.survey.is_proved_at_uses(tree)
             }
             (_, None) => true,
         }

@@ -189,7 +189,7 @@ pub enum NodeKind {
     Goal(Goal),
     Iter(Vec<LoopClause>, Node),
     Do(Ident, Vec<Expr>),
-    Use(Ident, Vec<Argument>),
+    Use(Ident, Vec<Argument>, Vec<GivenClause>),
     Check(Expr),
     Skip,
     Assign(Vec<Expr>, Vec<Expr>),
@@ -235,6 +235,7 @@ pub struct Interruption {
     pub abortable: Option<Span>,
     pub continuing: Option<Span>,
     pub resume_when: Option<(Span, WorldCondition)>,
+    pub while_interrupted: Vec<(Span, Expr)>,
     pub methods: Methods,
 }
 
@@ -258,6 +259,15 @@ pub enum LoopClause {
     /// `None` is `decreases *`.
     Decreases(Option<Vec<Expr>>),
     Invariant(Expr),
+}
+
+/// An `invariant` or a `decreases` that a `use` gives to the loops of its tree.
+#[derive(Clone, Debug)]
+pub struct GivenClause {
+    /// A loop's goal or index, and perhaps its number among those of that name. `None` is any loop.
+    pub target: Option<(Ident, Option<usize>)>,
+    pub clause: LoopClause,
+    pub keyword: Span,
 }
 
 #[derive(Clone, Debug)]

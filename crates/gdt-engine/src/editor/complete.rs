@@ -10,7 +10,7 @@ use super::{Analysis, Kind, Symbol};
 const KEYWORDS: &str = "abort abortable abs achieved action after agent always and array assert assume \
     at await before behaviour bool case changes check const continuing count decreases def desires do does else \
     enum env environment event eventually exists failed fails false finished for forall from ghost goal gpf \
-    if import in init inside int intends invariant iter language lazy leads_to mailbox max message min \
+    if import in init inside int intends interrupted invariant iter language lazy leads_to locked mailbox max message min \
     nat ns of old on ontology or par param pending pick plan post pre priority probability property \
     raise real receives record release rely resume sees send sends seq_and seq_or set shared size \
     skip stable suspend suspendable suspended sync task then to tree trigger true try type unless until use \

@@ -16,17 +16,15 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use gdt_core::design::{AgentId, Claim, ClaimKind, NodeKind, VarId};
+use gdt_core::design::{AgentId, Claim, NodeKind, VarId};
 use gdt_core::infer::{Cause, ClaimId, ClaimOwner, Hints, Need, Survey, Unit, Walk};
-use gdt_core::print;
 use gdt_core::source::Span;
-use gdt_po::{Obligation, Obligations, unit_name};
+use gdt_po::{Obligation, Obligations};
 use rustc_hash::FxHashMap;
 
 use self::candidates::Breadth;
 use self::memory::{Kept, Note};
 use self::session::Session;
-use crate::prove::report::FoundFact;
 use crate::prove::{Discharged, Discharger, Subject};
 
 /// Following loops exactly may make a walk this many nodes long.
@@ -370,81 +368,4 @@ pub(crate) fn guesses_hold(walk: &Discharged) -> bool {
         .each()
         .filter(|(obligation, _)| obligation.need().is_some_and(|need| is_guess(survey, need)));
     guesses.all(|(_, outcome)| outcome.is_proved())
-}
-
-/// The guesses that belong to a walk's unit.
-pub(crate) fn found(walk: &Walk) -> Vec<FoundFact> {
-    let (design, mut found) = (walk.design, Vec::new());
-    let mut add = |node, span, text| {
-        found.push(FoundFact {
-            owner: unit_name(design, walk.unit),
-            text,
-            line: design.sources.line(span),
-            node,
-        });
-    };
-    if let Unit::Agent(agent) = walk.unit {
-        let claims = walk
-            .survey
-            .claims_of(ClaimOwner::Agent(agent))
-            .iter()
-            .map(|&id| walk.survey.claim(id));
-        for known in claims.filter(|known| known.guessed) {
-            let keyword = match (known.kind(), known.lock) {
-                (_, Some(lock)) => format!("whenever {} is not locked:", design[lock].name.text),
-                (ClaimKind::Rely, _) => "rely".into(),
-                _ => "invariant".into(),
-            };
-            add(
-                None,
-                design[agent].name.span,
-                format!(
-                    "{keyword} {}",
-                    print::expr(design, &known.claim.condition.expr)
-                ),
-            );
-        }
-    }
-    let since = match walk.hints.exact_rounds {
-        0 => String::new(),
-        exact => format!("  // counting from round {}", exact + 1),
-    };
-    let mut seen = rustc_hash::FxHashSet::default();
-    for place in walk
-        .records
-        .rounds
-        .iter()
-        .map(|round| &round.place)
-        .filter(|&place| seen.insert(place))
-    {
-        let (span, keyword) = match (place.node, walk.unit) {
-            (Some(node), _) => match design[node].kind {
-                NodeKind::Iter(_) | NodeKind::For(_) if !place.of_interruptions => {
-                    (design[node].span, "invariant")
-                }
-                _ => (design[node].span, "while it is interrupted:"),
-            },
-            (None, Unit::Agent(agent)) => (design[agent].name.span, "at the start of each run:"),
-            (None, _) => continue,
-        };
-        for invariant in walk.hints.invariants.get(place).into_iter().flatten() {
-            add(
-                place.node,
-                span,
-                format!("{keyword} {}{since}", print::expr(design, &invariant.expr)),
-            );
-        }
-        if let Some(measures) = walk.hints.variants.get(place) {
-            let measures: Vec<String> = measures
-                .iter()
-                .map(|measure| print::expr(design, measure))
-                .collect();
-            add(
-                place.node,
-                span,
-                format!("decreases {}{since}", measures.join(", ")),
-            );
-        }
-    }
-    found
 }

@@ -36,7 +36,7 @@ fn established(problem: &Problem, proof: Proof) -> Established {
     (all.aspects).extend(proof.properties.into_iter().map(Aspect::Property));
     let first = &design[problem.agents[0]].name;
     let found = proof.facts.into_iter().map(|formula| FoundFact {
-        owner: "the team".into(),
+        owner: super::found::TEAM.into(),
         text: format!("invariant {formula}"),
         line: design.sources.line(first.span),
         node: None,

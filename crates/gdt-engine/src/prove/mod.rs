@@ -4,6 +4,7 @@ mod assumptions;
 mod discharge;
 mod exhaust;
 mod fairness;
+mod found;
 mod induct;
 mod ledger;
 mod lemmas;
@@ -75,6 +76,12 @@ impl Request {
 
     pub(crate) fn search_deadline(&self) -> Instant {
         Instant::now() + self.search_time.min(Duration::from_secs(1 << 30))
+    }
+}
+
+impl From<ProveOptions> for Request {
+    fn from(options: ProveOptions) -> Self {
+        options.0
     }
 }
 

@@ -182,7 +182,8 @@ pub struct FoundFact {
     /// As it would be written: `decreases n`, `invariant i <= n`, `rely ready`.
     pub text: String,
     pub line: usize,
-    /// Its loop, if it is about one.
+    /// The loop, the `use` or the goal that takes it as a clause. With none, it is a declaration
+    /// of its agent or, for the team, of the file.
     #[serde(skip)]
     pub node: Option<NodeId>,
 }
@@ -278,7 +279,9 @@ pub(crate) fn section(attempt: &[Discharged], discharger: Discharger) -> Section
                 false => Findings::default(),
             };
             section.findings.push((all.walk.unit, findings));
-            section.found.extend(crate::guess::found(&all.walk));
+            section
+                .found
+                .extend(super::found::facts(&all.walk, discharger));
             section.warnings.extend(warnings::overlaps(all, discharger));
         }
     }

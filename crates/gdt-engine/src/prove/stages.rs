@@ -194,7 +194,7 @@ impl<T: Send> Stage<'_, T> {
         trees.extend(design.tree_ids().filter(|_| is_library));
         trees.sort_unstable();
         trees.dedup();
-        trees.retain(|&tree| !self.survey.is_threaded(tree));
+        trees.retain(|&tree| !self.survey.is_proved_at_uses(tree));
 
         let subject = |tree: TreeId| Subject::Unit(Unit::Tree(tree));
         let first = |&tree: &TreeId| match self.request.uses(Method::Tree) {

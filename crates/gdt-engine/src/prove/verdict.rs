@@ -136,8 +136,15 @@ impl Report {
             self.refutations
                 .extend(breach.iter().flat_map(|it| it.breach.clone()));
             if verdict == Verdict::Unknown && standing.is_right() {
-                let message = format!("cannot decide whether property `{name}` holds");
+                let message = format!(
+                    "cannot decide whether {} `{name}` holds",
+                    property.keyword()
+                );
                 let help = match request.uses(Method::Exhaust) {
+                    false if property.is_invariant => "it takes the method `exhaust` or `induct`",
+                    true if property.is_invariant => {
+                        "add the invariants that it rests on, or fix the parameters with `--set`"
+                    }
                     true if design.params.iter().any(|it| it.fixed.is_none()) => {
                         "`--set` fixes the parameters, and `--no-properties` leaves the properties out"
                     }

@@ -202,6 +202,7 @@ impl Words<'_> {
                 [
                     locals.collect(),
                     each("gpf", goal.gpf.as_slice()),
+                    self.clause("while interrupted", &interruption.invariant),
                     resumes,
                     stays,
                 ]

@@ -12,7 +12,7 @@ mod inferred;
 mod novelty;
 mod outline;
 mod question;
-mod wording;
+pub(crate) mod wording;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

@@ -124,7 +124,7 @@ pub(super) fn truth(value: bool) -> Expr {
 
 /// Puts `old` around each test that has variables and no prime, as a formula about two instants
 /// must.
-pub(super) fn with_old(design: &Design, expr: &Expr) -> Expr {
+pub(crate) fn with_old(design: &Design, expr: &Expr) -> Expr {
     let (plain, primed) = instants(design, expr);
     if !plain {
         return expr.clone();

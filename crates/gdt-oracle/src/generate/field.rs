@@ -194,6 +194,10 @@ impl Writer<'_> {
                 let when = format!("resume when {}", plain(&writer.condition()));
                 resume = offer([when.clone(), format!("{when} from world")]) + "\n";
             }
+            if marks.starts_with("suspendable") && writer.chance(30) {
+                resume += &writer
+                    .outside_plans(|it| it.clause("while interrupted #", |it| plain(&it.guess())));
+            }
             let mut plan = writer.at(Place::MarkedGoal, |writer| match writer.mix.continuing {
                 true => writer.continuing_tree(),
                 false => writer.node(depth),

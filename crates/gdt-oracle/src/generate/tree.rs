@@ -9,6 +9,7 @@ pub(super) struct Signature {
     variables: Vec<Var>,
     takes_value: bool,
     takes_plan: bool,
+    has_loop: bool,
     /// What it may bring about, in terms of its parameters.
     facts: Vec<String>,
 }
@@ -64,7 +65,17 @@ impl Writer<'_> {
                 .chain(plan),
         );
         self.scope.facts.extend(facts);
-        Some(format!("use {}({});\n", tree.name, arguments.join(", ")))
+        let mut given = String::new();
+        if tree.has_loop && !self.scope.is_tree && self.chance(50) {
+            let relational = self.chance(30);
+            given = self.clause(" invariant #", |writer| writer.guess_for_goal(relational));
+        }
+        Some(format!(
+            "use {}({}){};\n",
+            tree.name,
+            arguments.join(", "),
+            given.trim_end()
+        ))
     }
 
     /// A plan may not name a variable that is passed beside it.
@@ -149,6 +160,7 @@ impl Writer<'_> {
             variables,
             takes_value,
             takes_plan,
+            has_loop: body.contains("iter") || body.contains("for "),
             facts,
         };
         if is_in_agent {

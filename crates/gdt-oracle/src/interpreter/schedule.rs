@@ -1,7 +1,7 @@
 //! Which of an agent's behaviours and threads steps, and how a goal is suspended, resumed and aborted.
 
 use gdt_core::design::{Behaviour, Interruption, Methods, NodeId, NodeKind};
-use gdt_core::fault::FaultKind::{Gpf, Ns, Precondition};
+use gdt_core::fault::FaultKind::{Gpf, Invariant, Ns, Precondition};
 
 use super::step::Step;
 use super::thread::{Begun, Duty, Line, Phase, Thread, methods};
@@ -125,6 +125,7 @@ impl<'a> Step<'a> {
         self.events.push(Event::Started {
             behaviour: position,
         });
+        self.require_of_interrupted()?;
         self.require_pre(Precondition, &behaviour.pre)?;
         for (name, value) in &behaviour.bindings {
             let value = self.now().value(value)?;
@@ -140,6 +141,18 @@ impl<'a> Step<'a> {
         });
         self.step_thread(self.mind.begun.len() - 1, behaviour.root)?;
         Ok(true)
+    }
+
+    /// The top of the stack, if there is one, is suspended.
+    fn require_of_interrupted(&mut self) -> Run<()> {
+        let Some((goal, marks)) = self.marked_goal().filter(|it| it.1.invariant.is_some()) else {
+            return Ok(());
+        };
+        let suspended = self.top().owner(goal).0.clone();
+        let running = std::mem::replace(&mut self.thread, suspended);
+        self.require_pre(Invariant, &marks.invariant)?;
+        self.thread = running;
+        Ok(())
     }
 
     fn threads_with_a_step(&self, begun: &Begun) -> Vec<NodeId> {
@@ -162,6 +175,7 @@ impl<'a> Step<'a> {
             self.events.push(Event::RootEnded { achieved });
             self.mind.is_finished = self.behaviours()[*behaviour].trigger.is_none();
             self.mind.begun.pop();
+            self.require_of_interrupted()?;
         }
         Ok(())
     }

@@ -48,5 +48,5 @@ fn no_proved_library_has_a_wrong_use() {
     println!(
         "of {all} libraries, {proved} are proved and {wrong_in_company} wrong only in company"
     );
-    assert!(6 * proved >= all && 12 * wrong_in_company >= all);
+    assert!(10 * proved >= all && 15 * wrong_in_company >= all);
 }

@@ -6,7 +6,7 @@ use super::{Kind, Piece};
 #[rustfmt::skip]
 const BEFORE_FORMULA: &[&str] = &[
     "always", "array", "assert", "assume", "await", "check", "decreases", "else", "eventually", "gpf",
-    "if", "in", "init", "invariant", "leads_to", "mailbox", "of", "post", "pre", "priority", "release",
+    "if", "in", "init", "interrupted", "invariant", "leads_to", "mailbox", "of", "post", "pre", "priority", "release",
     "rely", "stable", "then", "trigger", "unless", "until", "when", "where", "while",
 ];
 

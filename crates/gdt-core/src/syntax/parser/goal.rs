@@ -3,7 +3,9 @@
 use super::Parser;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, Goal, Interruption, Item, ItemKind, LoopClause, Node, NodeKind};
+use crate::syntax::ast::{
+    Expr, GivenClause, Goal, Interruption, Item, ItemKind, LoopClause, Node, NodeKind,
+};
 use crate::syntax::lexer::Kind;
 use crate::{codes, limits};
 
@@ -132,6 +134,45 @@ impl Parser<'_> {
         let nodes = self.nodes()?;
         let body = self.only_node("an `iter`", nodes, open, blamed)?;
         Some(self.finish(NodeKind::Iter(clauses, body), head))
+    }
+
+    /// The next clause of a `use`, if there is one.
+    pub(super) fn given_clause(&mut self) -> Option<Option<GivenClause>> {
+        let is_invariant = self.at_word("invariant");
+        if !(is_invariant || self.at_word("decreases")) || self.starts_assignment(0) {
+            return Some(None);
+        }
+        let (keyword, mut target) = (self.bump(), None);
+        // A variable called `at` is followed by a name only in `at in set`.
+        let ends_target = |ahead| self.kind(ahead) == Kind::Colon;
+        if self.at_word("at")
+            && self.kind(1) == Kind::Name
+            && (ends_target(2) || ends_target(5) && self.kind(2) == Kind::OpenBracket)
+        {
+            self.bump();
+            target = Some((self.name("a loop's goal or index")?, self.ordinal()?));
+            self.bump();
+        }
+        let clause = match is_invariant {
+            true => LoopClause::Invariant(self.expr()?),
+            false => LoopClause::Decreases(self.variant()?),
+        };
+        Some(Some(GivenClause {
+            target,
+            clause,
+            keyword,
+        }))
+    }
+
+    /// A number in brackets, if one comes next.
+    pub(super) fn ordinal(&mut self) -> Option<Option<usize>> {
+        if !self.eat(Kind::OpenBracket) {
+            return Some(None);
+        }
+        let number = self.spelling(0).parse().unwrap_or(usize::MAX);
+        self.expect(Kind::Int, "a number")?;
+        self.expect(Kind::CloseBracket, "`]`")?;
+        Some(Some(number))
     }
 
     pub(super) fn reject_clause_semicolon(&mut self) {

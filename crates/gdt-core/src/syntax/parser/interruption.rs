@@ -42,8 +42,15 @@ impl Parser<'_> {
         })
     }
 
-    /// Says whether `resume when`, a method or an in-condition came next.
+    /// Says whether `while interrupted`, `resume when`, a method or an in-condition came next.
     pub(super) fn goal_clause(&mut self, interruption: &mut Interruption) -> Option<bool> {
+        if self.at_word("while") && self.spelling(1) == "interrupted" {
+            let keywords = self.bump().to(self.bump());
+            interruption
+                .while_interrupted
+                .push((keywords, self.head_formula()?));
+            return Some(true);
+        }
         if !self.at_word("resume") || self.starts_assignment(0) {
             return self.method(&mut interruption.methods);
         }

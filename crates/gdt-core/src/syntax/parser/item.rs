@@ -39,7 +39,7 @@ const AGENT: Place = Place {
     name: "an agent",
     words: &[
         "sees", "var", "ghost", "def", "init", "invariant", "stable", "rely", "action", "tree",
-        "behaviour", "sends", "receives", "mailbox", "event",
+        "behaviour", "sends", "receives", "mailbox", "event", "pre",
     ],
 };
 const ACTION: Place = Place {

@@ -115,7 +115,8 @@ impl Parser<'_> {
             "if" => return self.branch(),
             "for" => return self.counted_loop(),
             "pick" => return self.pick(),
-            "do" | "use" | "check" | "await" | "assert" | "skip" => self.simple_plan()?,
+            "use" => return self.use_tree(),
+            "do" | "check" | "await" | "assert" | "skip" => self.simple_plan()?,
             _ => return self.not_a_node(),
         };
         let head = self.since(start);
@@ -150,12 +151,22 @@ impl Parser<'_> {
         self.fail(self.unexpected(WHAT).help(help))
     }
 
+    fn use_tree(&mut self) -> Option<(NodeKind, Span)> {
+        let start = self.bump();
+        let (name, arguments) = (self.name("a tree's name")?, self.arguments(Self::argument)?);
+        let (head, mut clauses) = (self.since(start), Vec::new());
+        while let Some(clause) = self.given_clause()? {
+            clauses.push(clause);
+        }
+        self.semicolon()?;
+        Some((NodeKind::Use(name, arguments, clauses), head))
+    }
+
     fn simple_plan(&mut self) -> Option<NodeKind> {
         let word = self.spelling(0);
         self.bump();
         Some(match word {
             "do" => NodeKind::Do(self.name("an action's name")?, self.arguments(Self::expr)?),
-            "use" => NodeKind::Use(self.name("a tree's name")?, self.arguments(Self::argument)?),
             "check" => NodeKind::Check(self.expr()?),
             "assert" => NodeKind::Assert(self.expr()?),
             "await" => NodeKind::Await(Await {

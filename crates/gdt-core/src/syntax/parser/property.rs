@@ -115,13 +115,8 @@ impl Parser<'_> {
             return name.map(Statement::Goal);
         }
         let text = self.spelling(0).trim_matches(['"', '“', '”']).into();
-        let (span, mut number) = (self.bump(), None);
-        if self.eat(Kind::OpenBracket) {
-            number = self.spelling(0).parse().ok().or(Some(usize::MAX));
-            self.expect(Kind::Int, "the statement's number")?;
-            self.expect(Kind::CloseBracket, "`]`")?;
-        }
-        Some(Statement::Quoted(Ident { text, span }, number))
+        let span = self.bump();
+        Some(Statement::Quoted(Ident { text, span }, self.ordinal()?))
     }
 
     pub(super) fn modality(&mut self, agent: Expr) -> Option<ExprKind> {
