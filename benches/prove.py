@@ -10,6 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +51,18 @@ class Bench:
         self.table.row(measure, figure, "at most 15 times", long <= 15 * short)
 
 
+@contextmanager
+def open_bench(gdt: Path, runs: int, size: int = 0) -> Iterator[Bench]:
+    """Says what is measured where, and gives gdt a cache of its own."""
+    gdt = gdt.resolve()
+    solver = json.loads(subprocess.check_output([gdt, "setup", "--format=json"]))
+    os.environ["GDT_Z3"] = solver["path"]
+    print(f"{first_line([gdt, '--version'])} with {solver['version']} on {machine()}\n")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["GDT_CACHE_DIR"] = str(Path(folder, "cache"))
+        yield Bench(gdt, Path(folder), size, runs, Table())
+
+
 def why3(bench: Bench) -> None:
     config = bench.folder / "why3.conf"
     subprocess.run(["why3", "-C", config, "config", "detect"], capture_output=True, check=True)
@@ -64,7 +78,7 @@ def why3(bench: Bench) -> None:
     row(f"{bench.size} walks, {versions}, one run, one job", f"{theirs:.2f} s")
     row("The same, gdt with one job", f"{alone:.3f} s: {theirs / alone:.0f} times faster")
     figure = f"{ours:.3f} s: {theirs / ours:.0f} times faster"
-    row("The same, gdt", figure, "at least 20 times", theirs >= 20 * ours)
+    row("The same, gdt", figure, "at least 35 times", theirs >= 35 * ours)
 
 
 def memory(bench: Bench) -> None:
@@ -124,13 +138,7 @@ def main() -> int:
     parser.add_argument("--size", type=int, default=1000, help="agents, or steps of a sequence")
     parser.add_argument("--runs", type=int, default=5, help="a time is the median of so many")
     options = parser.parse_args()
-    gdt = options.gdt.resolve()
-    solver = json.loads(subprocess.check_output([gdt, "setup", "--format=json"]))
-    os.environ["GDT_Z3"] = solver["path"]
-    print(f"{first_line([gdt, '--version'])} with {solver['version']} on {machine()}\n")
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["GDT_CACHE_DIR"] = str(Path(folder, "cache"))
-        bench = Bench(gdt, Path(folder), options.size, options.runs, Table())
+    with open_bench(options.gdt, options.runs, options.size) as bench:
         for name in options.only:
             PARTS[name](bench)
     return 1 if bench.table.misses else 0

@@ -3,7 +3,7 @@
 use gdt_core::design::{Action, ActionId, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Time};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Overlap, State, Unit, Waiting, Walk};
-use gdt_core::logic::Term;
+use gdt_core::logic::{Term, Terms};
 use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +33,12 @@ pub(crate) fn is_refuted(walk: &mut Walk, state: &State, also: Term, refute: Ref
     facts.push(also);
     facts.extend(walk.switches().map(|(_, switch)| switch));
     facts.retain(|&fact| fact != Term::TRUE);
-    refute(&walk.lowering.terms, &facts)
+    cannot_hold(&walk.lowering.terms, &facts, refute)
+}
+
+/// Most of what is asked here can hold, and a model is found sooner than a solver is asked.
+fn cannot_hold(terms: &Terms, facts: &[Term], refute: Refute) -> bool {
+    !terms.finds_model(facts) && refute(terms, facts)
 }
 
 impl Obligations<'_> {
@@ -71,7 +76,7 @@ impl Obligations<'_> {
             self.near_facts(state, also)
         };
         facts.retain(|&fact| fact != Term::TRUE);
-        !facts.is_empty() && refute(&self.walk.lowering.terms, &facts)
+        cannot_hold(&self.walk.lowering.terms, &facts, refute)
     }
 
     /// `proved` says that all the obligations hold, so `ns` marks are true and nothing is
@@ -93,7 +98,7 @@ impl Obligations<'_> {
         {
             let kind = &walk.design[visit.node].kind;
             let is_goal = matches!(kind, NodeKind::Goal(_));
-            // A behaviour that is walked during a suspension has a parent.
+            // A run that is followed during a suspension has a parent.
             let is_root = visit.parent.is_none() || roots.contains(&visit.node);
             if !is_goal && !is_root {
                 continue;

@@ -11,13 +11,23 @@ use crate::{Obligations, Sequent};
 
 /// A context of up to this many facts is asked about whole.
 const SHORT_CONTEXT: usize = 40;
-const MOST_FACTS: usize = 24;
 /// The last facts are always near: they are the tests that led here.
 const LATEST_FACTS: usize = 4;
-/// Of the facts about one symbol, how many of the first and of the last are looked at.
-const FACTS_PER_END: usize = 6;
 /// How much of a large fact is read for its symbols.
 const MOST_SUBTERMS: usize = 512;
+
+/// How far a slice follows the symbols that facts share.
+#[derive(Clone, Copy)]
+struct Reach {
+    facts: usize,
+    /// Of the facts about one symbol, how many of the first and of the last are looked at.
+    per_end: usize,
+}
+
+const NEAR: Reach = Reach {
+    facts: 24,
+    per_end: 6,
+};
 
 pub(crate) struct Slicer {
     /// Each fact's descendants are those whose first number is in its range.
@@ -62,13 +72,19 @@ impl Slicer {
         (start..end).contains(&self.ranges[last.index()].0)
     }
 
-    fn near(&self, history: &History, last: FactId, goal: Vec<Symbol>) -> BTreeSet<FactId> {
+    fn near(
+        &self,
+        history: &History,
+        last: FactId,
+        goal: Vec<Symbol>,
+        reach: Reach,
+    ) -> BTreeSet<FactId> {
         let latest = std::iter::successors(Some(last), |&id| Some(history.previous(id)));
         let mut kept: BTreeSet<FactId> = latest.take(LATEST_FACTS).collect();
         let mut pending = VecDeque::from(goal);
         pending.extend(kept.iter().rev().flat_map(|id| &self.symbols[id.index()]));
         let mut seen = FxHashSet::default();
-        while let Some(symbol) = pending.pop_front().filter(|_| kept.len() < MOST_FACTS) {
+        while let Some(symbol) = pending.pop_front().filter(|_| kept.len() < reach.facts) {
             let Some(about) = self
                 .facts_about
                 .get(symbol.index())
@@ -79,8 +95,8 @@ impl Slicer {
             let past = &about[..about.partition_point(|&id| id <= last)];
             let ends = past
                 .iter()
-                .take(FACTS_PER_END)
-                .chain(past.iter().rev().take(FACTS_PER_END));
+                .take(reach.per_end)
+                .chain(past.iter().rev().take(reach.per_end));
             for &id in ends {
                 if self.leads_to(id, last) && kept.insert(id) {
                     pending.extend(&self.symbols[id.index()]);
@@ -118,6 +134,17 @@ impl Obligations<'_> {
         self.near_facts(&sequent.state, sequent.denied)
     }
 
+    /// The facts of [`Obligations::whole_query`] in the goal's cone of influence, if they are a
+    /// small part of it.
+    pub fn cone_query(&self, sequent: &Sequent) -> Option<Vec<Term>> {
+        let reach = Reach {
+            facts: self.walk.history.depth(sequent.state.facts) / 2,
+            per_end: usize::MAX,
+        };
+        let cone = self.facts_within(reach, &sequent.state, sequent.denied);
+        (cone.len() < reach.facts).then_some(cone)
+    }
+
     /// A state's facts or, of a long context, those near these terms.
     pub fn facts_about(&self, state: &State, about: &[Term]) -> Vec<Term> {
         let (history, terms) = (&self.walk.history, &self.walk.lowering.terms);
@@ -126,7 +153,7 @@ impl Obligations<'_> {
         } else {
             let slicer = self.slicer.get_or_init(|| Slicer::new(history, terms));
             let symbols = about.iter().flat_map(|&term| some_symbols(terms, term));
-            let near = slicer.near(history, state.facts, symbols.collect());
+            let near = slicer.near(history, state.facts, symbols.collect(), NEAR);
             near.into_iter().map(|id| history.term(id)).collect()
         };
         facts.retain(|&fact| fact != Term::TRUE);
@@ -134,9 +161,13 @@ impl Obligations<'_> {
     }
 
     pub(crate) fn near_facts(&self, state: &State, denied: Term) -> Vec<Term> {
+        self.facts_within(NEAR, state, denied)
+    }
+
+    fn facts_within(&self, reach: Reach, state: &State, denied: Term) -> Vec<Term> {
         let (history, terms) = (&self.walk.history, &self.walk.lowering.terms);
         let slicer = self.slicer.get_or_init(|| Slicer::new(history, terms));
-        let near = slicer.near(history, state.facts, some_symbols(terms, denied));
+        let near = slicer.near(history, state.facts, some_symbols(terms, denied), reach);
         let facts = near.into_iter().map(|id| history.term(id)).chain([denied]);
         facts.filter(|&fact| fact != Term::TRUE).collect()
     }

@@ -39,8 +39,7 @@ pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> 
     let mut drafts = Vec::new();
     for &agent in team {
         if let Some(priority) = least_at_stake(walk.design, agent) {
-            drafts
-                .extend(urgent_ones_relent(walk, Member::of(agent), priority, true, refute).drafts);
+            drafts.extend(no_urgent_cycle(walk, Member::of(agent), priority, true, refute).drafts);
             drafts.extend(locks_come_free(walk, agent));
         }
     }
@@ -71,20 +70,21 @@ fn is_finite(walk: &Walk, mailbox: MailboxId) -> bool {
     })
 }
 
-pub(crate) struct Relenting {
+/// The argument that more urgent work lets up.
+pub(crate) struct PriorityArgument {
     pub drafts: Vec<Draft>,
     pub is_shown: bool,
 }
 
 /// That the behaviours above a priority do not follow each other in a cycle. `is_waiting` says that
 /// something less urgent waits at every instant, as `trigger .. from world` requires.
-pub(crate) fn urgent_ones_relent(
+pub(crate) fn no_urgent_cycle(
     walk: &mut Walk,
     member: Member,
     above: i64,
     is_waiting: bool,
     refute: Refute,
-) -> Relenting {
+) -> PriorityArgument {
     let design = walk.design;
     let behaviours = member
         .agent
@@ -96,7 +96,7 @@ pub(crate) fn urgent_ones_relent(
                 .mailbox
                 .is_some_and(|mailbox| is_finite(walk, mailbox))
     };
-    let urgent: Vec<usize> = (0..behaviours.len())
+    let mut urgent: Vec<usize> = (0..behaviours.len())
         .filter(|&position| may_persist(&behaviours[position]))
         .collect();
     let name = |position: usize| {
@@ -106,18 +106,40 @@ pub(crate) fn urgent_ones_relent(
             .map_or(format!("{}", position + 1), |name| name.text.clone())
     };
 
-    let (scope, rests) = (walk.scope_of(member), walk.records.rests.clone());
+    let (scope, mut rests) = (walk.scope_of(member), walk.records.rests.clone());
+    rests.retain(|rest| rest.member == member);
+    let fires = |walk: &mut Walk, position: usize, State { values, .. }: &State| {
+        (behaviours[position].trigger.as_ref()).map_or(Term::TRUE, |trigger| {
+            walk.value(trigger, &scope, values, values)
+        })
+    };
     let (mut drafts, mut may_follow) = (Vec::new(), Vec::new());
-    for rest in rests
-        .iter()
-        .filter(|rest| rest.member == member && urgent.contains(&rest.behaviour))
-    {
+    // One that runs only once is in no cycle. With one alone, the question below is the weaker.
+    if urgent.len() > 1 {
+        urgent.retain(|&position| {
+            let mut once = Vec::new();
+            for rest in rests.iter().filter(|rest| rest.behaviour == position) {
+                let later = walk.ever_after(member, &rest.state);
+                let fires = fires(walk, position, &later);
+                if !crate::probe::is_refuted(walk, &later, fires, refute) {
+                    return true;
+                }
+                let topic = Topic::Team {
+                    kind: FaultKind::Starvation,
+                    subject: format!("{}-once", name(position)),
+                    statement: format!("`{}` is never ready again after a run", name(position)),
+                    help: String::new(),
+                };
+                let (span, is_quiet) = (behaviours[position].span, walk.terms().not(fires));
+                once.push(draft(walk, member, span, topic, later, is_quiet));
+            }
+            drafts.extend(once);
+            false
+        });
+    }
+    for rest in rests.iter().filter(|it| urgent.contains(&it.behaviour)) {
         for &next in &urgent {
-            let now = &rest.state.values;
-            let fires = behaviours[next]
-                .trigger
-                .as_ref()
-                .map_or(Term::TRUE, |trigger| walk.value(trigger, &scope, now, now));
+            let fires = fires(walk, next, &rest.state);
             let (ended, started) = (name(rest.behaviour), name(next));
             let topic = Topic::Team {
                 kind: FaultKind::Starvation,
@@ -144,7 +166,7 @@ pub(crate) fn urgent_ones_relent(
     crate::cycles::keep_cyclic(&mut may_follow, |&(from, to, _)| (from, to));
     let is_shown = may_follow.is_empty();
     drafts.extend(may_follow.into_iter().map(|(.., draft)| draft));
-    Relenting { drafts, is_shown }
+    PriorityArgument { drafts, is_shown }
 }
 
 /// Locks are not fair: if another agent takes one that this agent needs, none may lock for ever.

@@ -231,8 +231,9 @@ impl Solver {
             return;
         }
         let mut joint = terms.clone();
-        let each = Vec::from_iter(queries.iter().map(|facts| joint.and(facts.iter().copied())));
-        let any = [joint.or(each)];
+        let mut sorted = Vec::from_iter(queries.iter().map(Vec::as_slice));
+        sorted.sort_unstable();
+        let any = [any_of(&mut joint, &sorted)];
         let dag = Dag::new(&joint, &any);
         let features = Features::of(&dag);
         if features.quantifiers || features.nonlinear {
@@ -440,6 +441,21 @@ impl Solver {
             },
         ))
     }
+}
+
+/// That all the facts of some query hold, with what several start with said once. They are sorted.
+fn any_of(terms: &mut Terms, queries: &[&[Term]]) -> Term {
+    let groups = queries.chunk_by(|a, b| a.first() == b.first());
+    let cases = Vec::from_iter(groups.map(|alike| {
+        let (first, last) = (alike[0], alike[alike.len() - 1]);
+        let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count();
+        let rest = match shared == first.len() {
+            true => Term::TRUE,
+            false => any_of(terms, &Vec::from_iter(alike.iter().map(|it| &it[shared..]))),
+        };
+        terms.and(first[..shared].iter().copied().chain([rest]))
+    }));
+    terms.or(cases)
 }
 
 const GAVE_UP: &str = "the solver could not decide it";

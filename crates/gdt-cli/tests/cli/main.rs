@@ -11,6 +11,7 @@ mod export;
 mod field;
 mod files;
 mod found;
+mod guarantees;
 mod guesses;
 mod habits;
 mod ledger;

@@ -180,24 +180,10 @@ impl<'a> Checker<'a> {
             );
         };
         self.within(limits::COUNTED_SET, count, span)?;
-        let each = self.measure(&set)?;
-        self.within(limits::FORMULA_SIZE, count * each, span)?;
-        let low = constant::range(&self.design, &ty).unwrap_or_default().0;
-        let ones = self.each(0..count, |checker, position| {
-            let element = match ty {
-                Type::Bool => build::truth(position == 1, span),
-                Type::Enum(id) => Expr::new(ExprKind::Enum(id, position as u32), ty.clone(), span),
-                _ => build::integer(&low + position, span),
-            };
-            let [one, none] = [1, 0].map(|number| build::integer(number, span));
-            Some(build::conditional(
-                checker.holds(&set, &element, span)?,
-                one,
-                none,
-                span,
-            ))
-        })?;
-        Some(build::join(BinaryOp::Add, &ones, Some(span)).unwrap_or(build::integer(0, span)))
+        let binder = self.new_binder("i0".to_owned(), span, ty);
+        let body = self.holds(&set, &self.binder_value(binder, span), span)?;
+        let kind = ExprKind::Quantified(Quantifier::Count, vec![binder], body);
+        Some(Expr::new(kind, Type::INT, span))
     }
 }
 

@@ -127,6 +127,18 @@ impl Walk<'_> {
         (after, existence)
     }
 
+    /// What is left of an outcome's formula, and the values that it gives what it changes.
+    pub(super) fn spelled_out(
+        &mut self,
+        outcome: &Outcome,
+        scope: &Scope,
+        before: &Values,
+    ) -> (Term, Vec<Term>) {
+        let candidate = self.candidate(outcome, scope, before);
+        let formula = self.value(&outcome.formula, scope, before, &candidate.values);
+        self.settle(&candidate, formula, &outcome.formula, scope, before)
+    }
+
     fn in_range(&mut self, change: &Change, slot: Slot, after: &State) -> Option<Part> {
         let variable = &self.design[change.var];
         has_range(&variable.ty).then(|| {

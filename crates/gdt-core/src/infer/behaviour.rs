@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::record::{Need, Overlap, Rest};
-use super::{Exits, Scope, State, Walk};
+use super::{Exits, Scope, State, Values, Walk};
 use crate::design::{Arm, Behaviour, NodeId};
 use crate::logic::Term;
 
@@ -29,82 +29,67 @@ impl<'s> Walk<'s> {
             .iter()
             .any(|(_, behaviour)| behaviour.trigger.is_some())
         {
-            return self.dispatch(None, None, idle);
+            self.suspensions = Default::default();
+            let resting = self.dispatch(idle.clone());
+            self.run_interrupters(&idle);
+            return resting;
         }
         let ready = self.start_run(None, true, idle);
         self.run_to_rest(None, None, &ready)
     }
 
-    /// Any instant between the runs of the behaviours above a priority, which is that of the
-    /// `suspended` goal if there is one.
-    pub(super) fn dispatch(
-        &mut self,
-        above: Option<i64>,
-        suspended: Option<NodeId>,
-        first: State,
-    ) -> State {
-        let (scope, behaviours) = (&self.scope_of(self.actor), self.behaviours_above(above));
-        let Some((_, Behaviour { span, .. })) = behaviours.first() else {
-            return first;
-        };
-        let mut ready = self.start_run(above, suspended.is_none(), first.clone());
-        let require = |walk: &mut Self, on_entry, state: &mut State| {
-            suspended.inspect(|&goal| walk.require_while_interrupted(goal, on_entry, state));
-        };
-        require(self, true, &mut ready);
+    /// Any instant at which no behaviour has begun.
+    fn dispatch(&mut self, first: State) -> State {
+        let (scope, span) = (
+            &self.scope_of(self.actor),
+            self.behaviours_above(None)[0].1.span,
+        );
+        let mut ready = self.start_run(None, true, first.clone());
         let mut idle = vec![first];
-        // These are walked at every pause of the goal, so one exact run must do.
-        let exact_runs =
-            self.hints
-                .exact_rounds
-                .min(if suspended.is_some() { 1 } else { usize::MAX });
-        for _ in 0..exact_runs {
+        for _ in 0..self.hints.exact_rounds {
             if !ready.dead {
-                let mut rest = self.run_to_rest(above, None, &ready);
-                require(self, false, &mut rest);
-                ready = self.start_run(above, false, rest.clone());
+                let rest = self.run_to_rest(None, None, &ready);
+                ready = self.start_run(None, false, rest.clone());
                 idle.push(rest);
             }
         }
-        let (any, mut head) = self.enter_rounds(
-            self.place(suspended, scope),
-            &self.frame_above(above),
-            *span,
-            scope,
-            scope,
-            ready,
-        );
-        if let Some(goal) = suspended {
-            let holds = self.holds_while_interrupted(goal, &head.values);
-            self.history.assume(&mut head, holds);
-        }
-        let mut rest = self.run_to_rest(above, None, &head);
-        require(self, false, &mut rest);
-        let mut again = self.start_run(above, false, rest.clone());
+        let runs = self.of_rounds(self.frame_above(None), |walk| walk.guarantee_above(None));
+        let (any, head) =
+            self.enter_rounds(self.place(None, scope), &runs, span, scope, scope, ready);
+        let rest = self.run_to_rest(None, None, &head);
+        let mut again = self.start_run(None, false, rest.clone());
         self.leave_rounds(&any, scope, scope, &head, &mut again);
         idle.push(rest);
         self.merge(idle)
     }
 
+    /// Whether a trigger above a priority holds, defined or not.
+    pub(super) fn any_trigger(&mut self, above: Option<i64>, now: &Values) -> Term {
+        let scope = &self.scope_of(self.actor);
+        let each = self.behaviours_above(above).into_iter().map(|(_, it)| {
+            (it.trigger.as_ref()).map_or(Term::TRUE, |trigger| self.value(trigger, scope, now, now))
+        });
+        let triggers = Vec::from_iter(each);
+        self.terms().or(triggers)
+    }
+
     /// Evaluates the triggers above a priority, and returns whether any holds.
     pub(super) fn is_any_ready(&mut self, above: Option<i64>, state: &mut State) -> Term {
         let scope = &self.scope_of(self.actor);
-        let each = self
-            .behaviours_above(above)
-            .into_iter()
-            .map(|(_, behaviour)| {
-                behaviour
-                    .trigger
-                    .as_ref()
-                    .map_or(Term::TRUE, |trigger| self.evaluate(trigger, scope, state))
-            });
-        let triggers: Vec<Term> = each.collect();
-        self.terms().or(triggers)
+        for (_, behaviour) in self.behaviours_above(above) {
+            (behaviour.trigger.iter()).for_each(|trigger| _ = self.evaluate(trigger, scope, state));
+        }
+        self.any_trigger(above, &state.values)
     }
 
     /// The state in which this behaviour is ready, and none that is more urgent.
     fn choosing(&mut self, behaviour: &Behaviour, state: &State) -> State {
         let (scope, mut chosen) = (&self.scope_of(self.actor), state.clone());
+        self.assume_deferred(
+            behaviour.trigger.iter().chain(&behaviour.pre),
+            scope,
+            &mut chosen,
+        );
         let urgent = self
             .behaviours_above(Some(behaviour.priority))
             .into_iter()

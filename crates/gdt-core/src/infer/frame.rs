@@ -58,15 +58,19 @@ impl Walk<'_> {
                     .filter(|&&var| !self.is_local(var));
                 slots.extend(lasting.map(|&var| slot(actual(var))));
             }
-            NodeKind::RunParameter(_, position) => {
-                match scope.plans.iter().find(|(at, ..)| at == position) {
-                    Some((_, plan, written_in)) => {
-                        self.add_frame(*plan, written_in, priority, slots)
-                    }
-                    None => slots.extend(self.lasting_slots()),
-                }
-            }
-            _ => {}
+            NodeKind::RunParameter(_, position) => match scope.plan(*position) {
+                Some((plan, written_in)) => self.add_frame(plan, written_in, priority, slots),
+                None => slots.extend(self.lasting_slots()),
+            },
+            NodeKind::Iter(_)
+            | NodeKind::Check(_)
+            | NodeKind::Await(_)
+            | NodeKind::Group(_)
+            | NodeKind::Case(_)
+            | NodeKind::For(_)
+            | NodeKind::Pick(_)
+            | NodeKind::Par(_)
+            | NodeKind::Task(..) => {}
         }
     }
 
@@ -83,11 +87,9 @@ impl Walk<'_> {
     }
 
     /// What may change while the actor writes these slots and pauses.
-    pub(super) fn with_interference(&self, written: &[Slot]) -> Vec<Slot> {
-        union(
-            &union(&self.changeable(), &self.ambient.threads.meddled()),
-            written,
-        )
+    pub(super) fn changing_with(&self, written: &[Slot]) -> Vec<Slot> {
+        let others = union(&self.changeable(), &self.ambient.threads.interfering());
+        union(&others, written)
     }
 
     /// What the actor's behaviours above this priority may change.
@@ -103,7 +105,8 @@ impl Walk<'_> {
 /// Sorted, without repeats.
 pub(super) fn union(first: &[Slot], second: &[Slot]) -> Vec<Slot> {
     let mut slots = [first, second].concat();
-    slots.sort_unstable();
+    // This sort merges runs that are in order.
+    slots.sort();
     slots.dedup();
     slots
 }

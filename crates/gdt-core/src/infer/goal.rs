@@ -129,6 +129,7 @@ impl Walk<'_> {
     /// Tests the goal's `sc`.
     pub(super) fn judge(&mut self, pursuit: &Pursuit, mut state: State) -> Exits {
         let Condition { expr, relational } = &pursuit.goal.sc;
+        self.assume_deferred([expr], pursuit.scope, &mut state);
         let parts = self.conjuncts(
             [(expr, *relational)],
             pursuit.scope,
@@ -149,6 +150,7 @@ impl Walk<'_> {
         state: &mut State,
     ) {
         let Condition { expr, relational } = condition;
+        self.assume_deferred([expr], pursuit.scope, state);
         let parts = self.conjuncts(
             [(expr, *relational)],
             pursuit.scope,

@@ -169,7 +169,7 @@ impl Walk<'_> {
             .collect();
         let mut handed_on: BTreeMap<Slot, Vec<(usize, Term)>> = BTreeMap::new();
         for (child, &plan) in group.children.iter().enumerate() {
-            for slot in self.with_interference(&self.frame(plan, scope)) {
+            for slot in self.changing_with(&self.frame(plan, scope)) {
                 let value = self.lowering.fresh(self.type_of(slot)).value;
                 handed_on.entry(slot).or_default().push((child, value));
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frame::union;
+use super::guarantee::{Effect, Guarantee, Motion};
 use super::interruption::Threads;
 use super::record::LockNeed;
 use super::{ClaimId, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk};
@@ -14,7 +14,7 @@ use crate::logic::{Symbol, Term};
 pub(super) struct Bound {
     pub id: ClaimId,
     pub scope: Arc<Scope>,
-    slots: Arc<[Slot]>,
+    pub slots: Arc<[Slot]>,
 }
 
 impl Bound {
@@ -69,11 +69,31 @@ impl<'s> Walk<'s> {
 
     pub(super) fn become_actor(&mut self, actor: Member) {
         self.actor = actor;
-        self.exposed = self
-            .view
-            .slots()
-            .filter(|&slot| self.others_may_change(slot, &[]))
-            .collect();
+        let slots = self.view.slots();
+        let slots =
+            slots.filter(|&slot| self.is_in_view(slot) && self.others_may_change(slot, &[]));
+        let mut exposed = Guarantee::default();
+        for slot in Vec::from_iter(slots) {
+            let effect = Effect::everywhere(self.motion_by_others(slot));
+            exposed.add(self.terms(), slot, &effect);
+        }
+        self.deferred = self.defer(exposed.slots());
+        self.exposed = exposed;
+    }
+
+    /// The paper's method knows of the other agents only what is claimed, not their actions.
+    fn motion_by_others(&self, slot: Slot) -> Motion {
+        let var = self.view.info(slot).var;
+        let sees_actions = self.hints.see_through_goals && matches!(self.unit, Unit::Agent(_));
+        if !sees_actions || self.design[var].owner != Owner::Shared {
+            return Motion::Any;
+        }
+        let writers = self.survey.writers(var).iter();
+        let others =
+            writers.filter(|&&it| Member::of(it) != self.actor || self.design[it].id.is_some());
+        others.fold(Motion::STILL, |all, &it| {
+            all.or(self.survey.motion(it, var))
+        })
     }
 
     fn others_may_change(&self, slot: Slot, locks: &[Slot]) -> bool {
@@ -111,26 +131,41 @@ impl<'s> Walk<'s> {
 
     /// The interference set: what a pause forgets here. Sorted.
     pub fn changeable(&self) -> Vec<Slot> {
-        let locks = &self.ambient.locks;
-        self.exposed
-            .iter()
-            .copied()
-            .filter(|&slot| locks.is_empty() || self.others_may_change(slot, locks))
-            .collect()
+        self.by_others().slots().to_vec()
+    }
+
+    /// What the world and the other agents may do here.
+    fn by_others(&self) -> Guarantee {
+        let (locks, mut all) = (&self.ambient.locks, self.exposed.clone());
+        if !locks.is_empty() {
+            all.retain(|slot| self.others_may_change(slot, locks));
+        }
+        all
+    }
+
+    /// What may happen while the actor pauses and makes these changes.
+    pub(super) fn with_interference(&mut self, own: &Guarantee) -> Guarantee {
+        let (others, threads) = (self.by_others(), &self.ambient.threads);
+        let parties = [&threads.beside, &threads.interrupting, own].into_iter();
+        parties.fold(others, |all, party| all.or(&mut self.lowering.terms, party))
+    }
+
+    /// Any later instant of a pause, in or after any interruptions.
+    pub(super) fn any_time_later(&mut self, state: &State, event: Event) -> State {
+        let changes = self.with_interference(&Guarantee::default());
+        self.havoc(state, &changes, &[], event)
     }
 
     /// A pause in which the actor is not interrupted.
     pub(super) fn plain_pause(&mut self, state: &State, scope: &Scope) -> State {
-        let slots = union(&self.changeable(), &self.ambient.threads.beside);
-        let mut next = self.forget(state, &slots, &[], Event::Pause);
+        let changes = (self.by_others()).or(&mut self.lowering.terms, &self.ambient.threads.beside);
+        let mut next = self.havoc(state, &changes, &[], Event::Pause);
         next.held_at_pause = (self.ambient.locks.len(), self.ambient.locks.len());
         if self.is_user() && !self.trusting && !next.dead {
             // Each asks for one more move from any instant of the pause, so this must have forgotten
             // all that can change in it. Beside a continuing thread, an interruption may be under way.
             let any = match self.ambient.threads.continuing {
-                Some(_) => {
-                    self.forget(&next, &self.with_interference(&[]), &[], Event::Interrupted)
-                }
+                Some(_) => self.any_time_later(&next, Event::Interrupted),
                 None => next.clone(),
             };
             self.require_of_world(&any, scope);
@@ -140,19 +175,20 @@ impl<'s> Walk<'s> {
         next
     }
 
-    /// Any state that some steps lead to, if they change only `slots`, and the actor's own change
-    /// only `written`. Both are sorted.
-    pub(super) fn forget(
+    /// Any state that some steps lead to, if they keep a guarantee, and the actor's own change only
+    /// `written`, which is sorted.
+    pub(super) fn havoc(
         &mut self,
         state: &State,
-        slots: &[Slot],
+        changes: &Guarantee,
         written: &[Slot],
         event: Event,
     ) -> State {
-        let (mut next, _) = self.refresh(state, slots);
-        if !slots.is_empty() {
+        let (mut next, _) = self.refresh(state, changes.slots());
+        if !changes.slots().is_empty() {
+            self.rely_on(changes, &state.values, &mut next);
             self.history.advance(&mut next, event);
-            self.recall(state, &mut next, slots, written);
+            self.recall(state, &mut next, changes.slots(), written);
         }
         next
     }
@@ -168,7 +204,7 @@ impl<'s> Walk<'s> {
         (next, symbols)
     }
 
-    /// Assumes what the types and the claims keep across the steps of `forget`.
+    /// Assumes what the types and the claims keep across the steps of `havoc`.
     pub(super) fn recall(
         &mut self,
         before: &State,
@@ -176,8 +212,9 @@ impl<'s> Walk<'s> {
         slots: &[Slot],
         written: &[Slot],
     ) {
-        self.assume_types(after, slots);
-        self.assume_invariants(after, Some(slots));
+        let due = self.not_deferred(slots);
+        self.assume_types(after, &due);
+        self.assume_invariants(after, Some(&due));
         for (bound, known) in
             self.claims_where(|bound, known| known.relates_steps() && bound.touches(slots))
         {
@@ -196,7 +233,7 @@ impl<'s> Walk<'s> {
     fn owner_leaves_alone(&self, rely: &Bound, written: &[Slot]) -> bool {
         let owner = rely.scope.member;
         if owner == self.actor {
-            return !rely.touches(written) && !rely.touches(&self.ambient.threads.meddled());
+            return !rely.touches(written) && !rely.touches(&self.ambient.threads.interfering());
         }
         let writes = |slot: &Slot| {
             let writers = self.survey.writers(self.view.info(*slot).var);

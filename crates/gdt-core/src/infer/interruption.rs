@@ -1,7 +1,7 @@
 //! Pauses at which a goal may be suspended or aborted.
 //!
-//! Such a pause is walked as all that can happen in it: nothing, or the suspend methods, any runs
-//! of the more urgent behaviours, the resume methods and the in-conditions. So a plan goes on only
+//! Such a pause is walked as all that can happen in it: nothing, or the suspend methods, a summary
+//! of any runs of the more urgent behaviours, the resume methods and the in-conditions. So a plan goes on only
 //! with what is still true then. A resumed plan takes a step before it can be suspended again,
 //! which is why one interruption for each pause is all.
 
@@ -9,36 +9,35 @@ use std::sync::Arc;
 
 use super::frame::union;
 use super::goal::Pursuit;
+use super::guarantee::Guarantee;
 use super::record::{Need, Part};
 use super::{Event, Exits, Place, Scope, Slot, State, Values, Walk};
 use crate::design::{Goal, Methods, NodeId, NodeKind};
 use crate::logic::Term;
-
-/// Each level of priority multiplies the length of a walk. Past this it gives up.
-const MOST_VISITS: usize = 200_000;
 
 /// What else the actor itself may do during a pause.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Threads {
     /// Of the running behaviour.
     pub priority: i64,
-    /// What threads that run beside this one may change. Sorted.
-    pub beside: Vec<Slot>,
-    /// What an interruption that this thread survives may change. Sorted.
-    pub interrupting: Vec<Slot>,
+    /// What threads that run beside this one may do.
+    pub beside: Guarantee,
+    /// What an interruption that this thread survives may do.
+    pub interrupting: Guarantee,
     /// The suspendable or abortable goal whose plan this is in.
     pub marked: Option<NodeId>,
     /// The tasks and goals under way from that plan inwards.
     pub open: Vec<Open>,
-    /// For a continuing thread: how many of those are outside it, and what it may change.
-    pub continuing: Option<(usize, Vec<Slot>)>,
+    /// For a continuing thread: how many of those are outside it, and what it may do.
+    pub continuing: Option<(usize, Guarantee)>,
     pub in_par: bool,
     pub in_method: bool,
 }
 
 impl Threads {
-    pub fn meddled(&self) -> Vec<Slot> {
-        union(&self.beside, &self.interrupting)
+    /// What the actor itself may change during a pause. Sorted.
+    pub fn interfering(&self) -> Vec<Slot> {
+        union(self.beside.slots(), self.interrupting.slots())
     }
 }
 
@@ -111,11 +110,12 @@ impl<'s> Walk<'s> {
         if let Some((node, goal)) = marked {
             self.ambient.threads.marked = Some(node);
             if goal.interruption.suspendable {
-                interrupting = self.frame_above(Some(outer.priority));
+                interrupting = self.guarantee_above(Some(outer.priority));
             }
         }
         for method in methods.suspend.iter().chain(&methods.resume) {
-            interrupting = union(&interrupting, &self.frame(*method, scope));
+            let method = self.guarantee(*method, scope);
+            interrupting = interrupting.or(self.terms(), &method);
         }
         self.ambient.threads.interrupting = interrupting;
         self.open(scope, OpenKind::Task(methods.clone()));
@@ -157,10 +157,10 @@ impl<'s> Walk<'s> {
             return self.long_pause(state, scope).1;
         }
         let mut paused = self.plain_pause(state, scope);
-        let is_urged = self.is_urged(&mut paused);
+        let must_yield = self.must_yield(&mut paused);
         let resumed = self.interrupt(&paused);
         if !may_be_fresh {
-            paused = self.split(&paused, is_urged).failure;
+            paused = self.split(&paused, must_yield).failure;
         }
         self.merge(vec![paused, resumed])
     }
@@ -172,17 +172,12 @@ impl<'s> Walk<'s> {
         if !self.is_open() {
             return (undisturbed.clone(), undisturbed);
         }
-        let mut any = self.forget(
-            &undisturbed,
-            &self.with_interference(&[]),
-            &[],
-            Event::Interrupted,
-        );
+        let mut any = self.any_time_later(&undisturbed, Event::Interrupted);
         let Some((outside, _)) = self.ambient.threads.continuing else {
             let since = self.some_interruptions(&undisturbed, scope);
             return (any, self.merge(vec![undisturbed, since]));
         };
-        self.is_urged(&mut any);
+        self.must_yield(&mut any);
         self.interrupt(&any);
         // It may have moved on since the suspension that ends in an abort began.
         for position in 0..outside {
@@ -202,8 +197,15 @@ impl<'s> Walk<'s> {
             of_interruptions: true,
             ..self.place(Some(node), scope)
         };
-        let (any, mut head) = self.enter_rounds(place, &[], span, scope, scope, state.clone());
-        self.is_urged(&mut head);
+        let (any, mut head) = self.enter_rounds(
+            place,
+            &Guarantee::default(),
+            span,
+            scope,
+            scope,
+            state.clone(),
+        );
+        self.must_yield(&mut head);
         let resumed = self.interrupt(&head);
         let mut since = self.plain_pause(&resumed, scope);
         self.leave_rounds(&any, scope, scope, &head, &mut since);
@@ -211,7 +213,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Whether a more urgent behaviour is ready to suspend the marked goal.
-    fn is_urged(&mut self, state: &mut State) -> Term {
+    fn must_yield(&mut self, state: &mut State) -> Term {
         match self.ambient.threads.marked {
             Some(goal) if self.goal_at(goal).interruption.suspendable => {
                 self.is_any_ready(Some(self.ambient.threads.priority), state)
@@ -223,13 +225,13 @@ impl<'s> Walk<'s> {
     /// Walks `run` as the methods thread, or a more urgent behaviour, would.
     fn aside<T>(&mut self, in_method: bool, run: impl FnOnce(&mut Self) -> T) -> T {
         let threads = &self.ambient.threads;
-        let own = threads
-            .continuing
-            .as_ref()
-            .map_or(&[][..], |(_, slots)| slots);
+        let mut beside = threads.beside.clone();
+        if let Some((_, own)) = &threads.continuing {
+            beside = beside.or(&mut self.lowering.terms, own);
+        }
         let aside = Threads {
             priority: threads.priority,
-            beside: union(&threads.beside, own),
+            beside,
             in_method,
             ..Threads::default()
         };
@@ -289,10 +291,6 @@ impl<'s> Walk<'s> {
             .threads
             .marked
             .expect("only a marked goal is interrupted");
-        if self.records.visits.len() > MOST_VISITS {
-            self.overgrown = Some(self.design[node].span);
-            return self.never(paused);
-        }
         let marks = &self.goal_at(node).interruption;
         let (mut cancellable, mut resumed) = (vec![paused.clone()], self.never(paused));
         if marks.suspendable {
@@ -315,10 +313,9 @@ impl<'s> Walk<'s> {
         for (_, methods, scope) in self.tasks() {
             state = self.method(methods.suspend, &scope, state);
         }
-        let above = Some(self.ambient.threads.priority);
-        let mut idle = self.aside(false, |walk| walk.dispatch(above, Some(goal), state));
-        let is_urged = self.is_any_ready(above, &mut idle);
-        self.split(&idle, is_urged).failure
+        let idle = self.aside(false, |walk| walk.while_suspended(goal, state));
+        let is_ready = self.any_trigger(Some(self.ambient.threads.priority), &idle.values);
+        self.split(&idle, is_ready).failure
     }
 
     fn resume(&mut self, goal: NodeId, suspended: &State) -> State {

@@ -44,12 +44,14 @@ impl<'s> Walk<'s> {
         let mut initial = walk.initial_candidates();
         walk.assume_initial(&mut initial);
         walk.assume_invariants(&mut initial, None);
+        walk.narrow_views(team, &initial);
         let mut resting = FxHashMap::default();
         for member in walk.view.members.clone() {
             if member.agent.is_some_and(|agent| team.contains(&agent)) {
                 walk.act_as(member);
                 let present = walk.present(member);
-                let start = walk.history.assuming(&initial, present);
+                let mut start = walk.history.assuming(&initial, present);
+                start.values = walk.in_view(&start.values);
                 resting.insert(member, walk.behave(start));
             }
         }
@@ -70,13 +72,16 @@ impl<'s> Walk<'s> {
         let mut joint = first.clone();
         for slot in first.values.differences(&other.values) {
             let (info, theirs) = (self.view.info(slot), other.values.get(slot));
-            if !self.is_local(info.var) {
+            let is_lasting = !self.is_local(info.var);
+            if is_lasting && self.is_unseen(&first.values, slot) {
+                joint.values.set(slot, theirs);
+            } else if is_lasting && !self.is_unseen(&other.values, slot) {
                 let same = self
                     .lowering
                     .equal(first.values.get(slot), theirs, self.type_of(slot));
                 let present = self.present(info.holder.unwrap_or(Member::ANYONE));
                 facts.push(self.terms().implies(present, same));
-            } else if info.holder == Some(member) {
+            } else if !is_lasting && info.holder == Some(member) {
                 joint.values.set(slot, theirs);
             }
         }
@@ -90,9 +95,17 @@ impl<'s> Walk<'s> {
     pub fn keep_waiting(&mut self, waiting: &Waiting, state: &State) -> State {
         self.act_as(waiting.scope.member);
         let outer = std::mem::replace(&mut self.ambient, waiting.ambient.clone());
-        let later = self.forget(state, &self.with_interference(&[]), &[], Event::Pause);
+        let later = self.any_time_later(state, Event::Pause);
         self.ambient = outer;
         later
+    }
+
+    /// Any instant after this one, whatever the member and the others do.
+    pub fn ever_after(&mut self, member: Member, state: &State) -> State {
+        self.act_as(member);
+        let own = self.guarantee_above(None);
+        let changes = self.with_interference(&own);
+        self.havoc(state, &changes, own.slots(), Event::AnyStart)
     }
 
     /// Runs one behaviour of a member, or any, once, from a state in which it rests and the hypothesis holds.

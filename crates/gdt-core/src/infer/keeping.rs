@@ -1,5 +1,6 @@
 //! That each step keeps the claims that bind it: an action, a move of the world, another's step.
 
+use super::guarantee::Guarantee;
 use super::interference::Bound;
 use super::record::{Cause, Need, Part};
 use super::walk::defined_parts;
@@ -255,19 +256,24 @@ impl Walk<'_> {
     /// The actor's other threads know nothing of the claims of the trees that this one is in.
     pub(super) fn require_of_threads(&mut self, state: &State, scope: &Scope) {
         let threads = &self.ambient.threads;
+        let mut party = threads.beside.clone();
         // An interruption may have begun before a continuing thread entered the tree.
-        let moved = match threads.continuing {
-            Some(_) => threads.meddled(),
-            None => threads.beside.clone(),
-        };
-        if moved.is_empty() {
-            return;
+        if threads.continuing.is_some() {
+            party = party.or(&mut self.lowering.terms, &threads.interrupting);
         }
+        if !party.slots().is_empty() {
+            self.require_of_party(&party, state, scope);
+        }
+    }
+
+    /// One more step that keeps a guarantee keeps the claims of the trees that this thread is in.
+    pub(super) fn require_of_party(&mut self, party: &Guarantee, state: &State, scope: &Scope) {
         let at_stake = self.claims_where(|bound, known| {
-            matches!(known.owner, ClaimOwner::Tree(_)) && self.at_risk(bound, &moved)
+            matches!(known.owner, ClaimOwner::Tree(_)) && self.at_risk(bound, party.slots())
         });
         for (bound, known) in &at_stake {
-            let after = self.one_move(state, &moved, false);
+            let mut after = self.one_move(state, party.slots(), false);
+            self.rely_on(party, &state.values, &mut after);
             self.record_move(bound, known, Cause::Others, scope, state, &after);
         }
     }

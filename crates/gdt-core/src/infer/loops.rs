@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
+use super::effects::Bounds;
 use super::goal::Pursuit;
+use super::guarantee::{Guarantee, Motion};
 use super::record::{About, Need, Part, Round};
 use super::{Event, Exits, Guess, Place, Scope, Slot, State, Values, Walk};
-use crate::design::{Condition, Expr, For, Iter, NodeId, Variant};
-use crate::logic::{Sort, Term};
+use crate::design::{BinderId, Condition, Expr, For, Iter, NodeId, NodeKind, Variant};
+use crate::logic::{Sort, Term, rank};
 use crate::source::Span;
 
 /// The rounds of a loop from some point on, as one.
 pub(super) struct AnyRound {
     place: Place,
     span: Span,
-    entry: State,
-    changing: Vec<Slot>,
+    pub entry: State,
+    pub changing: Vec<Slot>,
 }
 
 impl Walk<'_> {
@@ -37,9 +39,10 @@ impl Walk<'_> {
             }
         }
 
+        let rounds = self.of_body(iter.body, scope, &head, None);
         let (any, mut head) = self.enter_rounds(
             self.place(Some(node), scope),
-            &self.frame(iter.body, scope),
+            &rounds,
             span,
             scope,
             scope,
@@ -180,6 +183,7 @@ impl Walk<'_> {
         else {
             return;
         };
+        self.assume_deferred(invariants.iter().map(|it| &it.expr), scope, state);
         let clauses = invariants
             .iter()
             .map(|invariant| (&invariant.expr, invariant.relational));
@@ -252,12 +256,39 @@ impl Walk<'_> {
         }
     }
 
+    /// What a loop's rounds guarantee: their frame, and which cells they leave alone. How values
+    /// move is for its invariants to say.
+    pub(super) fn of_rounds(
+        &mut self,
+        frame: Vec<Slot>,
+        read: impl FnOnce(&mut Self) -> Guarantee,
+    ) -> Guarantee {
+        if frame.iter().all(|&slot| rank(self.type_of(slot)) == 0) {
+            return Guarantee::havoc(frame);
+        }
+        read(self).weakened(|effect| effect.motion = Motion::Any)
+    }
+
+    fn of_body(
+        &mut self,
+        body: NodeId,
+        scope: &Arc<Scope>,
+        entry: &State,
+        index: Option<(BinderId, Bounds)>,
+    ) -> Guarantee {
+        let frame = self.frame(body, scope);
+        self.of_rounds(frame.clone(), |walk| {
+            let varying = walk.changing_with(&frame);
+            walk.guarantee_from(body, scope, (&entry.values, &varying), index)
+        })
+    }
+
     /// Goes from a loop's head to that head after any number of rounds. The scopes are those of the
     /// two heads.
     pub(super) fn enter_rounds(
         &mut self,
         place: Place,
-        written: &[Slot],
+        rounds: &Guarantee,
         span: Span,
         first: &Scope,
         later: &Scope,
@@ -265,23 +296,23 @@ impl Walk<'_> {
     ) -> (AnyRound, State) {
         let event = match place.node {
             _ if place.of_interruptions => Event::Interrupted,
+            Some(node) if matches!(self.design[node].kind, NodeKind::Goal(_)) => Event::Interrupted,
             Some(node) => Event::Rounds(node),
             None => Event::AnyStart,
         };
-        let changing = self.with_interference(written);
+        let changes = self.with_interference(rounds);
         let began = entry.values.clone();
         self.require_guesses(&place, true, span, first, &began, &mut entry);
-        let mut head = self.forget(&entry, &changing, written, event);
+        let mut head = self.havoc(&entry, &changes, rounds.slots(), event);
         head.held_at_pause.1 = self.ambient.locks.len();
-        let guesses = self.guesses(&place, span, later, &began, &head.values);
-        let guessed = self.all_guessed(&place, &guesses);
+        let guessed = self.invariant_at(&place, span, later, &began, &head.values);
         self.history.assume(&mut head, guessed);
         (
             AnyRound {
                 place,
                 span,
                 entry,
-                changing,
+                changing: changes.slots().to_vec(),
             },
             head,
         )
@@ -296,6 +327,16 @@ impl Walk<'_> {
         again: &mut State,
     ) {
         self.require_guesses(&any.place, false, any.span, next, &any.entry.values, again);
+        self.note_round(any, at_head, head, again);
+    }
+
+    pub(super) fn note_round(
+        &mut self,
+        any: &AnyRound,
+        at_head: &Arc<Scope>,
+        head: &State,
+        again: &State,
+    ) {
         self.records.rounds.push(Round {
             place: any.place.clone(),
             scope: at_head.clone(),
@@ -304,6 +345,19 @@ impl Walk<'_> {
             again: again.clone(),
             changing: any.changing.clone(),
         });
+    }
+
+    /// What `require_guesses` requires, as it may be assumed.
+    pub(super) fn invariant_at(
+        &mut self,
+        place: &Place,
+        span: Span,
+        scope: &Scope,
+        began: &Values,
+        now: &Values,
+    ) -> Term {
+        let guesses = self.guesses(place, span, scope, began, now);
+        self.all_guessed(place, &guesses)
     }
 
     fn guesses(
@@ -338,7 +392,7 @@ impl Walk<'_> {
         self.terms().and(facts)
     }
 
-    fn require_guesses(
+    pub(super) fn require_guesses(
         &mut self,
         place: &Place,
         on_entry: bool,
@@ -392,9 +446,12 @@ impl Walk<'_> {
         let (_, later) = self.terms().fresh(Sort::Int);
         let (first, scope) = (counting.scope(index), counting.scope(later));
         let span = self.design[node].span;
+        let one = self.terms().int(1);
+        let so_far = [Some(index), Some(self.terms().sub(later, one))];
+        let rounds = self.of_body(each.body, outer, &head, Some((each.index, so_far)));
         let (any, mut head) = self.enter_rounds(
             self.place(Some(node), &first),
-            &self.frame(each.body, &first),
+            &rounds,
             span,
             &first,
             &scope,

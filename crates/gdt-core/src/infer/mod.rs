@@ -15,13 +15,17 @@
 mod action;
 mod behaviour;
 mod claims;
+mod effects;
+mod focus;
 mod frame;
 mod goal;
 mod group;
+mod guarantee;
 mod hints;
 mod history;
 mod initial;
 mod interference;
+mod interrupters;
 mod interruption;
 mod joint;
 mod keeping;

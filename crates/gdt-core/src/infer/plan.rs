@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::guarantee::Guarantee;
 use super::record::{Need, Part, Visit, Waiting};
-use super::{ClaimOwner, Event, Exits, Scope, Site, State, Walk};
+use super::{ClaimOwner, Event, Exits, Scope, Site, State, Values, Walk, expressions_of};
 use crate::design::{Argument, Arm, Await, NodeId, NodeKind, Pick, TreeId, TreeParameter};
 use crate::logic::{Hazard, Sort, Term};
 
@@ -48,9 +49,13 @@ impl Walk<'_> {
         &mut self,
         node: NodeId,
         scope: &Arc<Scope>,
-        entry: State,
+        mut entry: State,
         run: impl FnOnce(&mut Self, State) -> (Exits, Option<State>),
     ) -> Exits {
+        if !self.deferred.is_empty() {
+            let read = expressions_of(self.design, &self.design[node].kind);
+            self.assume_deferred(read, scope, &mut entry);
+        }
         let position = self.records.visits.len();
         let parent = self.open_visit.replace(position);
         let (scope, success, failure) = (scope.clone(), entry.clone(), entry.clone());
@@ -99,13 +104,9 @@ impl Walk<'_> {
             self.terms().or(guards.iter().copied())
         };
         let span = self.design[node].span;
-        self.require(
-            Need::SomeGuard,
-            span,
-            vec![Part::whole(some, span)],
-            scope,
-            &mut state,
-        );
+        // Each arm's guard says more, so the arms do without this long fact.
+        let parts = vec![Part::whole(some, span)];
+        self.require(Need::SomeGuard, span, parts, scope, &mut state.clone());
         self.note_overlaps(node, arms, &guards, scope, &state);
         let never = self.never(&state);
         let mut exits = vec![Exits {
@@ -147,7 +148,12 @@ impl Walk<'_> {
 
     fn wait(&mut self, node: NodeId, wait: &Await, scope: &Arc<Scope>, state: State) -> Exits {
         let (at_once, blocked, _) = self.look(wait, scope, state);
-        let (paused, looking) = self.long_pause(&blocked, scope);
+        let (mut paused, looking) = self.long_pause(&blocked, scope);
+        self.assume_deferred(
+            [&wait.condition].into_iter().chain(&wait.unless),
+            scope,
+            &mut paused,
+        );
         let (later, _, mut over) = self.look(wait, scope, looking);
         if self.ambient.threads.marked.is_some() {
             let ends = [&wait.condition].into_iter().chain(&wait.unless);
@@ -189,18 +195,16 @@ impl Walk<'_> {
         )
     }
 
-    /// A use walks the tree again, which costs no proof, to learn what it gives here and to hold
-    /// its actions to the user's claims.
-    fn use_tree(
+    /// The scope of a tree's text in one use. The checks of the arguments are left pending.
+    pub(super) fn scope_of_use(
         &mut self,
         node: NodeId,
         id: TreeId,
         arguments: &[Argument],
         outer: &Arc<Scope>,
-        mut state: State,
-    ) -> Exits {
-        let (design, span) = (self.design, self.design[node].span);
-        let tree = &design[id];
+        now: &Values,
+    ) -> Scope {
+        let (design, tree) = (self.design, &self.design[id]);
         let uses = outer
             .site
             .uses
@@ -219,7 +223,7 @@ impl Walk<'_> {
         for (position, pair) in tree.parameters.iter().zip(arguments).enumerate() {
             match pair {
                 (TreeParameter::Value(binder), Argument::Value(value)) => {
-                    let names = outer.at(&self.view, &state.values, &state.values);
+                    let names = outer.at(&self.view, now, now);
                     let value = self.lowering.argument(
                         Hazard::Argument,
                         value,
@@ -237,6 +241,21 @@ impl Walk<'_> {
                 _ => unreachable!("the checker matches arguments to parameters"),
             }
         }
+        scope
+    }
+
+    /// A use walks the tree again, which costs no proof, to learn what it gives here and to hold
+    /// its actions to the user's claims.
+    fn use_tree(
+        &mut self,
+        node: NodeId,
+        id: TreeId,
+        arguments: &[Argument],
+        outer: &Arc<Scope>,
+        mut state: State,
+    ) -> Exits {
+        let (tree, span) = (&self.design[id], self.design[node].span);
+        let scope = self.scope_of_use(node, id, arguments, outer, &state.values);
         // The user owes these, though they are said in the tree's names.
         let owing = Scope {
             tree: outer.tree,
@@ -262,12 +281,12 @@ impl Walk<'_> {
     }
 
     fn passed_plan(&mut self, node: NodeId, position: usize, scope: &Scope, state: State) -> Exits {
-        if let Some((_, plan, written_in)) = scope.plans.iter().find(|(at, ..)| *at == position) {
-            return self.node(*plan, written_in, state);
+        if let Some((plan, written_in)) = scope.plan(position) {
+            return self.node(plan, written_in, state);
         }
         // The tree is being proved for every use, so the plan may do anything that keeps the claims.
-        let slots = self.lasting_slots();
-        let after = self.forget(&state, &slots, &slots, Event::Passed(node));
+        let anything = Guarantee::havoc(self.lasting_slots());
+        let after = self.havoc(&state, &anything, anything.slots(), Event::Passed(node));
         let (_, succeeded) = self.terms().fresh(Sort::Bool);
         self.split(&after, succeeded)
     }

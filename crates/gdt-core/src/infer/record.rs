@@ -141,7 +141,8 @@ pub struct Round {
     pub head: State,
     /// At the head again.
     pub again: State,
-    /// What the rounds and their pauses may change.
+    /// What the rounds and their pauses may change. For the runs that suspend a goal, also what the
+    /// agent's other behaviours may.
     pub changing: Vec<Slot>,
 }
 
@@ -166,13 +167,13 @@ impl Waiting {
 
     /// What the waiter's other threads, and what may interrupt it, can change meanwhile.
     pub fn busy(&self) -> Vec<Slot> {
-        self.ambient.threads.meddled()
+        self.ambient.threads.interfering()
     }
 
     /// Whether the waiter's agent may do anything else meanwhile.
     pub fn is_threaded(&self) -> bool {
         let threads = &self.ambient.threads;
-        threads.marked.is_some() || threads.in_par || !threads.beside.is_empty()
+        threads.marked.is_some() || threads.in_par || !threads.beside.slots().is_empty()
     }
 
     /// Whether this wait may be suspended while the same member is at `other`.

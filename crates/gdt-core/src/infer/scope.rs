@@ -40,6 +40,12 @@ impl Scope {
             .expect("a view has all that its unit mentions")
     }
 
+    /// The plan that was passed at this position, and the scope where it is written.
+    pub(super) fn plan(&self, position: usize) -> Option<(NodeId, &Arc<Scope>)> {
+        let (_, plan, written_in) = self.plans.iter().find(|(at, ..)| *at == position)?;
+        Some((*plan, written_in))
+    }
+
     pub fn binding(&self, binders: impl IntoIterator<Item = (BinderId, Term)>) -> Scope {
         let mut inner = self.clone();
         inner.binders.extend(binders);

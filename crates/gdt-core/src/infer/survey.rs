@@ -1,10 +1,12 @@
 //! What can be read off a design without running it: who mentions, writes and locks what.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claims::{ClaimId, ClaimOwner, KnownClaim};
+use super::guarantee::Motion;
 use crate::design::{
     AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId, TreeId,
     TreeParameter, VarId, Variant,
@@ -45,6 +47,8 @@ pub struct Survey<'d> {
     agents: Vec<Usage>,
     trees: Vec<Option<Usage>>,
     writers: FxHashMap<VarId, Vec<AgentId>>,
+    /// For each agent, how it may change each variable that it writes. Read off when first needed.
+    pub(super) motions: Vec<OnceLock<FxHashMap<VarId, Motion>>>,
     threaded_trees: FxHashSet<TreeId>,
     /// The variables that some use passes to a tree.
     pub(super) passed: FxHashSet<VarId>,
@@ -65,6 +69,7 @@ impl<'d> Survey<'d> {
             agents: Vec::new(),
             trees: vec![None; design.trees.len()],
             writers: FxHashMap::default(),
+            motions: vec![OnceLock::new(); design.agents.len()],
             threaded_trees: FxHashSet::default(),
             passed: FxHashSet::default(),
             assumptions_about: FxHashMap::default(),
@@ -208,12 +213,12 @@ impl<'d> Survey<'d> {
         let design = self.design;
         let (kind, held) = (&design[node].kind, usage.held.len());
         self.mention(expressions_of(design, kind), usage);
-        usage.threaded |= matches!(kind, NodeKind::Par(_))
-            || matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
         match kind {
-            NodeKind::Goal(goal) => usage
-                .mentions
-                .extend(goal.locals.iter().map(|(var, _)| var)),
+            NodeKind::Goal(goal) => {
+                usage.threaded |= goal.interruption.is_marked();
+                (usage.mentions).extend(goal.locals.iter().map(|(var, _)| var));
+            }
+            NodeKind::Par(_) => usage.threaded = true,
             NodeKind::Do(action, _) => {
                 usage.mentions.extend(design[*action].writes());
                 design[*action]
@@ -227,7 +232,13 @@ impl<'d> Survey<'d> {
                 usage.held.extend(&group.locks);
             }
             NodeKind::Await(wait) => usage.waits |= !matches!(wait.helper, Helper::World),
-            _ => {}
+            NodeKind::Iter(_)
+            | NodeKind::RunParameter(..)
+            | NodeKind::Check(_)
+            | NodeKind::Case(_)
+            | NodeKind::For(_)
+            | NodeKind::Pick(_)
+            | NodeKind::Task(..) => {}
         }
         kind.children()
             .into_iter()

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FactId;
+use super::focus::{Deferred, Views};
+use super::guarantee::Guarantee;
 use super::interference::{Ambient, Bound};
+use super::interrupters::Suspensions;
 use super::record::{About, Need, Part, Records, Requirement};
 use super::{
     ClaimId, Guess, Hints, History, Hypothesis, Member, Scope, Site, Slot, State, Survey, Values,
@@ -53,16 +56,19 @@ pub struct Walk<'s> {
     /// Apart from the others, since they do not hold at every instant.
     pub(super) lock_claims: Vec<Bound>,
     pub(super) ambient: Ambient,
-    /// What others can change when the actor holds no lock.
-    pub(super) exposed: Vec<Slot>,
+    /// What others can do when the actor holds no lock.
+    pub(super) exposed: Guarantee,
+    pub(super) deferred: Deferred,
+    pub(super) views: Option<Arc<Views>>,
+    /// Of each behaviour, by its position.
+    pub(super) guarantees: FxHashMap<(Member, usize), Guarantee>,
+    pub(super) suspensions: Suspensions,
     pub(super) hypothesis: Option<Hypothesis>,
     /// Requirements are only assumed: other walks prove them.
     pub(super) trusting: bool,
     pub(super) open_visit: Option<usize>,
     /// By visit: the states in which a task has been aborted, and a goal under one has failed.
     pub(super) aborted: FxHashMap<(usize, bool), Vec<State>>,
-    /// Where interruptions became too many to follow.
-    pub(super) overgrown: Option<Span>,
     switches: FxHashMap<Guess, Term>,
 }
 
@@ -109,12 +115,15 @@ impl<'s> Walk<'s> {
             claims: Vec::new(),
             lock_claims: Vec::new(),
             ambient: Ambient::default(),
-            exposed: Vec::new(),
+            exposed: Guarantee::default(),
+            deferred: Deferred::default(),
+            views: None,
+            guarantees: FxHashMap::default(),
+            suspensions: Suspensions::default(),
             hypothesis: None,
             trusting: false,
             open_visit: None,
             aborted: FxHashMap::default(),
-            overgrown: None,
             switches: FxHashMap::default(),
         };
         for member in [Member::ANYONE]
@@ -166,18 +175,12 @@ impl<'s> Walk<'s> {
     /// Why nothing that this walk says can be trusted, if that is so.
     pub fn doubt(&self) -> Option<String> {
         let line = |span| self.design.sources.line(span);
-        let quantifier = self.lowering.inexpressible.map(|span| {
+        self.lowering.inexpressible.map(|span| {
             format!(
                 "the quantifier on line {} ranges over arrays that are not small, or counts pairs from a range that is not",
                 line(span)
             )
-        });
-        quantifier.or(self.overgrown.map(|span| {
-            format!(
-                "the goal on line {} can be interrupted in too many ways",
-                line(span)
-            )
-        }))
+        })
     }
 
     pub fn actor(&self) -> Member {
@@ -289,6 +292,7 @@ impl<'s> Walk<'s> {
 
     /// The value of an expression that a run evaluates here.
     pub(super) fn evaluate(&mut self, expr: &Expr, scope: &Scope, state: &mut State) -> Term {
+        self.assume_deferred([expr], scope, state);
         let value = self
             .lowering
             .lower(expr, &scope.at(&self.view, &state.values, &state.values));
@@ -329,6 +333,7 @@ impl<'s> Walk<'s> {
         scope: &Scope,
         state: &mut State,
     ) {
+        self.assume_deferred([expr], scope, state);
         let parts = self.conjuncts([(expr, false)], scope, &state.values, &state.values);
         self.require_defined(span, scope, state);
         self.require(need, span, parts, scope, state);

@@ -48,6 +48,9 @@ impl Terms {
     }
 
     pub fn apply(&mut self, symbol: Symbol, arguments: &[Term]) -> Term {
+        if arguments.is_empty() {
+            return self.constant(symbol);
+        }
         self.intern(Op::Apply(symbol), arguments, self.signature(symbol).sort)
     }
 
@@ -158,6 +161,14 @@ impl Terms {
                 Some((Some(base), self.as_int(added)?))
             }
             _ => (self.sort(term) == Sort::Int).then_some((Some(term), &ZERO)),
+        }
+    }
+
+    /// Any term as a base and a constant that is added to it, which may be zero.
+    pub fn split_offset(&self, term: Term) -> (Term, Int) {
+        match self.offset(term) {
+            Some((Some(base), added)) => (base, added.clone()),
+            Some((None, _)) | None => (term, Int::ZERO),
         }
     }
 

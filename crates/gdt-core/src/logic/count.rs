@@ -35,6 +35,44 @@ impl Terms {
         }
     }
 
+    /// The sum of `part` over a range of `values` of a symbol. If `part` reads an array of which
+    /// some cells were written, it is the sum from before, and a correction for each write. A solver
+    /// would otherwise try every cell that a write may have hit. `None` if `part` binds a symbol.
+    pub(super) fn sum_by_updates(
+        &mut self,
+        symbol: Symbol,
+        values: &[Term],
+        mut part: Term,
+    ) -> Option<Term> {
+        let (index, zero) = (self.apply(symbol, &[]), self.int(0));
+        let (mut writes, mut binds) = (Vec::new(), false);
+        self.for_each_subterm(&[part], |term| match (self.op(term), self.operands(term)) {
+            (Op::Forall(_) | Op::Count(_), _) => binds = true,
+            (Op::Eq, &[left, at]) if left == index && !self.is_literal(at) => {
+                writes.extend((!self.mentions(at, symbol)).then_some((term, at)));
+            }
+            _ => {}
+        });
+        if binds {
+            return None;
+        }
+        // The latest write is outermost, and so its test was made first.
+        writes.sort_unstable();
+        let (&low, &high) = values.first().zip(values.last())?;
+        let mut corrections = Vec::new();
+        for (is_hit, at) in writes {
+            let before = self.instance(part, is_hit, Term::FALSE);
+            let [new, old] = [part, before].map(|it| self.instance(it, index, at));
+            let within = [self.le(low, at), self.le(at, high)];
+            let (within, change) = (self.and(within), self.sub(new, old));
+            corrections.push(self.ite(within, change, zero));
+            part = before;
+        }
+        let parts = Vec::from_iter(values.iter().map(|&it| self.instance(part, index, it)));
+        let all = parts.into_iter().chain(corrections.into_iter().rev());
+        Some(all.fold(zero, |total, part| self.add(total, part)))
+    }
+
     fn range_size(&mut self, low: Term, high: Term) -> Term {
         let (zero, one, gap) = (self.int(0), self.int(1), self.sub(high, low));
         let (is_empty, size) = (self.lt(high, low), self.add(gap, one));

@@ -6,6 +6,8 @@ use crate::value::{Int, Value};
 
 /// Quantifiers with at most this many instances in all are written out. Solvers decide the result.
 pub(super) const WRITTEN_OUT: usize = 128;
+/// The same, around or inside a quantifier that is left. Many copies of one only slow a solver.
+const PARTLY_WRITTEN_OUT: usize = 16;
 
 /// The sort of a value, or of an array's cells.
 pub fn sort_of(ty: &Type) -> Sort {
@@ -227,12 +229,8 @@ impl Lowering<'_> {
         names: &dyn Names,
         body: &mut dyn FnMut(&mut Self, Term) -> Term,
     ) -> Term {
-        let copies = self.copies;
-        if let Some(values) = self.listed(ty, names, WRITTEN_OUT / copies) {
-            self.copies *= values.len().max(1);
-            let instances: Vec<Term> = values.into_iter().map(|value| body(self, value)).collect();
-            self.copies = copies;
-            return self.terms.and(instances);
+        if let Some(all) = self.written_out(ty, names, body) {
+            return all;
         }
         let Unknown { value, symbols } = self.fresh_by_cell(ty);
         let fits = self.fits(value, ty, names);
@@ -247,12 +245,38 @@ impl Lowering<'_> {
                 .iter()
                 .rfold(guarded, |inner, &symbol| terms.forall(symbol, inner))
         };
-        let mark = self.checks.len();
+        let (mark, copies) = (self.checks.len(), self.copies);
+        self.copies = copies.max(WRITTEN_OUT / PARTLY_WRITTEN_OUT);
+        self.quantifiers += 1;
         let instance = body(self, value);
+        self.copies = copies;
         for check in &mut self.checks[mark..] {
             check.holds = close(&mut self.terms, check.holds);
         }
         close(&mut self.terms, instance)
+    }
+
+    /// The conjunction of `body` over a type's values, unless they are too many.
+    fn written_out(
+        &mut self,
+        ty: &Type,
+        names: &dyn Names,
+        body: &mut dyn FnMut(&mut Self, Term) -> Term,
+    ) -> Option<Term> {
+        let (copies, quantifiers, mark) = (self.copies, self.quantifiers, self.checks.len());
+        let values = self.listed(ty, names, WRITTEN_OUT / copies)?;
+        let is_few = values.len() <= PARTLY_WRITTEN_OUT;
+        self.copies *= values.len().max(1);
+        let instances = values.into_iter().map(|value| {
+            let instance = body(self, value);
+            (is_few || self.quantifiers == quantifiers).then_some(instance)
+        });
+        let instances: Option<Vec<Term>> = instances.collect();
+        self.copies = copies;
+        if instances.is_none() {
+            self.checks.truncate(mark);
+        }
+        Some(self.terms.and(instances?))
     }
 
     /// The value that a model gives a term of this type. `None` if it has none, or if it is an

@@ -13,6 +13,9 @@ use crate::design::{
 };
 use crate::source::Span;
 
+/// A solver goes through the cases of a sum of up to this many parts at once.
+const FEW_SUMMANDS: usize = 8;
+
 /// What the variables and the free binders of an expression stand for.
 pub trait Names {
     fn variable(&self, var: VarId, time: Time) -> Term;
@@ -62,6 +65,8 @@ pub struct Lowering<'d> {
     bound: Vec<(BinderId, Term)>,
     /// How many instances of the present expression written-out quantifiers are making.
     pub(super) copies: usize,
+    /// How many quantifiers have not been written out.
+    pub(super) quantifiers: usize,
 }
 
 impl<'d> Lowering<'d> {
@@ -75,6 +80,7 @@ impl<'d> Lowering<'d> {
             consts: FxHashMap::default(),
             bound: Vec::new(),
             copies: 1,
+            quantifiers: 0,
         }
     }
 
@@ -308,12 +314,23 @@ impl<'d> Lowering<'d> {
         let mut total = self.terms.int(0);
         if let Some(values) = self.listed(&binder.ty, names, most) {
             self.copies = copies.saturating_mul(values.len().max(1));
-            for value in values {
-                self.bound.push((first, value));
-                let part = self.count(rest, body, names);
-                self.bound.pop();
-                total = self.terms.add(total, part);
-            }
+            let part = |lowering: &mut Self, value: Term| {
+                lowering.bound.push((first, value));
+                let part = lowering.count(rest, body, names);
+                lowering.bound.pop();
+                part
+            };
+            let by_updates = (values.len() > FEW_SUMMANDS && rest.is_empty()).then(|| {
+                let (symbol, any) = self.terms.fresh(Sort::Int);
+                let part = part(self, any);
+                self.terms.sum_by_updates(symbol, &values, part)
+            });
+            total = by_updates.flatten().unwrap_or_else(|| {
+                values.iter().fold(total, |total, &value| {
+                    let part = part(self, value);
+                    self.terms.add(total, part)
+                })
+            });
             self.copies = copies;
         } else if let ([Some(low), Some(high)], []) = (self.bounds(&binder.ty, names), rest) {
             let (symbol, value) = self.terms.fresh(Sort::Int);

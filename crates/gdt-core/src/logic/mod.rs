@@ -4,6 +4,7 @@ mod build;
 mod count;
 mod domain;
 mod exists;
+mod local_search;
 mod lower;
 mod rewrite;
 mod term;

@@ -92,6 +92,8 @@ pub struct Terms {
     entries: Vec<(Entry, Shape)>,
     ids: FxHashMap<Entry, Term>,
     symbols: Vec<Signature>,
+    /// The term of each symbol that has been used with no arguments. They are too many to hash.
+    constants: Vec<Option<Term>>,
     placeholders: Vec<Term>,
     pub(super) has_counts: bool,
 }
@@ -102,6 +104,7 @@ impl Default for Terms {
             entries: Vec::new(),
             ids: FxHashMap::default(),
             symbols: Vec::new(),
+            constants: Vec::new(),
             placeholders: Vec::new(),
             has_counts: false,
         };
@@ -135,7 +138,21 @@ impl Terms {
         })
     }
 
+    pub(super) fn constant(&mut self, symbol: Symbol) -> Term {
+        *self.constants[symbol.index()].get_or_insert_with(|| {
+            let (op, operands) = (Op::Apply(symbol), SmallVec::new());
+            let shape = Shape {
+                sort: self.symbols[symbol.index()].sort,
+                height: 0,
+                has_placeholder: false,
+            };
+            self.entries.push((Entry { op, operands }, shape));
+            Term(self.entries.len() as u32 - 1)
+        })
+    }
+
     pub fn declare(&mut self, sort: Sort, arity: usize) -> Symbol {
+        self.constants.push(None);
         self.symbols.push(Signature { sort, arity });
         Symbol(self.symbols.len() as u32 - 1)
     }

@@ -224,9 +224,11 @@ impl Discharger<'_> {
             |facts: Vec<Term>, effort| self.solver.check(&all.walk.lowering.terms, &facts, effort);
         let is_short = all.has_short_context(&sequent.state);
         if !is_short {
-            let near = ask(all.near_query(sequent), Effort::Quick);
-            if near.answer == Answer::Unsat {
-                return near;
+            let cone = std::iter::once_with(|| all.cone_query(sequent)).flatten();
+            let slices = [all.near_query(sequent)].into_iter().chain(cone);
+            let mut answers = slices.map(|slice| ask(slice, Effort::Quick));
+            if let Some(proved) = answers.find(|it| it.answer == Answer::Unsat) {
+                return proved;
             }
         }
         let whole = ask(all.whole_query(sequent), Effort::Full);

@@ -371,7 +371,7 @@ impl Prover<'_, '_> {
                 .drafts
                 .extend(trial.drafts.into_iter().filter(|_| is_always_ready));
         }
-        let turn = crate::starvation::urgent_ones_relent(
+        let turn = crate::starvation::no_urgent_cycle(
             self.walk,
             helper,
             behaviour.priority,

@@ -11,6 +11,7 @@ mod methods;
 mod proofs;
 mod properties;
 mod shown;
+mod summaries;
 mod traces;
 mod witnesses;
 

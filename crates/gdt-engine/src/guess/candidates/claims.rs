@@ -18,6 +18,8 @@ use crate::guess::formulas::{for_all, free_binders, primed, relate, variable};
 const MOST_VARIABLES: usize = 16;
 const MOST_CONDITIONS: usize = 48;
 const MOST_LOCKS: usize = 4;
+/// Every agent must keep every other's claims, so a larger team gets only those that are common.
+const MOST_CLAIMANTS: usize = 64;
 
 struct Proposals<'a> {
     design: &'a Design,
@@ -130,7 +132,11 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
     both_ways(&conditions)
         .into_iter()
         .for_each(|fact| proposals.add(keeper, ClaimKind::Invariant, fact, false));
-    for ((&agent, pieces), walk) in agents.iter().zip(pieces).zip(walks) {
+    let claimants = match agents.len() <= MOST_CLAIMANTS {
+        true => &agents[..],
+        false => &[],
+    };
+    for ((&agent, pieces), walk) in claimants.iter().zip(pieces).zip(walks) {
         let exposed: Vec<VarId> = shared
             .iter()
             .copied()
@@ -161,7 +167,7 @@ pub(super) fn claims(walks: &[Walk], pieces: &[Pieces], breadth: Breadth) -> Vec
         }
     }
     if breadth == Breadth::Clauses {
-        for (&agent, pieces) in agents.iter().zip(pieces) {
+        for (&agent, pieces) in claimants.iter().zip(pieces) {
             let own = pieces
                 .variables
                 .iter()

@@ -15,7 +15,7 @@ use crate::prove::Subject;
 
 /// Clauses are made of at most this many conditions, each true or false.
 const MOST_CLAUSE_ATOMS: usize = 26;
-/// With more loops, or more agents, than this, sifting would take too long.
+/// With more loops than this, sifting would take too long.
 const MOST_PLACES: usize = 64;
 
 #[derive(
@@ -54,7 +54,7 @@ impl Guesser<'_, '_> {
                 }
             }
         }
-        if matches!(self.subject, Subject::Team(team) if team.len() <= MOST_PLACES) {
+        if matches!(self.subject, Subject::Team(_)) {
             guesses.claims = claims::claims(&walks, &pieces, breadth);
         }
         if breadth == Breadth::Handshakes {
