@@ -10,8 +10,6 @@ use crate::run::{Attempt, property, with_watches};
 use crate::threads::thread_pool;
 use crate::{Design, Error, ErrorKind};
 
-/// For a system that does not say how much memory it has.
-
 pub struct Exploration {
     pub parameters: Map<String, Json>,
     /// Of the faults. `None` if one property was asked for, and a slice shows that there are none.

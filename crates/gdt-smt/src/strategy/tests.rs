@@ -160,7 +160,11 @@ fn evaluate(terms: &Terms, term: Term, values: &mut FxHashMap<Symbol, i64>, dept
 
 /// A query that is true at some point, and its features.
 fn satisfiable_query(seed: u64) -> (String, Features) {
-    let sort = if seed % 3 == 0 { Sort::Real } else { Sort::Int };
+    let sort = if seed.is_multiple_of(3) {
+        Sort::Real
+    } else {
+        Sort::Int
+    };
     let mut generator = Generator {
         terms: Terms::default(),
         random: fastrand::Rng::with_seed(seed),
@@ -169,7 +173,7 @@ fn satisfiable_query(seed: u64) -> (String, Features) {
         is_nonlinear: seed % 6 == 1,
     };
     let (mut facts, mut point) = (Vec::new(), FxHashMap::default());
-    let (cells, is_cell) = (generator.terms.declare(sort, 1), seed % 4 == 0);
+    let (cells, is_cell) = (generator.terms.declare(sort, 1), seed.is_multiple_of(4));
     for _ in 0..2 {
         let (symbol, mut variable) = generator.terms.fresh(sort);
         let (value, slack) = (generator.random.i64(-2..=2), generator.random.i64(0..=1));
