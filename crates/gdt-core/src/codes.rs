@@ -106,11 +106,11 @@ codes! {
     NOT_HANDLED = "E1001", "nobody handles a message or an event",
         "Each message needs an agent that `receives` it, and each agent needs a behaviour with `on` for each message that it receives and each event that it declares.";
     NEVER_TRIGGERED = "E1002", "nothing can trigger a handler",
-        "No `send` or `raise` puts the message in this agent's mailbox, or only handlers do that nothing can trigger either.";
+        "No `send` or `raise` puts the message in this agent's mailbox, or only handlers do that nothing can trigger either. A message that the host posts is declared `from world`.";
     UNDECLARED_TRAFFIC = "E1003", "`sends` or `receives` does not match what the agent does",
         "An agent's `sends` lists exactly the messages that it sends, through its trees too. Its `receives` lists those that it handles, and nothing else may be sent to it.";
     MESSAGE = "E1004", "a message, an event or a mailbox is misused",
-        "A message is sent to an agent, or to one member of a family. An event is raised inside the agent that declares it. A `where` mentions the fields, constants, parameters and `shared` variables. A capacity is a constant from 1 up.";
+        "A message is sent to an agent, or to one member of a family. An event is raised inside the agent that declares it. A `where` mentions the fields, constants, parameters and `shared` variables. A capacity is at least 1, and mentions only constants and parameters. Messages that are received `in order` are all `from world`, or none is.";
     BEHAVIOUR = "E1005", "a behaviour's clauses do not fit together",
         "A behaviour has `trigger` or `on`, not both. A priority is a constant, and all the handlers of one message have the same. If an agent has several behaviours, each that is not a handler has a name.";
     PLACEMENT = "E1006", "this cannot stand here",

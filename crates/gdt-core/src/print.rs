@@ -301,6 +301,9 @@ impl<'a> Printer<'a> {
         if !varies && !empty_set {
             return self.operand(body, Level::Sum, false);
         }
+        if binders.iter().any(|&it| body.listed_along(it).len() > 1) {
+            return self.array(binders, body);
+        }
         let start = self.text.len();
         if !matches!(binders, [element] if self.set(*element, body, Level::Sum)) {
             self.text.truncate(start);
@@ -308,6 +311,15 @@ impl<'a> Printer<'a> {
             self.abstraction(binders, body);
             self.put("]");
         }
+    }
+
+    fn array(&mut self, binders: &[BinderId], body: &Expr) {
+        let Some((&index, inner)) = binders.split_first() else {
+            return self.whole(body);
+        };
+        self.put("[");
+        self.list(body.listed_along(index), |it, cell| it.array(inner, cell));
+        self.put("]");
     }
 
     /// Prints the set of each `element` with `test`, and says whether set operators could say it.

@@ -23,6 +23,7 @@ pub struct Message {
     pub performative: Option<String>,
     pub ontology: Option<String>,
     pub language: Option<String>,
+    pub from_world: bool,
     /// Each as `name: type`.
     pub fields: Vec<String>,
     pub senders: Vec<Sender>,
@@ -45,7 +46,7 @@ pub struct Receiver {
     pub declared: bool,
     /// It has a handler.
     pub handled: bool,
-    /// A behaviour that can start sends the message to it.
+    /// The world, or a behaviour that can start, sends the message to it.
     pub sent: bool,
 }
 

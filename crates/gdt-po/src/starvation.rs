@@ -50,24 +50,25 @@ pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> 
 fn is_finite(walk: &Walk, mailbox: MailboxId) -> bool {
     let design = walk.design;
     let sends = |kind: &NodeKind| matches!(kind, NodeKind::Do(action, _) if design[*action].sends == Some(mailbox));
-    design.agent_ids().all(|agent| {
-        let trees = walk
-            .survey
-            .agent(agent)
-            .trees
-            .iter()
-            .map(|&tree| design[tree].root);
-        let mut roots = design[agent]
-            .behaviours
-            .iter()
-            .map(|behaviour| behaviour.root)
-            .chain(trees);
-        design[agent]
-            .behaviours
-            .iter()
-            .all(|behaviour| behaviour.trigger.is_none())
-            || !roots.any(|root| any_node(design, root, &sends))
-    })
+    design[mailbox].post.is_none()
+        && design.agent_ids().all(|agent| {
+            let trees = walk
+                .survey
+                .agent(agent)
+                .trees
+                .iter()
+                .map(|&tree| design[tree].root);
+            let mut roots = design[agent]
+                .behaviours
+                .iter()
+                .map(|behaviour| behaviour.root)
+                .chain(trees);
+            design[agent]
+                .behaviours
+                .iter()
+                .all(|behaviour| behaviour.trigger.is_none())
+                || !roots.any(|root| any_node(design, root, &sends))
+        })
 }
 
 /// The argument that more urgent work lets up.

@@ -353,9 +353,9 @@ impl Composer<'_> {
             let children = group.children.iter().enumerate();
             return children.rfold(exhausted, |next, (position, &child)| {
                 let entry = self.node(child, going_on(next));
-                match position {
-                    0 => entry,
-                    _ => self.add(Op::Pause(Pause::Before(Some(position)), entry)),
+                match position > 0 && group.pauses {
+                    false => entry,
+                    true => self.add(Op::Pause(Pause::Before(Some(position)), entry)),
                 }
             });
         }

@@ -43,7 +43,7 @@ fn add(graph: &mut Graph, message: &Message) {
         links.extend(sender.to.is_empty().then_some((Some(sender.agent), None)));
     }
     for receiver in &message.receivers {
-        if links.iter().all(|link| link.1 != Some(receiver.agent)) {
+        if message.from_world || links.iter().all(|link| link.1 != Some(receiver.agent)) {
             links.push((None, Some(receiver.agent)));
         }
     }
@@ -69,6 +69,9 @@ fn add(graph: &mut Graph, message: &Message) {
                 .filter(|flaw| flaw.0)
                 .map(|flaw| format!("✗ {}", flaw.1)),
         );
+        let is_posted = message.from_world && from.is_none();
+        let from =
+            from.or_else(|| is_posted.then(|| graph.add(Figure::new(Shape::Dashed, "the world"))));
         let [from, to] = [from, to].map(|end| {
             end.unwrap_or_else(|| {
                 graph.add(Figure {

@@ -69,7 +69,9 @@ impl<'a> Checker<'a> {
             .items
             .iter()
             .filter_map(|item| self.claim(item, Some(agent)));
-        let claims = claims.collect();
+        let mut claims = Vec::from_iter(claims);
+        let relies = self.post.relies.extract_if(.., |it| it.0 == agent);
+        claims.extend(relies.map(|(_, claim)| claim));
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
         let mut behaviours = self.behaviours(agent);

@@ -135,6 +135,14 @@ impl<'a> Checker<'a> {
             let sendings = self.body.sendings.drain(..);
             (self.post.sendings).extend(sendings.map(|sending| (agent, handled, sending)));
         }
+        let lowest = behaviours.iter().map(|it| it.priority).min();
+        for behaviour in behaviours
+            .iter_mut()
+            .filter(|it| Some(it.priority) > lowest)
+        {
+            let post = behaviour.mailbox.and_then(|it| self.design[it].post);
+            behaviour.relents |= post.is_some();
+        }
         behaviours
     }
 
@@ -205,6 +213,7 @@ impl<'a> Checker<'a> {
         let group = Group {
             all: true,
             ordered: true,
+            pauses: true,
             locks: Vec::new(),
             children: vec![self.new_node(first, span), root],
         };
@@ -233,7 +242,8 @@ impl<'a> Checker<'a> {
         let body = self.unhandled(&on.message.text, &fields, span);
         arms.push(Arm { guard: None, body });
         let member = queue.id.map(|id| self.binder_value(id, span));
-        let oldest = queue.content(&self.design, member.as_ref(), 0, span);
+        let (now, front) = (queue.of(member.as_ref(), span), build::integer(0, span));
+        let oldest = now.content(&self.design, &front);
         let name = first.name().filter(|_| handlers.len() == 1);
         Some(Behaviour {
             name: name.or_else(|| {
@@ -245,7 +255,7 @@ impl<'a> Checker<'a> {
             }),
             priority: priority?,
             pre: None,
-            trigger: Some(queue.holds_more_than(&self.design, member.as_ref(), 0, span)),
+            trigger: Some(now.holds_at(&self.design, &front)),
             relents: false,
             runs_once: false,
             mailbox: Some(queue.mailbox),

@@ -59,7 +59,13 @@ fn apply(op: BinaryOp, a: Int, b: Int) -> Option<Int> {
 /// The integer in `value` that is plainly outside `ty`.
 pub fn outside(design: &Design, value: &Expr, ty: &Type) -> Option<Int> {
     match (&value.kind, ty) {
-        (ExprKind::Table(_, cell), Type::Array(array)) => outside(design, cell, &array.cell),
+        (ExprKind::Table(binders, cells), Type::Array(array)) => {
+            let mut listed = vec![cells];
+            for &index in binders {
+                listed = Vec::from_iter(listed.iter().flat_map(|it| it.listed_along(index)));
+            }
+            (listed.into_iter()).find_map(|cell| outside(design, cell, &array.cell))
+        }
         (_, Type::Int { low, high }) => {
             let number = integer(design, value)?;
             let bound = |bound: &Option<Expr>| integer(design, bound.as_ref()?);

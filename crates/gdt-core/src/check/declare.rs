@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::scope::{Meaning, State, Usable, name_of};
+use super::scope::{Meaning, State, Usable};
 use super::shape::{Record, RecordNames, Shape};
 use super::types::Bounds;
 use super::{Checker, constant};
@@ -69,28 +69,6 @@ impl<'a> Checker<'a> {
                 self.add_usable(&written.name, Usable::Tree(position));
             }
             _ => {}
-        }
-    }
-
-    fn declare_enum(
-        &mut self,
-        name: &'a Ident,
-        values: &'a [(Ident, Option<String>)],
-        doc: Option<&str>,
-    ) {
-        let id = EnumId(self.design.enums.len() as u32);
-        let names = values
-            .iter()
-            .map(|(name, doc)| name_of(name, doc.as_deref()));
-        self.design.enums.push(Enum {
-            name: name_of(name, doc),
-            values: names.collect(),
-        });
-        let ty = Meaning::Type(Shape::One(Type::Enum(id)));
-        self.add_type(name, State::Done(Some(ty)));
-        for (position, (name, _)) in (0..).zip(values) {
-            let value = Expr::new(ExprKind::Enum(id, position), Type::Enum(id), name.span);
-            self.add_value(name, State::Done(Some(Meaning::Value(Shape::One(value)))));
         }
     }
 

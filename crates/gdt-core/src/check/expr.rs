@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::declare::{Def, flatten};
 use super::scope::{Meaning, unknown};
-use super::set::{element_type, needs_type};
+use super::set::element_type;
 use super::shape::{RecordNames, Shape};
 use super::types::Bounds;
 use super::{Checker, build};
@@ -27,7 +27,7 @@ pub fn arity(what: &str, noun: &str, due: usize, given: usize, span: Span) -> Di
 }
 
 impl<'a> Checker<'a> {
-    /// `hint` is the type that is due, if known. Only a set literal needs it.
+    /// `hint` is the type that is due, if known: a literal needs it, and so does a value of two enums.
     pub(super) fn value(&mut self, written: &'a ast::Expr, hint: Option<&Type>) -> Option<Value> {
         self.within(limits::FORMULA_DEPTH, self.depth, written.span)?;
         self.depth += 1;
@@ -45,7 +45,9 @@ impl<'a> Checker<'a> {
         let span = written.span;
         let one = match &*written.kind {
             Written::Paren(inner) => return self.value(inner, hint),
+            Written::Name(name) if self.has_namesakes(name) => self.namesake(name, hint)?,
             Written::Name(name) => return self.name(name),
+            Written::Array(cells) => return self.array_literal(cells, hint, span),
             Written::Call(name, arguments) => return self.call(name, arguments, span),
             Written::Prime(operand) => return self.prime(operand, span),
             Written::Field(agent, name) if self.names_agent(agent) => {
@@ -62,6 +64,9 @@ impl<'a> Checker<'a> {
                 self.position(agent, *position, statement.as_ref(), span)?
             }
             Written::Temporal(..) => return self.misplaced_temporal(span),
+            Written::Field(ty, name) if let Some(ty) = self.type_name(ty) => {
+                self.value_of_enum(ty, name, span)?
+            }
             Written::Field(record, field) => return self.field(record, field, span),
             Written::Index(array, indices) => return self.index(array, indices, span),
             Written::Record(name, fields) => return self.record_literal(name, fields, span),
@@ -301,7 +306,7 @@ impl<'a> Checker<'a> {
 
     /// Two values that are to have one sort. A set literal takes its type from the other.
     fn pair(&mut self, both: [&'a ast::Expr; 2], hint: Option<&Type>) -> Option<(Value, Value)> {
-        let swap = !needs_type(both[1]) && needs_type(both[0]);
+        let swap = !self.needs_type(both[1]) && self.needs_type(both[0]);
         let first = self.value(both[usize::from(swap)], hint);
         let second = self.value_beside(both[usize::from(!swap)], first.as_ref());
         let (first, second) = (first?, second?);
@@ -333,7 +338,7 @@ impl<'a> Checker<'a> {
 
     fn value_beside(&mut self, written: &'a ast::Expr, other: Option<&Value>) -> Option<Value> {
         match other {
-            None if needs_type(written) => None,
+            None if self.needs_type(written) => None,
             _ => self.value(written, other.map(|other| &other.first().ty)),
         }
     }

@@ -118,7 +118,7 @@ impl Checker<'_> {
             .visible()
             .find_map(|scope| scope.agent)
             .map(Owner::Agent);
-        let mut owners = own.into_iter().chain([Owner::Shared]);
+        let mut owners = own.into_iter().chain([Owner::Shared, Owner::World]);
         let &var = owners.find_map(|owner| self.generated_names.get(&(owner, names.join("."))))?;
         if self.names.is_on {
             self.record_generated(self.design[var].owner, &path);
@@ -133,7 +133,9 @@ impl Checker<'_> {
         }
         let Variable { name, owner, .. } = &self.design[var];
         let help = match owner {
-            Owner::Shared => "add a message with `send` or `raise`; its handler takes it out",
+            Owner::Shared | Owner::World => {
+                "add a message with `send` or `raise`; its handler takes it out"
+            }
             _ => "to run a behaviour again, give it a `trigger`",
         };
         self.fail(

@@ -5,19 +5,17 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::declare::flatten;
-use super::formula::visit;
-use super::queue::Queue;
-use super::scope::{duplicate, enter, name_of, unknown};
+use super::Checker;
+use super::queue::{Capacity, Queue};
+use super::scope::{duplicate, enter, unknown};
 use super::shape::Shape;
 use super::traffic::{Address, Sending, not_received};
 use super::types::Bounds;
-use super::{Checker, constant};
+use crate::codes;
 use crate::design::*;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind as Written, Ident, ItemKind};
-use crate::{codes, limits};
 
 /// All that is known of the design's messages. A message is named by its position in `messages`.
 #[derive(Default)]
@@ -31,6 +29,10 @@ pub struct Post<'a> {
     pub receives: BTreeMap<Address, Span>,
     /// One for each of `receives` whose declarations are sound.
     pub queues: BTreeMap<Address, Rc<Queue>>,
+    /// For each message that is received `in order`: all that share its queue.
+    sharers: BTreeMap<Address, Rc<[Address]>>,
+    /// What each agent may rely on of the queues that the world posts to.
+    pub relies: Vec<(AgentId, Claim)>,
     /// The `on` of each handler.
     pub handlers: BTreeMap<Address, Vec<Span>>,
     /// Each `send` and `raise` of an agent, and the message whose handler it is in.
@@ -75,7 +77,11 @@ impl<'a> Checker<'a> {
         let capacities = agents.map(|agent| self.declare_post_of(agent));
         let capacities: Vec<_> = capacities.collect();
         for address in Vec::from_iter(self.post.receives.keys().copied()) {
-            self.open_mailbox(address, capacities[address.agent.index()]);
+            let sharers = self.post.sharers.get(&address).cloned();
+            let sharers = sharers.unwrap_or(Rc::new([address]));
+            if sharers[0] == address {
+                self.open_mailbox(&sharers, &capacities[address.agent.index()]);
+            }
         }
         self.post.open = true;
     }
@@ -91,33 +97,42 @@ impl<'a> Checker<'a> {
     }
 
     /// Notes an agent's events, `sends` and `receives`, and gives the capacity of its queues.
-    fn declare_post_of(&mut self, agent: AgentId) -> usize {
-        let mut capacity = 1;
+    fn declare_post_of(&mut self, agent: AgentId) -> Capacity {
+        let mut capacity = None;
         for item in &self.agents[agent.index()].written.items {
+            let mut declare = |names: &[Ident], sends| {
+                self.each(names, |checker, name| {
+                    checker.declare_traffic(agent, name, sends)
+                })
+            };
             match &item.kind {
                 ItemKind::Message(written) => self.declare_event(agent, written, item),
-                ItemKind::Mailbox(written) => capacity = self.capacity(written).unwrap_or(1),
-                ItemKind::Sends(names) | ItemKind::Receives(names) => {
-                    let sends = matches!(item.kind, ItemKind::Sends(_));
-                    self.each(names, |checker, name| {
-                        checker.declare_traffic(agent, name, sends)
-                    });
+                ItemKind::Mailbox(written) => capacity = self.capacity(written),
+                ItemKind::Sends(names) => _ = declare(names, true),
+                ItemKind::Receives { names, in_order } => {
+                    if let Some(all) = declare(names, false).filter(|_| *in_order) {
+                        let all = Rc::<[_]>::from(all);
+                        (self.post.sharers).extend(all.iter().map(|&one| (one, all.clone())));
+                    }
                 }
                 _ => {}
             }
         }
-        capacity
+        capacity.unwrap_or(Capacity::Fixed(1))
     }
 
-    fn declare_traffic(&mut self, agent: AgentId, name: &Ident, sends: bool) -> Option<()> {
+    fn declare_traffic(&mut self, agent: AgentId, name: &Ident, sends: bool) -> Option<Address> {
         let message = self.message_named(name, Some(agent), Some(false))?;
         let declared = if sends {
             &mut self.post.sends
         } else {
             &mut self.post.receives
         };
-        let first = declared.insert(Address { message, agent }, name.span)?;
-        self.fail(duplicate(name, first).help("remove one of them"))
+        let address = Address { message, agent };
+        match declared.insert(address, name.span) {
+            Some(first) => self.fail(duplicate(name, first).help("remove one of them")),
+            None => Some(address),
+        }
     }
 
     fn declare_event(&mut self, agent: AgentId, written: &'a ast::Message, item: &'a ast::Item) {
@@ -133,101 +148,6 @@ impl<'a> Checker<'a> {
         self.post
             .receives
             .insert(Address { message, agent }, name.span);
-    }
-
-    fn capacity(&mut self, written: &'a ast::Expr) -> Option<usize> {
-        let value = self.typed(written, &Type::INT)?;
-        self.measure(&value)?;
-        let number = constant::integer(&self.design, &value);
-        let Some(number) = number.filter(|number| *number > 0.into()) else {
-            return self.fail(
-                Diagnostic::error(
-                    codes::MESSAGE,
-                    "a mailbox's capacity is a constant from 1 up",
-                )
-                .label(
-                    written.span,
-                    "expected a positive number that no parameter changes",
-                ),
-            );
-        };
-        let capacity = usize::try_from(number).unwrap_or(usize::MAX);
-        self.within(limits::CAPACITY, capacity, written.span)
-            .map(|()| capacity)
-    }
-
-    fn open_mailbox(&mut self, address: Address, capacity: usize) -> Option<()> {
-        let Message {
-            written,
-            item,
-            fields,
-        } = &self.post.messages[address.message];
-        let receiver = &self.agents[address.agent.index()];
-        if self.exhausted || receiver.id.is_some() != receiver.written.id.is_some() {
-            return None;
-        }
-        let senders = self.post.sends.range(Address::all_of(address.message));
-        let mailbox = Mailbox {
-            message: name_of(&written.name, item.doc.as_deref()),
-            performative: text_of(&written.performative),
-            ontology: text_of(&written.ontology),
-            language: text_of(&written.language),
-            receiver: address.agent,
-            senders: senders.map(|(sender, _)| sender.agent).collect(),
-        };
-        let queue = self.new_queue(mailbox, &flatten(fields.as_ref()?), capacity);
-        self.post.queues.insert(address, Rc::new(queue));
-        Some(())
-    }
-
-    /// A `where` is an invariant of each queue, which senders keep and receivers so may assume.
-    pub(super) fn payload_invariants(&mut self) {
-        for message in 0..self.post.messages.len() {
-            let Some(condition) = self.scoped(|checker| checker.payload_condition(message)) else {
-                continue;
-            };
-            let queues = self.post.queues.range(Address::all_of(message));
-            for queue in Vec::from_iter(queues.map(|(_, queue)| queue.clone())) {
-                let claim = self.all_meet(&queue, &condition).map(|expr| Claim {
-                    kind: ClaimKind::Invariant,
-                    label: Some(self.design[queue.mailbox].message.clone()),
-                    condition: Condition {
-                        expr,
-                        relational: false,
-                    },
-                    span: self.post.messages[message].item.span,
-                });
-                self.design.claims.extend(claim);
-            }
-        }
-    }
-
-    fn payload_condition(&mut self, message: usize) -> Option<Expr> {
-        let Message {
-            written, fields, ..
-        } = &self.post.messages[message];
-        let written = *written;
-        for (field, binders) in written.fields.iter().zip(fields.as_ref()?) {
-            let value = self.bound(binders);
-            self.here.locals.push((&field.name, Some(value)));
-        }
-        let condition = self.assertion(written.condition.as_ref()?, "a `where`")?;
-        // An invariant is assumed of the world, which a message must not be able to bind.
-        let mut unsettled = None;
-        visit(&self.design, &condition, None, &mut |part, place| {
-            if matches!(part.kind, ExprKind::Var(var, _) if self.design[var].owner == Owner::World)
-            {
-                unsettled.get_or_insert(place);
-            }
-        });
-        let Some(place) = unsettled else {
-            return Some(condition);
-        };
-        self.fail(
-            Diagnostic::error(codes::MESSAGE, "a `where` mentions a variable of the world")
-                .label(place, "this may change while the message waits")
-                .help("test it in the handler's `when`, or declare it `shared`"),
-        )
     }
 
     pub(super) fn find_message(&self, name: &str, agent: Option<AgentId>) -> Option<usize> {
@@ -338,10 +258,9 @@ impl<'a> Checker<'a> {
         })?;
         let queue = self.queue(to, span)?;
         let text = self.sending_name(to, written.may_fail);
-        Some(NodeKind::Do(
-            self.enqueue(&queue, text, written.may_fail, span),
-            arguments,
-        ))
+        self.mention_queue(&queue, span);
+        let action = self.enqueue(&queue, text, written.may_fail, span);
+        Some(NodeKind::Do(self.add_action(action), arguments))
     }
 
     /// It names the receiver only if there are several.
@@ -377,7 +296,7 @@ impl<'a> Checker<'a> {
         };
         let message = self.message_named(name, Some(agent), None)?;
         let queue = self.queue(Address { message, agent }, span)?;
-        Some(queue.count(&self.design, member.as_ref(), span))
+        self.waiting(queue.of(member.as_ref(), span))
     }
 }
 

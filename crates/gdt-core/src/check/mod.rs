@@ -5,11 +5,13 @@
 
 mod action;
 mod agent;
+mod array;
 mod assign;
 mod behaviour;
 mod build;
 mod constant;
 mod declare;
+mod enumeration;
 mod expr;
 mod formula;
 mod generated;
@@ -17,6 +19,7 @@ mod given;
 mod goal;
 mod helper;
 mod interruption;
+mod mailbox;
 mod measure;
 mod message;
 mod node;
@@ -24,6 +27,7 @@ mod position;
 mod prime;
 mod property;
 mod queue;
+mod queue_actions;
 mod reading;
 mod rewrite;
 mod scope;
@@ -39,7 +43,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codes;
-use crate::design::{ActionId, AgentId, Design, Expr, NodeId, Owner, TreeId, VarId};
+use crate::design::{ActionId, AgentId, Design, EnumId, Expr, NodeId, Owner, TreeId, VarId};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
 use crate::names::Recorder;
@@ -97,6 +101,8 @@ struct Checker<'a> {
     scopes: Vec<Scope<'a>>,
     entries: Vec<Entry<'a>>,
     type_names: FxHashMap<&'a str, usize>,
+    /// The enums that have a value of each name, with its position.
+    enum_values: FxHashMap<&'a str, Vec<(EnumId, u32)>>,
     agent_names: FxHashMap<&'a str, AgentId>,
     agents: Vec<agent::AgentEntry<'a>>,
     written_trees: Vec<tree::WrittenTree<'a>>,

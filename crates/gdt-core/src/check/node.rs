@@ -144,6 +144,13 @@ impl<'a> Checker<'a> {
             Written::Skip => Some(NodeKind::Check(build::truth(true, span))),
             Written::Assign(targets, values) => self.assignment(targets, values, span),
             Written::Await(wait) => self.wait(wait, id).map(NodeKind::Await),
+            Written::AtOnce(wait, body) => Some(NodeKind::Group(Group {
+                all: true,
+                ordered: true,
+                pauses: false,
+                locks: Vec::new(),
+                children: vec![self.node(wait), self.node(body)],
+            })),
             Written::Par(children) => self.par(children, span),
             Written::Task(methods, body) => self.task(methods, body, span),
             Written::Send(send) => self.send(send, span),
@@ -217,6 +224,7 @@ impl<'a> Checker<'a> {
         NodeKind::Group(Group {
             all,
             ordered,
+            pauses: true,
             locks: locks.into_iter().map(|(var, _)| var).collect(),
             children: children.iter().map(|child| self.node(child)).collect(),
         })

@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
                 (Position::Before, _) => {
                     places.extend(methods.into_iter().flat_map(Methods::plans));
                     places.extend(match kind {
-                        NodeKind::Group(group) if group.ordered => {
+                        NodeKind::Group(group) if group.ordered && group.pauses => {
                             group.children.get(1..).unwrap_or_default()
                         }
                         NodeKind::Par(children) => &children[..],

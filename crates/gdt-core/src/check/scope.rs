@@ -274,9 +274,7 @@ impl<'a> Checker<'a> {
         ];
         let error = unknown("name", name, locals.chain(declared).chain(built_in));
         if self.type_names.contains_key(text) {
-            error.help(format!(
-                "`{text}` is a type, not a value; an enum's value is written alone"
-            ))
+            error.help(format!("`{text}` is a type, not a value"))
         } else if self.agents.iter().any(|it| &*it.written.name.text == text) {
             error.help(format!(
                 "`{text}` is an agent, whose variables are its own: declare one `shared` in the environment"

@@ -21,18 +21,19 @@ pub fn element_type(ty: &Type) -> Option<&Type> {
     }
 }
 
-/// Whether it is made of set literals alone, so that its type must come from outside.
-pub fn needs_type(written: &ast::Expr) -> bool {
-    match &*written.bare().kind {
-        Written::Set(_) => true,
-        Written::Binary(_, left, right) | Written::If(_, left, right) => {
-            needs_type(right) && needs_type(left)
-        }
-        _ => false,
-    }
-}
-
 impl<'a> Checker<'a> {
+    /// Whether its type should come from outside.
+    pub(super) fn needs_type(&self, written: &ast::Expr) -> bool {
+        match &*written.bare().kind {
+            Written::Set(_) | Written::Array(_) => true,
+            Written::Name(name) => self.has_namesakes(name),
+            Written::Binary(_, left, right) | Written::If(_, left, right) => {
+                self.needs_type(right) && self.needs_type(left)
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn set_literal(
         &mut self,
         elements: &'a [ast::Expr],

@@ -62,7 +62,7 @@ impl Checker<'_> {
             | ItemKind::Changes(_)
             | ItemKind::Clause(..)
             | ItemKind::Sends(_)
-            | ItemKind::Receives(_)
+            | ItemKind::Receives { .. }
             | ItemKind::Mailbox(_)
             | ItemKind::Priority(_)
             | ItemKind::Trigger(_) => {}

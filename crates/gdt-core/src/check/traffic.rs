@@ -88,6 +88,9 @@ impl Checker<'_> {
             let cause = handled.map(|message| Address { message, agent });
             caused.entry(cause).or_default().push(sending.to);
         }
+        let posted = self.post.receives.keys();
+        let posted = posted.filter(|at| self.post.messages[at.message].written.from_world);
+        caused.entry(None).or_default().extend(posted);
         let (mut reached, mut causes) = (BTreeSet::new(), vec![None]);
         while let Some(cause) = causes.pop() {
             let filled = caused.remove(&cause).unwrap_or_default().into_iter();
@@ -205,7 +208,7 @@ impl Checker<'_> {
             None => error
                 .label(place, format!("nobody sends `{message}` to `{agent}`"))
                 .help(format!(
-                    "add `send {message} to {agent}` to a plan, or remove the handler"
+                    "add `send {message} to {agent}` to a plan, or declare the message `from world`"
                 )),
         }
     }
@@ -253,6 +256,7 @@ impl Checker<'_> {
             performative: text_of(&message.written.performative),
             ontology: text_of(&message.written.ontology),
             language: text_of(&message.written.language),
+            from_world: message.written.from_world,
             fields: fields.collect(),
             senders: senders.collect(),
             receivers: receivers.collect(),

@@ -220,7 +220,7 @@ impl<'a> Checker<'a> {
         written: &'a ast::Expr,
         ty: &Shape<Type>,
     ) -> Option<Shape<Expr>> {
-        let value = self.value(written, ty.one())?;
+        let value = self.value(written, Some(ty.first()))?;
         self.conform(&value, ty, written.span)
     }
 
@@ -230,7 +230,7 @@ impl<'a> Checker<'a> {
         written: &'a ast::Expr,
         ty: &Shape<Type>,
     ) -> Option<Shape<Expr>> {
-        let mut value = self.value(written, ty.one())?;
+        let mut value = self.value(written, Some(ty.first()))?;
         let missing = rank(ty.first()).saturating_sub(rank(&value.first().ty));
         let mut cell = ty.map(&mut |ty| inner(ty, missing).clone());
         cell.relayer(-(missing as isize));

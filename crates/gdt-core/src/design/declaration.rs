@@ -162,7 +162,8 @@ pub struct Agent {
 }
 
 /// The queue of one message or event at one agent, or at each member of a family. Its content is in
-/// `shared` variables, which ordinary actions change.
+/// `shared` variables, which ordinary actions change. For a message `from world` they are `var`s of
+/// the environment, and a `rely` of the receiver says that others only add to them.
 #[derive(Clone, Debug)]
 pub struct Mailbox {
     pub message: Name,
@@ -173,6 +174,11 @@ pub struct Mailbox {
     pub receiver: AgentId,
     /// The agents that declare that they send the message.
     pub senders: Vec<AgentId>,
+    /// The count comes first. Messages that are received `in order` have the same.
+    pub variables: Vec<VarId>,
+    /// For a message `from world`: how a host adds one. No plan performs it. It is a `try send` whose
+    /// `pre` is the message's `where`; its parameters are the member's id, if any, and the fields.
+    pub post: Option<ActionId>,
 }
 
 #[derive(Clone, Debug)]
@@ -182,7 +188,8 @@ pub struct Behaviour {
     pub priority: i64,
     pub pre: Option<Expr>,
     pub trigger: Option<Expr>,
-    /// `trigger .. from world`: it is assumed not to keep anything less urgent waiting for ever.
+    /// `trigger .. from world`, or a handler of a message `from world`: it is assumed not to keep
+    /// anything less urgent waiting for ever.
     pub relents: bool,
     /// It was written with no trigger, among several. Its trigger and its first step keep a flag.
     pub runs_once: bool,

@@ -162,6 +162,20 @@ impl Expr {
         found
     }
 
+    /// In the body of a table that an array literal became: what it lists for each value of an index.
+    /// Its tests are the only ones that have no text.
+    pub fn listed_along(&self, index: BinderId) -> Vec<&Expr> {
+        if let ExprKind::If(test, lower, upper) = &self.kind
+            && let ExprKind::Binary(_, tested, _) = &test.kind
+            && matches!(tested.kind, ExprKind::Binder(id) if id == index)
+            && test.span != self.span
+            && test.span.range().is_empty()
+        {
+            return [lower.listed_along(index), upper.listed_along(index)].concat();
+        }
+        vec![self]
+    }
+
     /// Calls `visit` on each direct part, the bounds of quantified binders and a `def`'s body too.
     pub fn for_each_part<'a>(&'a self, design: &'a super::Design, mut visit: impl FnMut(&'a Expr)) {
         match &self.kind {

@@ -142,6 +142,8 @@ pub struct Group {
     /// Every child must succeed, not just one.
     pub all: bool,
     pub ordered: bool,
+    /// Between two children. Only `await c { p }` does not: its children are the wait and `p`.
+    pub pauses: bool,
     /// An `env` parameter that stands for an agent's own variable locks nothing.
     pub locks: Vec<VarId>,
     pub children: Vec<NodeId>,

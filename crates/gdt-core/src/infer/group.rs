@@ -86,7 +86,7 @@ impl Walk<'_> {
     ) -> (State, Vec<State>) {
         let mut stopped = Vec::new();
         for (position, &child) in group.children.iter().enumerate() {
-            if position > 0 {
+            if position > 0 && group.pauses {
                 state = self.pause(&state, scope);
             }
             let (on, stop) = self.child(group, child, scope, state);

@@ -53,7 +53,10 @@ pub enum ItemKind {
     /// A `message` or an `event`.
     Message(Message),
     Sends(Vec<Ident>),
-    Receives(Vec<Ident>),
+    Receives {
+        names: Vec<Ident>,
+        in_order: bool,
+    },
     Mailbox(Expr),
     Priority(Expr),
     Trigger(WorldCondition),
@@ -88,6 +91,7 @@ pub struct Message {
     pub fields: Vec<Binder>,
     pub ontology: Option<Ident>,
     pub language: Option<Ident>,
+    pub from_world: bool,
     pub condition: Option<Expr>,
 }
 
@@ -194,6 +198,8 @@ pub enum NodeKind {
     Skip,
     Assign(Vec<Expr>, Vec<Expr>),
     Await(Await),
+    /// `await c { .. }`: the wait, and what starts in the step that ends it.
+    AtOnce(Node, Node),
     Group(Group),
     /// `{ .. }` where a plan is due: its nodes run as in `seq_and`.
     Block(Vec<Node>),
@@ -340,6 +346,7 @@ pub enum ExprKind {
     Quantified(Quantifier, Vec<Binder>, Expr),
     Record(Ident, Vec<(Ident, Expr)>),
     Set(Vec<Expr>),
+    Array(Vec<Expr>),
     /// This and those below stand only in a property.
     Temporal(TemporalOp, Vec<Expr>),
     /// `Robot intends home`.
@@ -383,7 +390,7 @@ impl ExprKind {
             Self::Temporal(_, parts) => deepest(parts),
             Self::Does(a, _, parts) => a.depth.max(deepest(parts.iter().flatten())),
             Self::AgentCall(a, _, parts) => a.depth.max(deepest(parts)),
-            Self::Call(_, parts) | Self::Set(parts) => deepest(parts),
+            Self::Call(_, parts) | Self::Set(parts) | Self::Array(parts) => deepest(parts),
             Self::Index(a, parts) => a.depth.max(deepest(parts)),
             Self::Binary(_, a, b) | Self::In(a, b) => deepest([a, b]),
             Self::Compare(a, links) => {

@@ -307,7 +307,7 @@ fn misused_messages() {
         E1004 | environment { var w: int; } message tell m(v: int) where v > w;
         E0205 | A{ event e(v: int) where v > x; B{ skip; } }
         E0401 | environment { shared s: int; } message tell m where s' > 0;
-        E1004 | param N: nat; A{ mailbox N; B{ skip; } }
+        E1004 | message tell a from world; message tell b; A{ receives a, b in order; B{ skip; } }
         E1004 | A{ mailbox 0; B{ skip; } }
         E0002 | A{ mailbox 1000; B{ skip; } }
         E0502 | A{ event e; B{ x, pending(e) := 0, 0; } }

@@ -185,3 +185,22 @@ fn claims_trees_and_ghosts() {
     );
     insta::assert_snapshot!(said);
 }
+
+#[test]
+fn array_literals_and_enum_values() {
+    let said = report(
+        r#"
+        E0302 | const T: array[1..3] of int = [1, 2];
+        E0301 | const T: array[1..2, 1..2] of int = [[1, 2], 3];
+        E0301 | const T: array[1..2] of int = [1, true];
+        E0303 | param N: nat; const T: array[1..N] of int = [1, 2];
+        E0305 | const T: array[1..3] of 0..9 = [1, 10, 2];
+        E0301 | enum E { a, b } enum F { b, c } B{ check b == b; }
+        E0201 | enum E { a, b } enum F { b, c } B{ check E.c == a; }
+        E0301 | type T = 0..1; B{ check T.a; }
+        E0202 | enum E { a, a }
+        E0202 | enum E { a } enum F { a } const a: int = 1;
+        "#,
+    );
+    insta::assert_snapshot!(said);
+}

@@ -11,7 +11,7 @@ const KEYWORDS: &str = "abort abortable abs achieved action after agent always a
     at await before behaviour bool case changes check const continuing count decreases def desires do does else \
     enum env environment event eventually exists failed fails false finished for forall from ghost goal gpf \
     if import in init inside int intends interrupted invariant iter language lazy leads_to locked mailbox max message min \
-    nat ns of old on ontology or par param pending pick plan post pre priority probability property \
+    nat ns of old on ontology or order par param pending pick plan post pre priority probability property \
     raise real receives record release rely resume sees send sends seq_and seq_or set shared size \
     skip stable suspend suspendable suspended sync task then to tree trigger true try type unless until use \
     var when where while with world";
@@ -36,11 +36,12 @@ impl Analysis {
         let Some(before) = self.words_before(offset) else {
             return Vec::new();
         };
-        let agent = |name: &str| {
+        let extent = |kind: Kind, name: &str| {
             let mut symbols = self.symbols().iter();
-            let found = symbols.find(|it| it.kind == Kind::Agent && &*it.name == name);
-            found.map(|agent| agent.extent)
+            let found = symbols.find(|it| it.kind == kind && &*it.name == name);
+            found.map(|symbol| symbol.extent)
         };
+        let agent = |name: &str| extent(Kind::Agent, name);
         let cursor = Span {
             file: FileId(0),
             start: offset.saturating_sub(1),
@@ -56,6 +57,14 @@ impl Analysis {
             [.., name, "."] if let Some(agent) = agent(name) => {
                 owner = Some(agent);
                 (with_values(&[Kind::Message]), "")
+            }
+            [.., name, "."] if let Some(enumeration) = extent(Kind::Type, name) => {
+                let values = self
+                    .symbols()
+                    .iter()
+                    .filter(|it| it.kind == Kind::EnumValue);
+                let own = values.filter(|value| holds(enumeration, value.span));
+                return own.map(Completion::Name).collect();
             }
             [.., "."] => (vec![Kind::Field], ""),
             [.., "do"] => (vec![Kind::Action], ""),

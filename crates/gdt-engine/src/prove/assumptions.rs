@@ -51,9 +51,12 @@ impl<'d> Assumptions<'d> {
         let (mut all, agent) = (Self::new(design), &design[id]);
         all.claims(ClaimOwner::Agent(id), &agent.claims);
         let relenting = agent.behaviours.iter().filter(|it| it.relents);
-        for trigger in relenting.flat_map(|it| &it.trigger) {
-            let text = print::expr(design, trigger);
-            let sentence = format!("`{text}` does not keep less urgent work waiting for ever");
+        for (behaviour, trigger) in relenting.flat_map(|it| Some((it, it.trigger.as_ref()?))) {
+            let urgent = match behaviour.mailbox {
+                Some(mailbox) => format!("posting `{}`", design[mailbox].message.text),
+                None => format!("`{}`", print::expr(design, trigger)),
+            };
+            let sentence = format!("{urgent} does not keep less urgent work waiting for ever");
             all.say_at(sentence, trigger.span, []);
         }
         all.plans(
@@ -125,7 +128,15 @@ impl<'d> Assumptions<'d> {
             self.say_at(sentence, claim.span, [Fact::AtStart(key)]);
         }
         if binds_world && any(|it| it.owner == Owner::World) {
-            let sentence = format!("the world keeps {}", text());
+            let mut mailboxes = design.mailboxes.iter();
+            let sentence =
+                match mailboxes.find(|it| it.variables.iter().any(|var| variables.contains(var))) {
+                    Some(it) if claim.span == it.message.span => {
+                        let receiver = &design[it.receiver].name.text;
+                        format!("the world only adds messages to a mailbox of {receiver}")
+                    }
+                    _ => format!("the world keeps {}", text()),
+                };
             self.say_at(sentence, claim.span, [Fact::Kept(key, Mover::World)]);
         }
         if design.agents.is_empty() && claim.kind != ClaimKind::Init {

@@ -98,6 +98,7 @@ impl Words<'_> {
             NodeKind::RunParameter(tree, at) => ("use", self.plan(*tree, *at).into()),
             NodeKind::Check(condition) => ("check", self.written(condition)),
             NodeKind::Await(wait) => ("await", self.wait(wait)),
+            NodeKind::Group(group) if !group.pauses => ("seq_and", "with no pause".into()),
             NodeKind::Group(group) => {
                 let keyword = match (group.ordered, group.all) {
                     (true, true) => "seq_and",

@@ -24,7 +24,11 @@ impl Writer<'_> {
         };
         if agents > 1 {
             let signature = self.signature(&letter);
-            self.top_level += &format!("message tell {signature}");
+            let origin = self.maybe(20, " from world");
+            self.top_level += &format!(
+                "message tell {}{origin};\n",
+                signature.trim_end_matches([';', '\n'])
+            );
         }
         vec![letter]
     }

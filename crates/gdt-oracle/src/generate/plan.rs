@@ -62,6 +62,10 @@ impl Writer<'_> {
     }
 
     fn wait(&mut self) -> String {
+        let end = |writer: &mut Self| match writer.chance(writer.mix.everyday * 2) {
+            true => format!(" {{\n{}}}", writer.perform()),
+            false => ";".to_owned(),
+        };
         let var = self.var_where(|var| var.role == Role::Environment);
         let fact = match var {
             Some(var) => self.atom_about(&var),
@@ -69,23 +73,24 @@ impl Writer<'_> {
         };
         let condition = plain(&fact);
         self.scope.facts.push(fact);
-        let mut wordings = vec![format!("await {condition};")];
+        let mut wordings = vec![format!("await {condition}")];
         if self.chance(self.mix.everyday * 2) {
             wordings.insert(
                 0,
-                format!("await {condition} unless {};", plain(&self.condition())),
+                format!("await {condition} unless {}", plain(&self.condition())),
             );
         }
         // Only a wait that others can end is left to do so unaided.
         if !self.is_team || self.chance(50) {
-            let assumed = format!("await {condition} from world;");
-            return offer_after(&wordings[0], [assumed, "check true;".to_owned()]) + "\n";
+            let assumed = format!("await {condition} from world");
+            let wait = offer_after(&wordings[0], [assumed, "await true".to_owned()]);
+            return wait + &end(self) + "\n";
         }
-        offer(
-            wordings
-                .into_iter()
-                .chain([format!("check {condition};"), "check true;".to_owned()]),
-        ) + "\n"
+        let at_once = [
+            format!("await {condition} unless true"),
+            "await true".to_owned(),
+        ];
+        offer(wordings.into_iter().chain(at_once)) + &end(self) + "\n"
     }
 
     pub fn sync(&mut self) -> String {

@@ -76,7 +76,7 @@ impl Writer<'_> {
             6 | 7 => {
                 let node = self.rng.choice(design.statements(id))?;
                 let (position, node) = match &design[node].kind {
-                    NodeKind::Group(group) if group.ordered => {
+                    NodeKind::Group(group) if group.ordered && group.pauses => {
                         (Position::Before, *self.rng.choice(&group.children[1..])?)
                     }
                     NodeKind::Await(_) | NodeKind::Iter(_) | NodeKind::For(_) => {

@@ -219,8 +219,10 @@ impl Step<'_> {
             let is_decided = result != group.all || left.is_empty();
             return if is_decided {
                 self.give(result)
-            } else {
+            } else if group.pauses {
                 Ok(Pause(Line::NextChild))
+            } else {
+                Ok(Go(Line::NextChild))
             };
         }
         let child = if group.ordered {

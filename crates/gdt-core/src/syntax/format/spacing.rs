@@ -89,7 +89,7 @@ pub(super) fn is_spaced(pieces: &[Piece], code: &[usize], at: usize) -> bool {
         (Kind::OpenBrace, _) => !tokens.is_set(last),
         (_, Kind::CloseBrace) => !tokens.is_set(this),
         (Kind::Minus, _) => tokens.follows_value(at - 1),
-        (Kind::Name, Kind::OpenBracket) => false,
+        (Kind::Name, Kind::OpenBracket) => last.is_word(&["then", "else"]),
         (_, Kind::OpenParen | Kind::OpenBracket) => !tokens.follows_value(at),
         _ => true,
     }

@@ -204,6 +204,10 @@ impl Parser<'_> {
                 self.bump();
                 self.list(BRACE, Self::expr).map(ExprKind::Set)
             }
+            Kind::OpenBracket => {
+                self.bump();
+                self.list1(BRACKET, Self::expr).map(ExprKind::Array)
+            }
             Kind::Forall => self.quantified(Quantifier::Forall),
             Kind::Exists => self.quantified(Quantifier::Exists),
             Kind::Name => self.worded(),

@@ -38,8 +38,14 @@ impl Parser<'_> {
     ) -> Option<WorldCondition> {
         Some(WorldCondition {
             condition: formula(self)?,
-            from_world: (self.after("from", |parser| parser.expect_word("world"))?).is_some(),
+            from_world: self.world_mark()?,
         })
+    }
+
+    /// Says whether `from world` came next.
+    pub(super) fn world_mark(&mut self) -> Option<bool> {
+        let mark = self.after("from", |parser| parser.expect_word("world"))?;
+        Some(mark.is_some())
     }
 
     /// Says whether `while interrupted`, `resume when`, a method or an in-condition came next.

@@ -219,7 +219,10 @@ impl<'a> Parser<'a> {
             "on" => ItemKind::On(self.handler()?),
             "message" | "event" => ItemKind::Message(self.message(word == "event")?),
             "sends" => ItemKind::Sends(self.message_names()?),
-            "receives" => ItemKind::Receives(self.message_names()?),
+            "receives" => ItemKind::Receives {
+                names: self.message_names()?,
+                in_order: (self.after("in", |parser| parser.expect_word("order"))?).is_some(),
+            },
             "mailbox" => ItemKind::Mailbox(self.expr()?),
             _ => {
                 self.expect_word("when")?;

@@ -20,13 +20,16 @@ impl Parser<'_> {
             ontology = self.after("ontology", |parser| parser.name("the ontology's name"))?;
             language = self.after("language", |parser| parser.name("the language's name"))?;
         }
+        let early = !is_event && self.world_mark()?;
+        let condition = self.after("where", Self::expr)?;
         Some(Message {
             performative,
             name,
             fields,
             ontology,
             language,
-            condition: self.after("where", Self::expr)?,
+            from_world: early || (!is_event && self.world_mark()?),
+            condition,
         })
     }
 

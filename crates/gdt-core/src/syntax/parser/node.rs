@@ -94,10 +94,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn finish(&self, kind: NodeKind, head: Span) -> Node {
+        let start = match &kind {
+            NodeKind::AtOnce(wait, _) => wait.head,
+            _ => head,
+        };
         Node {
             kind: Box::new(kind),
             head,
-            span: self.since(head),
+            span: self.since(start),
         }
     }
 
@@ -120,6 +124,10 @@ impl Parser<'_> {
             _ => return self.not_a_node(),
         };
         let head = self.since(start);
+        if matches!(kind, NodeKind::Await(_)) && self.at(Kind::OpenBrace) {
+            let (wait, open) = (self.finish(kind, head), self.span());
+            return Some((NodeKind::AtOnce(wait, self.body()?), open));
+        }
         self.semicolon()?;
         Some((kind, head))
     }
