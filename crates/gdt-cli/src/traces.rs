@@ -97,10 +97,18 @@ fn values(values: &Map<String, Value>) -> String {
     Vec::from_iter(shown.chain(more)).join(", ")
 }
 
+/// Whether this names the start or the cancellation of a long action, as `start cut` does.
+fn is_stage(action: &str) -> bool {
+    matches!(
+        Vec::from_iter(action.split(' '))[..],
+        ["start" | "cancel", _]
+    )
+}
+
 fn happening(event: &Happening, place: &dyn Fn(usize) -> String) -> Option<String> {
     let task = |goal: &Option<String>, line: &usize| match goal {
         Some(goal) => format!("the plan of {goal}"),
-        None => format!("the task at line {line}"),
+        None => format!("the plan at {}", place(*line)),
     };
     Some(match event {
         Happening::Began { goal } => format!("begins {goal}"),
@@ -120,6 +128,7 @@ fn happening(event: &Happening, place: &dyn Fn(usize) -> String) -> Option<Strin
                 arguments => format!("{action}({arguments})"),
             };
             match succeeded {
+                Some(true) if is_stage(action) => call.replacen(' ', "s ", 1),
                 Some(true) => format!("does {call}"),
                 Some(false) => format!("fails at {call}"),
                 None => format!("tries {call}"),
@@ -134,7 +143,12 @@ fn happening(event: &Happening, place: &dyn Fn(usize) -> String) -> Option<Strin
         Happening::Suspended { goal } => format!("{goal} is suspended"),
         Happening::Resuming { goal } => format!("resumes {goal}"),
         Happening::Resumed { goal } => format!("{goal} runs again"),
-        Happening::Aborting { goal, line } => format!("aborts {}", task(goal, line)),
+        Happening::Aborting {
+            line,
+            timeout: true,
+            ..
+        } => format!("runs out of time at {}", place(*line)),
+        Happening::Aborting { goal, line, .. } => format!("aborts {}", task(goal, line)),
         Happening::Aborted { goal, line } => format!("{} has failed", task(goal, line)),
         Happening::Method {
             method,

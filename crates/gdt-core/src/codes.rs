@@ -114,7 +114,7 @@ codes! {
     BEHAVIOUR = "E1005", "a behaviour's clauses do not fit together",
         "A behaviour has `trigger` or `on`, not both. A priority is a constant, and all the handlers of one message have the same. If an agent has several behaviours, each that is not a handler has a name.";
     PLACEMENT = "E1006", "this cannot stand here",
-        "`par`, `task`, methods and marked goals stand in a behaviour's own text: not in a tree, a plan passed to one, or a method. A `suspendable` or `abortable` goal is in no other such goal, no `par` and no `sync`. Methods, in-conditions and `continuing` need such a goal at or above them. A `continuing` goal is a child of a `par`, and no `par` holds a `sync`.";
+        "A method is never interrupted and takes no time, so it holds no long action, `sleep`, `within`, `par`, `race` or marked goal, even by way of a tree. A `suspendable` or `abortable` goal is in no `sync`, and a `suspendable` one in no `continuing` goal. A `continuing` goal is a child of a `par`. Only a long action has `start`, `during` and `cancel`, and only an agent's long action can be asked `running`.";
 
     // E08xx: building controllers.
     CANNOT_RUN = "E0801", "a controller cannot evaluate this",
@@ -171,7 +171,7 @@ codes! {
         "The design is unaffected, but the comment is shown with replacement characters. Save the file as UTF-8.";
 
     IDLE_METHOD = "W0010", "a method, an in-condition or `continuing` has no effect",
-        "Suspend and resume methods, in-conditions and `continuing` matter only under a `suspendable` goal, and outside any `continuing` one. An abort method runs only under an `abortable` goal or an in-condition.";
+        "Suspend and resume methods, in-conditions and `continuing` matter only under a `suspendable` goal, and outside any `continuing` one. An abort method runs only under a guard, a `within`, a `race`, an `abortable` goal or an in-condition.";
 
     // W06xx: warnings of `gdt prove`.
     OBLIGATION_UNKNOWN = "W0601", "an obligation or a property is undecided",

@@ -26,6 +26,7 @@ pub enum FaultKind {
     Unhandled,
     Overflow,
     Starvation,
+    Response,
 }
 
 impl FaultKind {
@@ -48,6 +49,7 @@ impl FaultKind {
             Self::Unhandled => "unhandled",
             Self::Overflow => "overflow",
             Self::Starvation => "starvation",
+            Self::Response => "response",
         }
     }
 }
@@ -80,9 +82,9 @@ pub const EXPLAINED: &[Code] = &[
     explained(FaultKind::Case, "no arm applies",
         "No guard of a `case` holds."),
     explained(FaultKind::Termination, "something may not end",
-        "A variant is negative or does not fall, or a loop or a wait can go on for ever in a fair run."),
+        "A variant is negative or does not fall, a loop or a wait can go on for ever in a fair run, or a long action can neither end nor be cancelled."),
     explained(FaultKind::Invariant, "an invariant is false",
-        "A loop's invariant is false at the start of a round, or an `invariant` claim in a state that is reached."),
+        "A loop's invariant is false at the start of a round, a `during` while its action runs, or an `invariant` claim in a state that is reached."),
     explained(FaultKind::Stable, "a `stable` claim is broken",
         "An action breaks a `stable` claim, or the world breaks a tree's."),
     explained(FaultKind::Rely, "a `rely` claim is broken",
@@ -103,4 +105,6 @@ pub const EXPLAINED: &[Code] = &[
         "A `send` or a `raise` without `try` finds no room."),
     explained(FaultKind::Starvation, "something never gets its turn",
         "In a fair run, a goal stays suspended for ever, or a message is never taken."),
+    explained(FaultKind::Response, "a response comes too late",
+        "The left side of a `respond` claim stays true, and its right side false, through as many of the agent's steps as it allows."),
 ];

@@ -8,6 +8,7 @@ use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interrupt::Links;
 use super::survey::Survey;
 use super::*;
 
@@ -22,8 +23,10 @@ pub(super) fn automaton(design: &Design, agent: AgentId) -> Automaton {
         thread: ThreadId::FIRST,
         unwind: None,
         can_unwind: false,
-        after_abortion: FxHashMap::default(),
+        unwinds_locks: false,
+        links: Links::default(),
         locks: Arc::new([]),
+        inlined: Arc::new([]),
         trees: FxHashMap::default(),
     };
     let (start, threads) = match &design[agent].behaviours[..] {
@@ -63,10 +66,12 @@ pub(super) struct Composer<'a> {
     pub unwind: Option<PointId>,
     /// Whether this behaviour's trees may be running when something is aborted.
     pub can_unwind: bool,
-    /// For each task that can be aborted, a point that is filled in with the procedure's rest.
-    pub after_abortion: FxHashMap<NodeId, PointId>,
+    /// Whether they may hold locks then.
+    pub unwinds_locks: bool,
+    pub links: Links,
     routine: Routine,
     locks: Arc<[VarId]>,
+    inlined: Arc<[TreeId]>,
     trees: FxHashMap<TreeId, BuiltTree>,
 }
 
@@ -80,16 +85,17 @@ impl Composer<'_> {
             node: self.node,
             routine: self.routine,
             locks: self.locks.clone(),
+            inlined: self.inlined.clone(),
         });
         PointId(self.points.len() as u32 - 1)
     }
 
     /// A pause that closes a cycle: `resume` says later where it leads.
-    fn open_pause(&mut self, pause: Pause) -> PointId {
+    pub(super) fn open_pause(&mut self, pause: Pause) -> PointId {
         self.add(Op::Pause(pause, PointId(u32::MAX)))
     }
 
-    fn resume(&mut self, pause: PointId, next: PointId) {
+    pub(super) fn resume(&mut self, pause: PointId, next: PointId) {
         *self.points[pause.index()].op.targets_mut()[0] = next;
     }
 
@@ -102,7 +108,13 @@ impl Composer<'_> {
         self.add(Op::Test { test, yes, no })
     }
 
-    fn require(&mut self, kind: FaultKind, span: Span, what: Formula, next: PointId) -> PointId {
+    pub(super) fn require(
+        &mut self,
+        kind: FaultKind,
+        span: Span,
+        what: Formula,
+        next: PointId,
+    ) -> PointId {
         self.emit(Output::Require(kind, span, what), next)
     }
 
@@ -175,6 +187,12 @@ impl Composer<'_> {
                 succeeded,
                 failed: self.design[*action].failure.as_ref().map(|_| failed),
             }),
+            NodeKind::Long(long) => self.long(id, long, exits),
+            NodeKind::Guard(guard) => self.guarded(id, guard, exits),
+            NodeKind::Race(children) => self.race(id, children, exits),
+            NodeKind::Use(tree, arguments) if self.design[*tree].is_inlined => {
+                self.inline_tree(*tree, arguments, exits)
+            }
             NodeKind::Use(tree, arguments) => self.use_tree(*tree, arguments, exits),
             &NodeKind::RunParameter(tree, position) => self.add(Op::RunPlan {
                 tree,
@@ -327,8 +345,12 @@ impl Composer<'_> {
         let outer = self.locks.clone();
         let new = group.locks.iter().filter(|var| !outer.contains(var));
         self.locks = outer.iter().chain(new).copied().collect();
+        let unwind = self.unwind;
+        if self.unwinds_locks {
+            self.unwind = unwind.map(|next| self.emit(Output::Unlock(group.locks.clone()), next));
+        }
         let entry = self.group(id, group, exits);
-        self.locks = outer;
+        (self.locks, self.unwind) = (outer, unwind);
         self.emit(Output::Lock(group.locks.clone()), entry)
     }
 
@@ -404,16 +426,48 @@ impl Composer<'_> {
         })
     }
 
+    fn inline_tree(&mut self, tree: TreeId, arguments: &[Argument], exits: Exits) -> PointId {
+        let outer = self.inlined.clone();
+        self.inlined = outer.iter().copied().chain([tree]).collect();
+        let root = self.node(self.design[tree].root, exits);
+        self.inlined = outer;
+        let pairs = self.design[tree].parameters.iter().zip(arguments);
+        let values = pairs.map(|pair| match pair {
+            (TreeParameter::Value(binder), Argument::Value(value)) => (*binder, value.clone()),
+            _ => unreachable!("an inlined tree takes only values"),
+        });
+        let entry = self.prelude(tree, root);
+        self.bind(values.collect(), entry)
+    }
+
+    pub(super) fn bind(&mut self, values: Vec<(BinderId, Expr)>, next: PointId) -> PointId {
+        match values.is_empty() {
+            true => next,
+            false => self.control(Control::Bind(values), next),
+        }
+    }
+
+    /// What a tree requires as a use starts.
+    fn prelude(&mut self, tree: TreeId, root: PointId) -> PointId {
+        let tree = &self.design[tree];
+        let invariants = (tree.claims.iter()).filter(|claim| claim.kind == ClaimKind::Invariant);
+        let entry = invariants.rfold(root, |next, claim| self.require_claim(claim, next));
+        self.require_pre(&tree.pre, entry)
+    }
+
+    pub(super) fn require_claim(&mut self, claim: &Claim, next: PointId) -> PointId {
+        self.require(
+            FaultKind::Invariant,
+            claim.span,
+            now(&claim.condition.expr),
+            next,
+        )
+    }
+
     fn tree(&mut self, id: TreeId) -> BuiltTree {
-        let (tree, routine) = (&self.design[id], Routine::Tree(id));
-        let entry = self.routine(routine, tree.root, |composer, root| {
-            let claims = tree.claims.iter();
-            let invariants = claims.filter(|claim| claim.kind == ClaimKind::Invariant);
-            let entry = invariants.rfold(root, |next, claim| {
-                let formula = now(&claim.condition.expr);
-                composer.require(FaultKind::Invariant, claim.span, formula, next)
-            });
-            composer.require_pre(&tree.pre, entry)
+        let routine = Routine::Tree(id);
+        let entry = self.routine(routine, self.design[id].root, |it, root| {
+            it.prelude(id, root)
         });
         let (mut can_fail, mut runs) = (false, FxHashSet::default());
         for point in reachable(&self.points, entry) {
@@ -440,6 +494,7 @@ impl Composer<'_> {
     ) -> PointId {
         let outer_routine = std::mem::replace(&mut self.routine, routine);
         let outer_locks = std::mem::take(&mut self.locks);
+        let outer_inlined = std::mem::take(&mut self.inlined);
         let outer_node = self.node.replace(root);
         let unwound = self
             .can_unwind
@@ -451,7 +506,7 @@ impl Composer<'_> {
         };
         let body = self.node(root, exits);
         let entry = prelude(self, body);
-        self.unwind = outer_unwind;
+        (self.unwind, self.inlined) = (outer_unwind, outer_inlined);
         (self.routine, self.locks, self.node) = (outer_routine, outer_locks, outer_node);
         entry
     }
@@ -470,7 +525,7 @@ fn since(condition: &Condition, began: NodeId) -> Formula {
 }
 
 /// The points that `start` leads to, each before those that only it leads to.
-fn reachable(points: &[Point], start: PointId) -> Vec<PointId> {
+pub(super) fn reachable(points: &[Point], start: PointId) -> Vec<PointId> {
     let (mut finished, mut seen) = (Vec::new(), FxHashSet::from_iter([start]));
     let mut path = vec![(start, points[start.index()].targets())];
     while let Some((point, targets)) = path.last_mut() {

@@ -1,6 +1,6 @@
 //! An automaton with a copy of each tree for each use, so that a thread's control is one number.
 
-use gdt_core::design::{Design, Goal, Helper, NodeId, NodeKind, TreeId, VarId, Variant};
+use gdt_core::design::{Claim, Design, NodeId, TreeId, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
@@ -15,19 +15,6 @@ pub struct Site {
     pub point: PointId,
 }
 
-/// Why a thread that rests in a node must leave it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// A wait that is a fault if it never ends.
-    Wait,
-    /// Likewise a loop.
-    Loop,
-    /// A `for`, or a loop with a variant: in a run with no fault, it has finitely many rounds.
-    Bounded,
-    /// To stay for ever is not fair.
-    Assumed,
-}
-
 #[derive(Clone, Debug)]
 pub struct Inlined {
     pub automaton: Automaton,
@@ -36,8 +23,7 @@ pub struct Inlined {
     callers: Vec<Option<Site>>,
     callees: FxHashMap<Site, CallId>,
     positions: FxHashMap<Site, usize>,
-    /// Each node's parent within its routine and its thread.
-    parents: FxHashMap<NodeId, NodeId>,
+    parents: Parents,
 }
 
 impl Inlined {
@@ -49,7 +35,7 @@ impl Inlined {
             callers: vec![None],
             callees: FxHashMap::default(),
             positions: FxHashMap::default(),
-            parents: parents(design, &automaton),
+            parents: Parents::new(design),
             automaton,
         };
         let mut seen = FxHashSet::default();
@@ -126,12 +112,16 @@ impl Inlined {
         callers.find(|&site| matches!(self[site].op, Op::Use { tree: used, .. } if used == tree))
     }
 
-    /// The trees that are running in this call.
-    pub fn trees(&self, call: CallId) -> impl Iterator<Item = TreeId> {
-        self.callers(call).filter_map(|site| match self[site].op {
-            Op::Use { tree, .. } => Some(tree),
-            _ => None,
-        })
+    /// Those of the running trees, and any `during`.
+    pub fn claims<'d>(&self, design: &'d Design, site: Site) -> Vec<&'d Claim> {
+        let mut claims = self[site].claims(design);
+        for caller in self.callers(site.call).map(|it| &self[it]) {
+            claims.extend(caller.claims(design));
+            if let Op::Use { tree, .. } = caller.op {
+                claims.extend(&design[tree].claims);
+            }
+        }
+        claims
     }
 
     /// The variable that `var` stands for in this call.
@@ -157,61 +147,10 @@ impl Inlined {
 
     /// The goals, loops and wait of its own that a thread is in while it rests here, innermost first.
     pub fn within(&self, design: &Design, rest: Site) -> Vec<NodeId> {
-        // The node of a child's first pause is the `par`, which is its parent's.
-        if matches!(self[rest].op, Op::Pause(Pause::Spawned, _)) {
-            return Vec::new();
-        }
         let frames = std::iter::once(rest).chain(self.callers(rest.call));
-        let around = frames.flat_map(|frame| {
-            std::iter::successors(self[frame].node, |node| self.parents.get(node).copied())
-        });
-        let counts = |&node: &NodeId| {
-            matches!(design[node].kind, NodeKind::Goal(_)) || Ending::of(design, node).is_some()
-        };
-        around.filter(counts).collect()
+        let each = frames.flat_map(|frame| self.parents.within(design, &self[frame]));
+        each.collect()
     }
-}
-
-impl Ending {
-    pub fn of(design: &Design, node: NodeId) -> Option<Ending> {
-        match &design[node].kind {
-            NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => Some(Ending::Assumed),
-            NodeKind::Await(_) => Some(Ending::Wait),
-            NodeKind::For(_) => Some(Ending::Bounded),
-            NodeKind::Iter(iter) => Some(match iter.variant {
-                Variant::Missing => Ending::Loop,
-                Variant::Assumed => Ending::Assumed,
-                Variant::Given(_) => Ending::Bounded,
-            }),
-            NodeKind::Goal(_)
-            | NodeKind::Do(..)
-            | NodeKind::Use(..)
-            | NodeKind::RunParameter(..)
-            | NodeKind::Check(_)
-            | NodeKind::Group(_)
-            | NodeKind::Case(_)
-            | NodeKind::Pick(_)
-            | NodeKind::Par(_)
-            | NodeKind::Task(..) => None,
-        }
-    }
-}
-
-fn parents(design: &Design, automaton: &Automaton) -> FxHashMap<NodeId, NodeId> {
-    let behaviours = design[automaton.agent].behaviours.iter();
-    let roots = behaviours.map(|behaviour| behaviour.root);
-    let mut pending = Vec::from_iter(roots.chain(design.trees.iter().map(|tree| tree.root)));
-    let mut parents = FxHashMap::default();
-    while let Some(id) = pending.pop() {
-        let own = match &design[id].kind {
-            NodeKind::Use(..) | NodeKind::Par(_) => Vec::new(),
-            NodeKind::Goal(Goal { plan, .. }) | NodeKind::Task(_, plan) => vec![*plan],
-            other => other.children(),
-        };
-        parents.extend(own.into_iter().map(|child| (child, id)));
-        pending.extend(design[id].kind.children());
-    }
-    parents
 }
 
 impl std::ops::Index<Site> for Inlined {

@@ -1,44 +1,86 @@
-//! Tasks and `par`, and the procedures that suspend, resume and abort them.
+//! The nodes that have threads, or can be interrupted.
 //!
-//! An abortion unwinds like an exception. Each pause under a marked goal names the start of a chain
-//! of points that fails the goals around it, from the inside out, until it meets the aborted task.
+//! An abortion unwinds like an exception. Each pause under a task names the start of a chain of
+//! points that fails the goals around it, from the inside out, until it meets the aborted task.
 
 use gdt_core::design::*;
-use gdt_core::fault::FaultKind;
+use rustc_hash::FxHashMap;
 
 use super::compose::{Composer, Exits, now};
-use super::schedule::{active, in_phase, is};
-use super::survey::{Marked, Task};
+use super::schedule::is;
 use super::*;
 
-/// Where a marked goal's interruptions begin, for those that it allows.
-pub(super) struct Procedures {
-    pub goal: NodeId,
-    pub behaviour: usize,
-    /// The thread of the methods.
-    pub thread: ThreadId,
-    pub suspend: Option<PointId>,
-    pub resume: Option<PointId>,
-    pub resume_when: Option<Expr>,
-    /// By the host.
-    pub abort: Option<PointId>,
+/// The points at which plans and [procedures](super::procedures) meet, by task.
+#[derive(Default)]
+pub(super) struct Links {
+    /// Where it becomes active.
+    pub entries: FxHashMap<NodeId, PointId>,
+    /// Filled in with what follows once it has been unwound.
+    pub after_abortion: FxHashMap<NodeId, PointId>,
+    /// For a `race`: filled in with the start of its abortion.
+    pub decided: FxHashMap<NodeId, PointId>,
+    /// For a long action: its [`Pause::Cancelled`].
+    pub cancelled: FxHashMap<NodeId, PointId>,
 }
 
 impl Composer<'_> {
     pub(super) fn par(&mut self, id: NodeId, children: &[NodeId], exits: Exits) -> PointId {
-        let (failed, parent, outer) = (Register::ChildFailed(id), self.thread, self.unwind);
+        self.deciding(id, exits, |composer, joined| {
+            composer.spawn(id, children, joined, |composer| {
+                composer.switch(Switch::Yield)
+            })
+        })
+    }
+
+    pub(super) fn race(&mut self, id: NodeId, children: &[NodeId], exits: Exits) -> PointId {
+        self.deciding(id, exits, |composer, next| {
+            let either_way = Exits {
+                succeeded: next,
+                failed: next,
+            };
+            composer.task(id, either_way, |composer, exits| {
+                let decided = composer.add(Op::Stop);
+                composer.links.decided.insert(id, decided);
+                composer.spawn(id, children, exits.failed, |_| decided)
+            })
+        })
+    }
+
+    /// Builds a plan, which goes on at a point that fails just if one of the node's children has.
+    fn deciding(
+        &mut self,
+        id: NodeId,
+        exits: Exits,
+        plan: impl FnOnce(&mut Self, PointId) -> PointId,
+    ) -> PointId {
+        let (failed, outer) = (Register::ChildFailed(id), self.unwind);
         let some_failed = self.set(failed, 0, exits.failed);
-        let joined = self.guard(is(failed, 1), some_failed, exits.succeeded);
-        let mut unwind = outer.map(|outer| self.set(failed, 0, outer));
-        let mut spawned = Vec::new();
+        let next = self.guard(is(failed, 1), some_failed, exits.succeeded);
+        self.unwind = outer.map(|outer| self.set(failed, 0, outer));
+        let entry = plan(self, next);
+        self.unwind = outer;
+        entry
+    }
+
+    /// Gives each child a thread. `after_end` builds what follows the death of one.
+    fn spawn(
+        &mut self,
+        id: NodeId,
+        children: &[NodeId],
+        joined: PointId,
+        after_end: impl Fn(&mut Self) -> PointId,
+    ) -> PointId {
+        let (parent, outer) = (self.thread, self.unwind);
+        let (mut unwind, mut spawned) = (outer, Vec::new());
         for &child in children {
             let thread = self.survey.children[&child];
             self.thread = thread;
             self.unwind = unwind.map(|siblings| self.control(Control::Put(thread, None), siblings));
-            let succeeded = self.die(thread);
+            let end = after_end(self);
+            let succeeded = self.control(Control::Put(thread, None), end);
             let exits = Exits {
                 succeeded,
-                failed: self.set(failed, 1, succeeded),
+                failed: self.set(Register::ChildFailed(id), 1, succeeded),
             };
             let entry = self.node(child, exits);
             spawned.push((thread, self.add(Op::Pause(Pause::Spawned, entry))));
@@ -55,6 +97,46 @@ impl Composer<'_> {
         })
     }
 
+    pub(super) fn guarded(&mut self, id: NodeId, guard: &Guarded, exits: Exits) -> PointId {
+        let broken = (guard.otherwise).map_or(exits.failed, |plan| self.node(plan, exits));
+        let entry = self.task_or(id, exits, broken, |it, exits| it.node(guard.body, exits));
+        match &guard.watch {
+            Watch::Condition(condition) => self.test(now(condition), entry, broken),
+            Watch::Timer(time) => self.emit(Output::StartTimer(id, time.clone()), entry),
+        }
+    }
+
+    pub(super) fn long(&mut self, id: NodeId, long: &Long, exits: Exits) -> PointId {
+        let runs = self.task(id, exits, |composer, exits| {
+            let pending = composer.open_pause(Pause::Running);
+            let can_fail = composer.design[long.action.end].failure.is_some();
+            let poll = composer.add(Op::Poll {
+                action: long.action.end,
+                arguments: long.arguments.clone(),
+                succeeded: exits.succeeded,
+                failed: can_fail.then_some(exits.failed),
+                pending,
+            });
+            composer.resume(pending, poll);
+            pending
+        });
+        let runs = (long.during.iter()).fold(runs, |next, claim| self.require_claim(claim, next));
+        let start = self.stage(long, long.action.start, runs);
+        let cancelled = self.add(Op::Pause(Pause::Cancelled, start));
+        self.links.cancelled.insert(id, cancelled);
+        self.bind(long.kept.clone(), start)
+    }
+
+    /// The start or the cancellation of a long action.
+    pub(super) fn stage(&mut self, long: &Long, action: ActionId, succeeded: PointId) -> PointId {
+        self.add(Op::Perform {
+            action,
+            arguments: long.arguments.clone(),
+            succeeded,
+            failed: None,
+        })
+    }
+
     /// Builds `plan`, as a task if the node is one.
     pub(super) fn task(
         &mut self,
@@ -62,27 +144,29 @@ impl Composer<'_> {
         exits: Exits,
         plan: impl FnOnce(&mut Self, Exits) -> PointId,
     ) -> PointId {
-        let Some(&(marked, position)) = self.survey.tasks.get(&id) else {
+        self.task_or(id, exits, exits.failed, plan)
+    }
+
+    /// If the task is aborted, its thread goes on at `after_abort`.
+    fn task_or(
+        &mut self,
+        id: NodeId,
+        exits: Exits,
+        after_abort: PointId,
+        plan: impl FnOnce(&mut Self, Exits) -> PointId,
+    ) -> PointId {
+        let Some(&(region, position)) = self.survey.tasks.get(&id) else {
             return plan(self, exits);
         };
-        let (marked, register, outer) = (
-            &self.survey.marked[marked],
-            Register::Active(id),
-            self.unwind,
-        );
-        let aborted = marked.tasks[position].number.map(|number| {
-            let rest = self.add(Op::Pause(Pause::Aborted, exits.failed));
+        let (region, register) = (&self.survey.regions[region], Register::Active(id));
+        let outer = self.unwind;
+        let aborted = region.tasks[position].number.map(|number| {
+            let rest = self.add(Op::Pause(Pause::Aborted, after_abort));
             let afterwards = self.add(Op::Stop);
-            self.after_abortion.insert(id, afterwards);
+            self.links.after_abortion.insert(id, afterwards);
             let landing = self.control(Control::Put(self.thread, Some(rest)), afterwards);
-            match outer {
-                Some(outer) => self.guard(
-                    is(Register::Aborted(marked.behaviour), number),
-                    landing,
-                    outer,
-                ),
-                None => landing,
-            }
+            let is_this = is(Register::Aborted(region.behaviour), number);
+            outer.map_or(landing, |outer| self.guard(is_this, landing, outer))
         });
         // Where nothing can abort it, the chain only keeps alive what the methods read.
         let unwound = aborted
@@ -95,157 +179,8 @@ impl Composer<'_> {
         };
         let entry = plan(self, exits);
         self.unwind = outer;
-        self.set(register, 1, entry)
-    }
-
-    pub(super) fn procedures(&mut self, position: usize) -> Procedures {
-        let marked = &self.survey.marked[position];
-        let Marked {
-            goal,
-            behaviour,
-            marks,
-            ..
-        } = *marked;
-        self.thread = marked.methods_thread;
-        let abortion = self.abortion(marked);
-        let (mut suspend, mut resume, mut abort) = (None, None, None);
-        if marks.suspendable {
-            let (suspension, resumption) =
-                (self.suspension(marked), self.resumption(marked, abortion));
-            suspend = Some(self.enter(
-                marked,
-                Phase::Suspending,
-                Note::Suspending(goal),
-                suspension,
-            ));
-            resume = Some(self.enter(marked, Phase::Resuming, Note::Resuming(goal), resumption));
-        }
-        if marks.abortable {
-            let end = self.die(self.thread);
-            let mut running = self.set(Register::Phase(behaviour), Phase::Running as u32, end);
-            // An in-condition of the goal's own aborts the same plan.
-            if marks.suspendable && marks.methods.in_condition.is_some() {
-                let resuming = self.moved(self.after_abortion[&goal]);
-                let by_host = self.conclude_abortion(marked, goal, running);
-                running = self.guard(in_phase(behaviour, &[Phase::Aborting]), by_host, resuming);
-            } else {
-                running = self.conclude_abortion(marked, goal, running);
-            }
-            self.continue_abortion(goal, running);
-            let stopped = self.stop(marked, &marked.tasks[0], abortion);
-            abort = Some(self.set(Register::Phase(behaviour), Phase::Aborting as u32, stopped));
-        }
-        Procedures {
-            goal,
-            behaviour,
-            thread: self.thread,
-            suspend,
-            resume,
-            resume_when: marks.resume_when.clone(),
-            abort,
-        }
-    }
-
-    fn enter(&mut self, marked: &Marked, phase: Phase, note: Note, next: PointId) -> PointId {
-        let next = self.set(Register::Phase(marked.behaviour), phase as u32, next);
-        self.control(Control::Note(note), next)
-    }
-
-    /// A pause, then the method, which must succeed.
-    fn method(&mut self, kind: Method, task: NodeId, plan: NodeId, succeeded: PointId) -> PointId {
-        self.node = Some(plan);
-        let failed = self.add(Op::Fault(FaultKind::Ns, self.design[plan].span));
-        let entry = self.node(plan, Exits { succeeded, failed });
-        let entry = self.control(Control::Note(Note::Method(kind, task)), entry);
-        self.node = None;
-        self.add(Op::Pause(Pause::Method(kind, task), entry))
-    }
-
-    /// Each procedure looks ahead for its next pause, so that its last step also ends its phase.
-    fn suspension(&mut self, marked: &Marked) -> PointId {
-        let end = self.die(self.thread);
-        let mut next = self.enter(marked, Phase::Suspended, Note::Suspended(marked.goal), end);
-        for task in marked.tasks.iter().rev().filter(|task| !task.continues) {
-            if let Some(plan) = task.methods.suspend {
-                let method = self.method(Method::Suspend, task.node, plan, next);
-                next = self.guard(active(task.node), method, next);
-            }
-        }
-        next
-    }
-
-    fn resumption(&mut self, marked: &Marked, abortion: PointId) -> PointId {
-        let end = self.die(self.thread);
-        let mut next = self.enter(marked, Phase::Fresh, Note::Resumed(marked.goal), end);
-        for task in marked.tasks.iter().rev().filter(|task| !task.continues) {
-            let mut own = next;
-            if let Some(condition) = &task.methods.in_condition {
-                let concluded = self.conclude_abortion(marked, task.node, next);
-                self.continue_abortion(task.node, concluded);
-                let stopped = self.stop(marked, task, abortion);
-                let test = self.test(now(condition), next, stopped);
-                own = self.add(Op::Pause(Pause::InCondition(task.node), test));
-            }
-            if let Some(plan) = task.methods.resume {
-                own = self.method(Method::Resume, task.node, plan, own);
-            }
-            if own != next {
-                next = self.guard(active(task.node), own, next);
-            }
-        }
-        next
-    }
-
-    fn stop(&mut self, marked: &Marked, task: &Task, abortion: PointId) -> PointId {
-        let number = task.number.expect("a task that is aborted has a number");
-        let next = self.set(Register::Aborted(marked.behaviour), number, abortion);
-        self.control(Control::Note(Note::Aborting(task.node)), next)
-    }
-
-    /// Runs the abort methods at and under the task in the `Aborted` register, then unwinds to it.
-    fn abortion(&mut self, marked: &Marked) -> PointId {
-        let register = Register::Aborted(marked.behaviour);
-        let mut unwind = None;
-        for task in &marked.tasks {
-            if let Some(number) = task.number {
-                let own = self.switch(Switch::Unwind(task.thread));
-                unwind = Some(
-                    unwind.map_or(own, |others| self.guard(is(register, number), own, others)),
-                );
-            }
-        }
-        let unwind = unwind.unwrap_or_else(|| self.switch(Switch::Yield));
-        let mut next = self.add(Op::Pause(Pause::Unwinding(marked.goal), unwind));
-        for task in marked
-            .tasks
-            .iter()
-            .filter(|task| !task.stopped_by.is_empty())
-        {
-            if let Some(plan) = task.methods.abort {
-                let method = self.method(Method::Abort, task.node, plan, next);
-                let is_stopped = Guard::Is(register, task.stopped_by.clone());
-                next = self.guard(
-                    Guard::All(vec![active(task.node), is_stopped]),
-                    method,
-                    next,
-                );
-            }
-        }
-        next
-    }
-
-    fn conclude_abortion(&mut self, marked: &Marked, task: NodeId, next: PointId) -> PointId {
-        let next = self.set(Register::Aborted(marked.behaviour), 0, next);
-        self.control(Control::Note(Note::Aborted(task)), next)
-    }
-
-    /// Fills in what follows once the task's thread has been unwound.
-    fn continue_abortion(&mut self, task: NodeId, next: PointId) {
-        self.points[self.after_abortion[&task].index()] = self.points[next.index()].clone();
-    }
-
-    /// A copy of a point that is about to be replaced.
-    fn moved(&mut self, point: PointId) -> PointId {
-        self.add(self.points[point.index()].op.clone())
+        let entry = self.set(register, 1, entry);
+        self.links.entries.insert(id, entry);
+        entry
     }
 }

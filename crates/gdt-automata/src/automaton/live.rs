@@ -1,7 +1,7 @@
 //! Which slots may still be read.
 
 use gdt_core::design::{BinderId, NodeId};
-use gdt_core::design::{Design, Expr, ExprKind, NodeKind, Owner, Time, TreeParameter};
+use gdt_core::design::{Design, Expr, ExprKind, NodeKind, Owner, Time, TreeParameter, Watch};
 use gdt_core::fault::FaultKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -166,8 +166,12 @@ impl Access {
             access: Access::default(),
         };
         let point = &automaton[id];
-        if let (Routine::Tree(tree), true) = (point.routine, scan.checked) {
-            for claim in &design[tree].claims {
+        if scan.checked {
+            let called = match point.routine {
+                Routine::Tree(tree) => &design[tree].claims[..],
+                Routine::Behaviour | Routine::Plan(..) => &[],
+            };
+            for claim in called.iter().chain(point.claims(design)) {
                 scan.read(&claim.condition.expr, None);
             }
             scan.access.held = std::mem::take(&mut scan.access.reads);
@@ -235,6 +239,9 @@ impl Scan<'_> {
             }
             Op::Perform {
                 action, arguments, ..
+            }
+            | Op::Poll {
+                action, arguments, ..
             } => {
                 let action = &design[*action];
                 self.read_all(arguments);
@@ -299,8 +306,18 @@ impl Scan<'_> {
                         self.read_all(marks.methods.in_condition.iter().chain(&marks.resume_when));
                     }
                     NodeKind::Task(methods, _) => self.read_all(&methods.in_condition),
+                    NodeKind::Guard(guard) => match &guard.watch {
+                        Watch::Condition(condition) => self.read(condition, None),
+                        Watch::Timer(_) => {}
+                    },
+                    NodeKind::Long(_) | NodeKind::Race(_) => {}
                     _ => unreachable!("only a task is active"),
                 }
+            }
+            Output::StartTimer(_, milliseconds) => self.read(milliseconds, None),
+            Output::Control(Control::Bind(values)) => {
+                writes.extend(values.iter().map(|value| Slot::Binder(value.0)));
+                self.read_all(values.iter().map(|value| &value.1));
             }
             Output::Control(_)
             | Output::Began(_)

@@ -13,7 +13,7 @@
 //! ```
 //!
 //! A *step* follows ops from one [`Op::Pause`] to the next, or to [`Op::Stop`]. It holds no cycle
-//! and at most one [`Op::Perform`].
+//! and at most one [`Op::Perform`] or [`Op::Poll`].
 //!
 //! An agent's *configuration* is the pause where it rests and the values of some [`Slot`]s: return
 //! slots, done-masks, saved values and binders. That keeps the automaton linear in the tree. A
@@ -27,11 +27,13 @@
 //! Any expression that is undefined where an op evaluates it is a `defined` fault.
 
 mod compose;
+mod ending;
 mod inline;
 mod interrupt;
 mod live;
 mod op;
 mod position;
+mod procedures;
 mod schedule;
 mod survey;
 #[cfg(test)]
@@ -40,9 +42,10 @@ mod threads;
 
 use std::ops::Index;
 
-use gdt_core::design::{AgentId, Argument, Design, NodeId, NodeKind, Owner, TreeId};
+pub use ending::{Ending, Parents};
+use gdt_core::design::{AgentId, Argument, Claim, Design, NodeId, NodeKind, Owner, TreeId};
 use gdt_core::design::{TreeParameter, VarId};
-pub use inline::{CallId, Ending, Inlined, Site};
+pub use inline::{CallId, Inlined, Site};
 pub use live::{Checks, Liveness};
 pub use op::*;
 pub use threads::*;
@@ -73,11 +76,13 @@ pub struct Point {
     pub node: Option<NodeId>,
     pub routine: Routine,
     pub thread: ThreadId,
-    /// For a pause or a call under a marked goal: where the goals around it begin to fail, if a task around it is aborted.
+    /// For a pause or a call under a task: where the goals around it begin to fail, if a task around it is aborted.
     pub unwind: Option<PointId>,
     /// The variables of the `sync` plans around it in its routine. At a pause an agent holds
     /// those of all its frames, resolved, less its own variables.
     pub locks: std::sync::Arc<[VarId]>,
+    /// The inlined trees around it. Their claims bind here, as do those of its frames' trees.
+    pub inlined: std::sync::Arc<[TreeId]>,
 }
 
 impl Point {
@@ -86,6 +91,16 @@ impl Point {
         let mut targets = self.op.targets();
         targets.extend(self.unwind);
         targets
+    }
+
+    /// What binds here beside the claims of called trees: those of inlined ones, and a `during`.
+    pub fn claims<'d>(&self, design: &'d Design) -> Vec<&'d Claim> {
+        let during = match (&self.op, self.node.map(|node| &design[node].kind)) {
+            (Op::Pause(Pause::Running, _), Some(NodeKind::Long(long))) => long.during.as_ref(),
+            _ => None,
+        };
+        let trees = self.inlined.iter().flat_map(|&tree| &design[tree].claims);
+        trees.chain(during).collect()
     }
 }
 

@@ -41,6 +41,15 @@ pub enum Op {
         /// `None` if the action has no `gpf`.
         failed: Option<PointId>,
     },
+    /// A look at a long action that is running, whose end this is. It may go to `pending`. If it has
+    /// an outcome, and no lock refuses it, it may take place instead. A controller's host says which.
+    Poll {
+        action: ActionId,
+        arguments: Vec<Expr>,
+        succeeded: PointId,
+        failed: Option<PointId>,
+        pending: PointId,
+    },
     /// Evaluates and binds the values, which must fit their types, then calls the tree.
     Use {
         tree: TreeId,
@@ -81,11 +90,15 @@ pub enum Pause {
     Round,
     /// In an `await`, whose condition was false.
     Await,
+    /// This long action is running, and its `during` is a claim.
+    Running,
+    /// This long action has been cancelled. If its thread goes on, it starts again.
+    Cancelled,
     /// The scheduler's one pause.
     Scheduler,
     /// A child of this `par` is about to begin.
     Spawned,
-    /// This `par` has begun. It ends in the first step after its children have.
+    /// This `par` or `race` has begun. It ends in the first step after its children have.
     Join,
     /// This task has been aborted, and is about to fail.
     Aborted,
@@ -93,7 +106,7 @@ pub enum Pause {
     Method(Method, NodeId),
     /// Before the test of this task's in-condition.
     InCondition(NodeId),
-    /// Under this marked goal the abort methods have run, and the stopped goals are about to fail.
+    /// Under this node the abort methods have run, and the stopped goals are about to fail.
     Unwinding(NodeId),
 }
 
@@ -152,6 +165,8 @@ pub enum Output {
     },
     /// Adds one to a `for` index.
     Advance(BinderId),
+    /// This `within` begins, and has so many milliseconds.
+    StartTimer(NodeId, Expr),
     Control(Control),
 }
 
@@ -169,6 +184,7 @@ macro_rules! targets {
             Op::Pick { found, none, .. } => vec![found, none],
             Op::RunPlan { succeeded, failed, .. } => vec![succeeded, failed],
             Op::Perform { succeeded, failed, .. } => [succeeded].into_iter().chain(failed).collect(),
+            Op::Poll { succeeded, failed, pending, .. } => [succeeded].into_iter().chain(failed).chain([pending]).collect(),
             Op::Use { entry, plans, succeeded, failed, .. } => {
                 let plans = plans.$iter().map(|plan| $($borrow)+ plan.1);
                 [entry].into_iter().chain(plans).chain([succeeded]).chain(failed).collect()

@@ -1,6 +1,6 @@
 //! What a formula calls each place where a thread rests.
 
-use gdt_core::design::{Design, Methods, NodeId, NodeKind, Position};
+use gdt_core::design::{Design, NodeId, Position};
 
 use super::{Automaton, Guard, Method, Op, Pause, Phase, PointId, Register, Thread};
 
@@ -25,7 +25,9 @@ impl Automaton {
                 Thread::Child { node, .. } => (Position::Before, node),
                 Thread::First | Thread::Main(_) | Thread::Methods(_) => return None,
             },
-            Pause::Method(method, task) => (Position::Before, plan_of(design, task, method)?),
+            Pause::Method(Method::Cancel, action) => (Position::At, action),
+            Pause::Running | Pause::Cancelled => (Position::At, point.node?),
+            Pause::Method(method, task) => (Position::Before, method.of(&design[task].kind)?),
             Pause::Lazy | Pause::Before(None) | Pause::Round | Pause::Await | Pause::Join => {
                 (Position::At, point.node?)
             }
@@ -45,18 +47,5 @@ impl Automaton {
             Guard::Is(Register::Phase(behaviour), vec![Phase::Suspended as u32]),
             Guard::Is(Register::Active(goal), vec![1]),
         ])
-    }
-}
-
-fn plan_of(design: &Design, task: NodeId, method: Method) -> Option<NodeId> {
-    let methods: &Methods = match &design[task].kind {
-        NodeKind::Goal(goal) => &goal.interruption.methods,
-        NodeKind::Task(methods, _) => methods,
-        _ => return None,
-    };
-    match method {
-        Method::Suspend => methods.suspend,
-        Method::Resume => methods.resume,
-        Method::Abort => methods.abort,
     }
 }

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use gdt_core::design::*;
 use gdt_core::fault::FaultKind;
 
-use super::compose::{Composer, Exits, now};
-use super::interrupt::Procedures;
+use super::compose::{Composer, Exits, now, reachable};
+use super::procedures::Procedures;
+use super::survey::{Continuing, Region, Task};
 use super::*;
 
 pub(super) fn is(register: Register, value: u32) -> Guard {
@@ -75,12 +76,12 @@ impl Composer<'_> {
         order.sort_by_key(|&b| Reverse(behaviours[b].priority));
         let levels = order.chunk_by(|&a, &b| behaviours[a].priority == behaviours[b].priority);
         let levels: Vec<Vec<usize>> = levels.map(Vec::from).collect();
-        let starts = (0..behaviours.len())
-            .map(|b| self.start(behaviours, b, &levels))
-            .collect();
-        let procedures: Vec<Procedures> = (0..self.survey.marked.len())
-            .map(|m| self.procedures(m))
-            .collect();
+        let starts =
+            Vec::from_iter((0..behaviours.len()).map(|b| self.start(behaviours, b, &levels)));
+        let reached = starts.iter().flat_map(|&it| reachable(&self.points, it));
+        let reached = reached.collect();
+        let regions = self.survey.regions.iter();
+        let procedures = Vec::from_iter(regions.map(|it| self.procedures(it, &reached)));
         let stack = Stack {
             behaviours,
             levels,
@@ -93,7 +94,7 @@ impl Composer<'_> {
         for &behaviour in order.iter().rev() {
             top = self.if_on_top(&stack, behaviour, &procedures, top);
         }
-        let entry = self.beside_continuing(top);
+        let entry = self.beside_continuing(&procedures, top);
         self.add(Op::Pause(Pause::Scheduler, entry))
     }
 
@@ -105,11 +106,8 @@ impl Composer<'_> {
     ) -> PointId {
         let (behaviour, phase) = (&behaviours[position], Register::Phase(position));
         self.thread = self.survey.mains[position];
-        self.can_unwind = self
-            .survey
-            .marked
-            .iter()
-            .any(|marked| marked.behaviour == position);
+        self.can_unwind = self.survey.tasks_of(position).next().is_some();
+        self.unwinds_locks = self.survey.tasks_of(position).any(Task::aborts_itself);
         let mut end = self.add(match behaviour.trigger {
             Some(_) => Op::Switch(Switch::Yield),
             None => Op::Stop,
@@ -124,9 +122,7 @@ impl Composer<'_> {
         };
         let mut entry = self.node(behaviour.root, exits);
         self.can_unwind = false;
-        if !behaviour.bindings.is_empty() {
-            entry = self.control(Control::Bind(behaviour.bindings.clone()), entry);
-        }
+        entry = self.bind(behaviour.bindings.clone(), entry);
         entry = self.require_pre(&behaviour.pre, entry);
         entry = self.require_of_interrupted(behaviours, position, entry);
         for equals in levels.iter().filter(|level| level.len() > 1) {
@@ -141,22 +137,17 @@ impl Composer<'_> {
 
     /// Requires the `while interrupted` of the goal that is just below this behaviour on the stack.
     fn require_of_interrupted(&mut self, all: &[Behaviour], top: usize, next: PointId) -> PointId {
-        self.survey.marked.iter().fold(next, |next, marked| {
-            let urgency = all[marked.behaviour].priority..all[top].priority;
-            let Some(invariant) = marked
-                .marks
-                .invariant
-                .as_ref()
-                .filter(|_| !urgency.is_empty())
-            else {
+        let regions = self.survey.regions.iter();
+        let goals = regions.flat_map(|it| it.suspendable().map(|goal| (it.behaviour, goal)));
+        goals.fold(next, |next, (behaviour, goal)| {
+            let urgency = all[behaviour].priority..all[top].priority;
+            let invariant = goal.marks().and_then(|marks| marks.invariant.as_ref());
+            let Some(invariant) = invariant.filter(|_| !urgency.is_empty()) else {
                 return next;
             };
-            let between = (0..all.len())
-                .filter(|&it| it != marked.behaviour && urgency.contains(&all[it].priority));
-            let mut guards = vec![
-                in_phase(marked.behaviour, &[Phase::Suspended]),
-                active(marked.goal),
-            ];
+            let between =
+                (0..all.len()).filter(|&it| it != behaviour && urgency.contains(&all[it].priority));
+            let mut guards = vec![in_phase(behaviour, &[Phase::Suspended]), active(goal.node)];
             guards.extend(between.map(|it| in_phase(it, &[Phase::Off])));
             let required = Output::Require(FaultKind::Invariant, invariant.span, now(invariant));
             let required = self.emit(required, next);
@@ -218,28 +209,57 @@ impl Composer<'_> {
         all: &[Procedures],
         below: PointId,
     ) -> PointId {
-        let own: Vec<&Procedures> = all.iter().filter(|p| p.behaviour == behaviour).collect();
+        let own = Vec::from_iter(all.iter().filter(|it| it.region.behaviour == behaviour));
         let mut next = self.running(stack, behaviour, &own);
-        if let Some(first) = own.first() {
-            let steps = self.switch(Switch::Resume(first.thread));
-            let way = Way {
-                guard: ALWAYS,
-                mover: Mover::Thread(first.thread),
-                next: steps,
-            };
-            let in_methods = self.switch(Switch::Choose(vec![way]));
-            next = self.guard(Guard::Alive(first.thread), in_methods, next);
-        }
+        let Some(methods) = own.first().map(|it| it.region.methods_thread) else {
+            return self.guard(in_phase(behaviour, &[Phase::Off]), below, next);
+        };
+        next = self.breaking(own.iter().flat_map(|it| &it.breaks), next);
+        let way = self.way(ALWAYS, methods);
+        let in_methods = self.switch(Switch::Choose(vec![way]));
+        next = self.guard(Guard::Alive(methods), in_methods, next);
         if own.iter().any(|procedures| procedures.suspend.is_some()) {
-            let ways = own
-                .iter()
-                .flat_map(|procedures| while_suspended(procedures))
-                .collect();
+            let ways = own.iter().flat_map(|it| self.while_suspended(it)).collect();
             let left_alone = self.switch(Switch::Choose(ways));
-            let suspended = self.start_next(stack, stack.above(behaviour), left_alone);
+            let mut suspended = self.start_next(stack, stack.above(behaviour), left_alone);
+            if own.iter().any(|it| it.region.aborts_while_suspended()) {
+                suspended = self.guard(Guard::Alive(methods), in_methods, suspended);
+            }
             next = self.guard(in_phase(behaviour, &[Phase::Suspended]), suspended, next);
         }
         self.guard(in_phase(behaviour, &[Phase::Off]), below, next)
+    }
+
+    fn way(&mut self, guard: Guard, thread: ThreadId) -> Way {
+        Way {
+            guard,
+            mover: Mover::Thread(thread),
+            next: self.switch(Switch::Resume(thread)),
+        }
+    }
+
+    /// Breaks the first of these guards that is active, and false or out of time.
+    fn breaking<'p>(
+        &mut self,
+        breaks: impl DoubleEndedIterator<Item = &'p (Task<'p>, PointId)>,
+        unbroken: PointId,
+    ) -> PointId {
+        breaks.rfold(unbroken, |later, (task, next)| match task.watch() {
+            Some(Watch::Timer(_)) => {
+                let ways = [
+                    (Mover::Timeout(task.node), *next),
+                    (Mover::Thread(ThreadId::FIRST), later),
+                ];
+                let ways = ways.map(|(mover, next)| Way {
+                    guard: ALWAYS,
+                    mover,
+                    next,
+                });
+                let choice = self.switch(Switch::Choose(ways.into()));
+                self.guard(active(task.node), choice, later)
+            }
+            _ => self.guard(is_false(task), *next, later),
+        })
     }
 
     fn running(&mut self, stack: &Stack, behaviour: usize, own: &[&Procedures]) -> PointId {
@@ -247,113 +267,198 @@ impl Composer<'_> {
         let can_be_fresh = own.iter().any(|procedures| procedures.suspend.is_some());
         let mut ways = Vec::new();
         for thread in (0..self.survey.threads.len() as u32).map(ThreadId) {
-            let is_child = matches!(self.survey.threads[thread.index()], Thread::Child { behaviour: b, .. } if b == behaviour);
-            if thread == main || is_child {
-                let mut next = self.switch(Switch::Resume(thread));
+            if thread == main || self.is_child_in(thread, behaviour) {
+                let mut way = self.way(self.can_step(thread), thread);
                 if can_be_fresh {
-                    next = self.set(Register::Phase(behaviour), Phase::Running as u32, next);
+                    way.next =
+                        self.set(Register::Phase(behaviour), Phase::Running as u32, way.next);
                 }
+                ways.push(way);
+            }
+        }
+        let unlocked = [
+            vec![not(Guard::HoldsLock(main))],
+            self.children_unlocked(behaviour),
+        ]
+        .concat();
+        let mut suspensions = Vec::new();
+        for procedures in own {
+            ways.extend(procedures.aborts.iter().map(|abort| Way {
+                guard: Guard::All([&[active(abort.goal)], &unlocked[..]].concat()),
+                mover: Mover::HostAborts(abort.goal),
+                next: abort.if_running,
+            }));
+            let region = &procedures.region;
+            for (goal, next) in region
+                .suspendable()
+                .zip(procedures.suspend.into_iter().cycle())
+            {
+                let mut yields = [&[active(goal.node)], &unlocked[..]].concat();
+                yields.push(in_phase(behaviour, &[Phase::Running]));
+                yields.extend((goal.thread != main).then(|| self.may_stop(region, main)));
+                suspensions.push((Guard::All(yields.clone()), next));
                 ways.push(Way {
-                    guard: self.can_step(thread),
-                    mover: Mover::Thread(thread),
+                    guard: Guard::All(yields),
+                    mover: Mover::HostSuspends(goal.node),
                     next,
                 });
             }
         }
-        let open = |goal| vec![active(goal), not(Guard::HoldsLock(main))];
-        let yields =
-            |goal| Guard::All([open(goal), vec![in_phase(behaviour, &[Phase::Running])]].concat());
-        for &&Procedures {
-            goal,
-            suspend,
-            abort,
-            ..
-        } in own
-        {
-            ways.extend(abort.map(|next| Way {
-                guard: Guard::All(open(goal)),
-                mover: Mover::HostAborts(goal),
-                next,
-            }));
-            ways.extend(suspend.map(|next| Way {
-                guard: yields(goal),
-                mover: Mover::HostSuspends(goal),
-                next,
-            }));
-        }
         let (steps, above) = (self.switch(Switch::Choose(ways)), stack.above(behaviour));
-        let suspendable = own
-            .iter()
-            .filter_map(|p| Some((p.goal, p.suspend?)))
-            .filter(|_| !above.is_empty());
-        suspendable.rfold(steps, |others, (goal, suspend)| {
+        let suspensions = suspensions.into_iter().filter(|_| !above.is_empty());
+        suspensions.rfold(steps, |others, (yields, suspend)| {
             let urgent = above.iter().flatten().map(|&b| &stack.behaviours[b]);
             let any = urgent.rfold(steps, |no, behaviour| self.if_ready(behaviour, suspend, no));
             let asks = self.evaluate_triggers(stack, above, any);
-            self.guard(yields(goal), asks, others)
+            self.guard(yields, asks, others)
         })
+    }
+
+    fn is_child_in(&self, thread: ThreadId, behaviour: usize) -> bool {
+        matches!(self.survey.threads[thread.index()], Thread::Child { behaviour: own, .. } if own == behaviour)
+    }
+
+    /// No child of a `par` or a `race` that may be alive beside this behaviour holds a lock.
+    fn children_unlocked(&self, behaviour: usize) -> Vec<Guard> {
+        let lockers = self.survey.lockers.iter().copied();
+        let beside = lockers.filter(|&it| self.is_child_in(it, behaviour) || self.continues(it));
+        beside.map(|it| not(Guard::HoldsLock(it))).collect()
+    }
+
+    fn continues(&self, thread: ThreadId) -> bool {
+        self.survey.continuing.iter().any(|it| it.thread == thread)
+    }
+
+    /// The living thread is in a suspendable goal, or waits for children that continue or may stop.
+    fn may_stop(&self, region: &Region, thread: ThreadId) -> Guard {
+        let goals = region.suspendable().filter(|goal| goal.thread == thread);
+        let children = || self.survey.children_of(thread);
+        let stopped = children().filter(|&child| !self.continues(child));
+        let each =
+            stopped.map(|it| Guard::Any(vec![not(Guard::Alive(it)), self.may_stop(region, it)]));
+        let waits = Guard::Any(children().map(Guard::Alive).collect());
+        let for_children = Guard::All([waits].into_iter().chain(each).collect());
+        Guard::Any(
+            goals
+                .map(|goal| active(goal.node))
+                .chain([for_children])
+                .collect(),
+        )
     }
 
     /// A thread that has begun a `par` does not step until the children have ended.
     fn can_step(&self, thread: ThreadId) -> Guard {
-        let children = (0..).zip(&self.survey.threads).filter(
-            |(_, other)| matches!(other, Thread::Child { parent, .. } if *parent == thread),
-        );
-        let ended = children.map(|(child, _)| not(Guard::Alive(ThreadId(child))));
+        let ended = (self.survey.children_of(thread)).map(|child| not(Guard::Alive(child)));
         Guard::All([Guard::Alive(thread)].into_iter().chain(ended).collect())
     }
 
-    fn beside_continuing(&mut self, top: PointId) -> PointId {
+    fn while_suspended(&self, procedures: &Procedures) -> Vec<Way> {
+        let (region, Some(next)) = (&procedures.region, procedures.resume) else {
+            return Vec::new();
+        };
+        let (goals, mut ways) = (Vec::from_iter(region.suspendable()), Vec::new());
+        let condition = |goal: &Task| Some(Guard::Holds(goal.marks()?.resume_when.clone()?));
+        // The first that is active speaks for all.
+        for (position, goal) in goals.iter().enumerate() {
+            let earlier = goals[..position].iter().map(|it| not(active(it.node)));
+            let later = goals[position + 1..].iter();
+            let later =
+                later.filter_map(|it| Some(Guard::Any(vec![not(active(it.node)), condition(it)?])));
+            let guards = earlier.chain([active(goal.node)]).chain(condition(goal));
+            ways.push(Way {
+                guard: Guard::All(guards.chain(later).collect()),
+                mover: Mover::Resume(goal.node),
+                next,
+            });
+        }
+        let unlocked = self.children_unlocked(region.behaviour);
+        ways.extend(procedures.aborts.iter().map(|abort| Way {
+            guard: match unlocked.is_empty() {
+                true => active(abort.goal),
+                false => Guard::All([&[active(abort.goal)], &unlocked[..]].concat()),
+            },
+            mover: Mover::HostAborts(abort.goal),
+            next: abort.if_suspended,
+        }));
+        ways
+    }
+
+    fn beside_continuing(&mut self, all: &[Procedures], top: PointId) -> PointId {
         let mut ways = vec![Way {
             guard: ALWAYS,
             mover: Mover::Thread(ThreadId::FIRST),
             next: top,
         }];
         for continuing in &self.survey.continuing {
-            let (thread, behaviour) = (continuing.thread, continuing.behaviour);
-            let mut guards = vec![
-                in_phase(
-                    behaviour,
-                    &[Phase::Suspending, Phase::Suspended, Phase::Resuming],
-                ),
-                self.can_step(thread),
-            ];
-            if !continuing.stopped_by.is_empty() {
-                guards.push(not(Guard::Is(
-                    Register::Aborted(behaviour),
-                    continuing.stopped_by.clone(),
-                )));
+            let guard = self.may_continue(all, continuing);
+            ways.push(self.way(guard, continuing.thread));
+        }
+        for Procedures { region, breaks, .. } in all {
+            let continues = region
+                .tasks
+                .iter()
+                .any(|it| it.continues && it.aborts_itself());
+            if !(continues && region.aborts_while_suspended()) {
+                continue;
             }
-            let next = self.switch(Switch::Resume(thread));
-            ways.push(Way {
-                guard: Guard::All(guards),
-                mover: Mover::Thread(thread),
-                next,
-            });
+            let (suspended, methods) = (
+                in_phase(region.behaviour, &[Phase::Suspended]),
+                region.methods_thread,
+            );
+            let is_here = Guard::Any(region.suspendable().map(|it| active(it.node)).collect());
+            let when = |guard: Guard| Guard::All(vec![suspended.clone(), is_here.clone(), guard]);
+            ways.push(self.way(when(Guard::Alive(methods)), methods));
+            let mut may_break = vec![not(Guard::Alive(methods))];
+            for (task, next) in breaks.iter().filter(|it| it.0.continues) {
+                let (is_broken, mover) = match task.watch() {
+                    Some(Watch::Timer(_)) => (active(task.node), Mover::Timeout(task.node)),
+                    _ => (is_false(task), Mover::Thread(methods)),
+                };
+                let guard = when(Guard::All([may_break.clone(), vec![is_broken]].concat()));
+                ways.push(Way {
+                    guard,
+                    mover,
+                    next: *next,
+                });
+                may_break.push(not(is_false(task)));
+            }
         }
-        if ways.len() == 1 {
-            top
-        } else {
-            self.switch(Switch::Choose(ways))
+        match ways.len() {
+            1 => top,
+            _ => self.switch(Switch::Choose(ways)),
         }
+    }
+
+    fn may_continue(&self, all: &[Procedures], continuing: &Continuing) -> Guard {
+        let (thread, behaviour) = (continuing.thread, continuing.behaviour);
+        let phases = [Phase::Suspending, Phase::Suspended, Phase::Resuming];
+        let mut guards = vec![in_phase(behaviour, &phases), self.can_step(thread)];
+        if !continuing.stopped_by.is_empty() {
+            let register = Register::Aborted(behaviour);
+            guards.push(not(Guard::Is(register, continuing.stopped_by.clone())));
+        }
+        let own = || all.iter().filter(|it| it.region.behaviour == behaviour);
+        if let Some(Procedures { region, .. }) = own().find(|it| it.region.aborts_while_suspended())
+        {
+            let mut is_busy = vec![Guard::Alive(region.methods_thread)];
+            is_busy.extend((!continuing.races).then(|| in_phase(behaviour, &[Phase::Suspended])));
+            guards.push(not(Guard::All(is_busy)));
+        }
+        let around = |it: &&Task| it.thread == thread || continuing.guards.contains(&it.node);
+        let tasks = own().flat_map(|it| &it.breaks).map(|it| &it.0);
+        guards.extend(tasks.filter(around).map(|task| not(is_false(task))));
+        Guard::All(guards)
     }
 }
 
-fn while_suspended(procedures: &Procedures) -> impl Iterator<Item = Way> + use<> {
-    let goal = procedures.goal;
-    let condition = procedures.resume_when.clone().map(Guard::Holds);
-    let guard = Guard::All([active(goal)].into_iter().chain(condition).collect());
-    let resume = procedures.resume.map(|next| Way {
-        guard,
-        mover: Mover::Resume(goal),
-        next,
-    });
-    let abort = procedures.abort.filter(|_| resume.is_some());
-    resume.into_iter().chain(abort.map(|next| Way {
-        guard: active(goal),
-        mover: Mover::HostAborts(goal),
-        next,
-    }))
+/// The task is a guard that is active, and its condition is false.
+fn is_false(task: &Task) -> Guard {
+    match task.watch() {
+        Some(Watch::Condition(it)) => {
+            Guard::All(vec![active(task.node), not(Guard::Holds(it.clone()))])
+        }
+        Some(Watch::Timer(_)) | None => Guard::Any(Vec::new()),
+    }
 }
 
 fn may_be_undefined(design: &Design, expr: &Expr) -> bool {

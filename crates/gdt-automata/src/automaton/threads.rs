@@ -1,6 +1,6 @@
 //! What an automaton has beside its ops when its agent does several things at once.
 //!
-//! An agent with several behaviours, a mailbox, a `par` or a marked goal has a fixed set of
+//! An agent with several behaviours, a mailbox, a `par`, a `race`, a guard or a marked goal has a fixed set of
 //! [`Thread`]s. Each rests at a pause or is dead, as all but the first are at the start. The first,
 //! the scheduler, rests at [`Automaton::START`](super::Automaton::START) until the agent stops, and
 //! *every* step begins there. Its ops are the rules for priorities, suspension and abortion, over a
@@ -33,7 +33,7 @@ pub enum Thread {
     First,
     Main(usize),
     Methods(usize),
-    /// It runs `node`, a child of a `par` that `parent` runs.
+    /// It runs `node`, a child of a `par` or a `race` that `parent` runs.
     Child {
         behaviour: usize,
         parent: ThreadId,
@@ -46,11 +46,11 @@ pub enum Thread {
 pub enum Register {
     /// This behaviour's [`Phase`].
     Phase(usize),
-    /// Which of the tasks of this behaviour's marked goal is being aborted, counted from 1.
+    /// Which of this behaviour's tasks is being aborted. Those that can be active together differ.
     Aborted(usize),
-    /// 1 while this task, or the plan of this goal with marks or methods, is active.
+    /// 1 while this task is active: see [`Note`].
     Active(NodeId),
-    /// 1 if a child of this running `par` has failed.
+    /// 1 if a child of this running `par` or `race` has failed.
     ChildFailed(NodeId),
     /// Which of the behaviours of this priority is first in line.
     Turn(i64),
@@ -66,7 +66,7 @@ pub enum Phase {
     Suspending,
     Suspended,
     Resuming,
-    /// By the host. A false in-condition aborts its task within `Resuming`.
+    /// By the host. Any other abort, and one that leaves a goal suspended, keeps the phase.
     Aborting,
 }
 
@@ -88,6 +88,8 @@ pub enum Method {
     Suspend,
     Resume,
     Abort,
+    /// Of a long action.
+    Cancel,
 }
 
 /// A test of the configuration. `All` and `Any` stop at the first part that decides them.
@@ -131,10 +133,12 @@ pub struct Way {
 pub enum Mover {
     /// The first thread stands for all that the top of the stack may do, beside continuing threads.
     Thread(ThreadId),
-    /// The goal is resumed. A host that holds it delays this.
+    /// The goal is resumed. A host that holds any goal of its behaviour delays this.
     Resume(NodeId),
     HostSuspends(NodeId),
     HostAborts(NodeId),
+    /// This `within` runs out of time. A controller takes this way just when that is so.
+    Timeout(NodeId),
 }
 
 /// The outputs that concern threads.
@@ -143,13 +147,14 @@ pub enum Control {
     Set(Register, u32),
     /// Makes a thread rest at this pause, which is in no call, or makes it dead.
     Put(ThreadId, Option<PointId>),
-    /// Binds a message's fields.
+    /// Binds values, which must fit their types: a message's fields, or arguments.
     Bind(Vec<(BinderId, Expr)>),
     /// Changes nothing. It is for traces and for fairness.
     Note(Note),
 }
 
-/// A goal is a marked one. A task is a `task`, or a goal that stands for its plan.
+/// A goal is a marked one. A task is what an interruption must know of: a `task`, a goal that stands
+/// for its plan, a guard that stands for its block, a `race`, or a long action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Note {
     Started(usize),

@@ -194,6 +194,23 @@ impl Survey<'_> {
                 let entry = self.performed.entry(*action);
                 entry.and_modify(|again| *again = true).or_insert(repeats);
             }
+            NodeKind::Long(long) => {
+                for (binder, value) in &long.kept {
+                    self.store(Holder::Binder(*binder), value, repeats);
+                }
+                let parameters = &design[long.action.end].parameters;
+                for (&binder, argument) in parameters.iter().zip(&long.arguments) {
+                    self.store(Holder::Binder(binder), argument, repeats);
+                }
+                self.look_at(long.during.iter().map(|it| &it.condition.expr));
+                // A suspension starts it again.
+                self.performed
+                    .extend(long.action.stages().map(|it| (it, true)));
+            }
+            NodeKind::Guard(guard) => match &guard.watch {
+                Watch::Condition(it) | Watch::Timer(it) => self.look_at([it]),
+            },
+            NodeKind::Race(_) => {}
             NodeKind::Use(tree, arguments) => {
                 self.tree(*tree, arguments);
                 repeats = true;

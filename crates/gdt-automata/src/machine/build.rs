@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::claims::Claims;
 use super::formula::*;
-use super::link::{Blueprint, Linker, Parents};
+use super::link::{Blueprint, Linker};
 use super::{Extension, Machine, Member, Refusal, Start, Variable};
-use crate::automaton::{Op, Output};
+use crate::automaton::{Op, Output, Parents};
 use crate::instance::{Instance, NoValue, show_value};
 
 const MOST_MEMBERS: usize = 1 << 16;
@@ -38,19 +38,27 @@ impl<'d> Machine<'d> {
         let world = claims.world(&translator);
         let (mut ops, parents) = (Vec::new(), Parents::new(design));
         let (mut threads, mut others, first_other) = (Vec::new(), Vec::new(), members.len());
-        let mut whereabouts = Vec::new();
+        let (mut whereabouts, mut own_ops) = (Vec::new(), Vec::new());
         for (position, member) in members.iter_mut().enumerate() {
             let blueprint = &blueprints[member.agent.index()];
             let more = (first_other + others.len()..).take(blueprint.automaton.threads.len() - 1);
             member.threads = [position].into_iter().chain(more).collect();
+            let first_op = ops.len();
             let linker = Linker::new(&mut translator, &mut claims, &mut ops, blueprint, position);
             let (own, places) = linker.link(member, scopes[position].clone(), &parents)?;
             let mut own = own.into_iter();
             whereabouts.push(places);
+            own_ops.push(first_op..ops.len());
             threads.extend(own.next());
             others.extend(own);
         }
         threads.append(&mut others);
+        let responses = super::responses::weave(
+            &mut translator,
+            (&mut members, &scopes),
+            &mut threads,
+            (&mut ops, &own_ops),
+        )?;
         let mut extension = Extension {
             translator: &mut translator,
             scopes: &scopes,
@@ -72,6 +80,7 @@ impl<'d> Machine<'d> {
             variable_slots: translator.variable_slots,
             blank: translator.words,
             claims: claims.all,
+            responses,
             members,
             threads,
             ops,
@@ -123,6 +132,7 @@ fn declare(
                 threads: Vec::new(),
                 registers: Vec::new(),
                 behaviours: Vec::new(),
+                stall: None,
             });
         }
     }

@@ -39,7 +39,20 @@ pub struct Script {
     pub hidden: Option<Vec<Slot>>,
 }
 
+impl Actor {
+    pub fn is_host(self) -> bool {
+        matches!(self, Actor::HostSuspends | Actor::HostAborts(_))
+    }
+}
+
 impl<'m> Stepper<'m> {
+    /// Whether the way being visited is the script's: by its actor, and no mere look at an action that ends.
+    pub fn follows(&self, script: &Script, end: End) -> bool {
+        let performed = || (self.events.iter()).any(|it| matches!(it, Event::Performed(_)));
+        self.actor() == script.actor
+            && (end != End::Taken || script.succeeded.is_none() || performed())
+    }
+
     /// Keeps and orders the options that the chooser takes.
     #[inline(always)]
     fn arrange(&mut self, options: &mut SmallVec<[Word; 8]>) {
@@ -122,11 +135,15 @@ impl<'m> Stepper<'m> {
         let scheduler = self.mover.map(Actor::Thread);
         match &mut self.chooser {
             Chooser::All => {}
-            Chooser::Probe => open.retain(|way| is_thread(way.0)),
+            Chooser::Probe => open.retain(|way| !way.0.is_host()),
             Chooser::Random(random) => {
                 // A host that interrupted whenever it could would let no goal get anywhere.
-                open.retain(|way| is_thread(way.0) || random.u8(..8) == 0);
+                open.retain(|way| !way.0.is_host() || random.u8(..8) == 0);
                 random.shuffle(&mut open);
+                // Nor would time that always ran out, so it mostly does when nothing else happens.
+                open.sort_by_cached_key(|way| {
+                    matches!(way.0, Actor::Timeout(_)) && random.u8(..8) != 0
+                });
             }
             Chooser::Script(script) if script.hidden.is_some() => {}
             Chooser::Script(script) => {

@@ -53,7 +53,7 @@ impl Stepper<'_> {
         let chooser = std::mem::replace(&mut self.chooser, chooser);
         let visit = &mut |stepper: &mut Stepper, end: End| {
             let is_idle = end == End::Taken && decision.mover.is_some() && stepper.is_idle();
-            match stepper.actor() == decision.script.actor && !is_idle && is_wanted(end) {
+            match stepper.follows(&decision.script, end) && !is_idle && is_wanted(end) {
                 true => Break(()),
                 false => Continue(()),
             }

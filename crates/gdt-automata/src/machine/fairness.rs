@@ -9,8 +9,8 @@ use gdt_core::fault::FaultKind;
 use smallvec::SmallVec;
 
 use super::formula::Code;
-use super::{Actor, Duty, Event, Fault, Machine, Stepper};
-use crate::automaton::{Note, Thread as Role};
+use super::{Actor, Event, Fault, Machine, Stepper};
+use crate::automaton::{Ending, Note, Thread as Role};
 
 /// A position in a [`Fairness`]'s list of marks.
 pub type MarkId = usize;
@@ -239,9 +239,12 @@ impl<'m> Fairness<'m> {
         for (node, duty) in duties {
             let (fault, stay) = (machine.endless(thread.member, node), Stay::Inside(at, node));
             match duty {
-                Duty::Assumed => self.assume(fault, is_scheduled.then_some(Mark::Awake(at)), stay),
-                Duty::Wait => self.suspect(fault, stay, None, Some(Mark::Takes(at))),
-                Duty::Loop => self.suspect(fault, stay, None, Some(Mark::Round(at, node))),
+                Ending::Assumed => {
+                    self.assume(fault, is_scheduled.then_some(Mark::Awake(at)), stay)
+                }
+                Ending::Wait => self.suspect(fault, stay, None, Some(Mark::Takes(at))),
+                Ending::Loop => self.suspect(fault, stay, None, Some(Mark::Round(at, node))),
+                Ending::Bounded => {}
             }
         }
     }
@@ -325,8 +328,8 @@ impl<'m> Fairness<'m> {
                 };
                 own().any(|offer| offer.idle) || !own().any(|offer| offer.busy)
             }
-            Mark::Turn(thread) => !offers[thread].busy,
-            Mark::Heard(thread) if offers[thread].made => !offers[thread].busy,
+            Mark::Turn(thread) => offers[thread].is_served(),
+            Mark::Heard(thread) if offers[thread].made => offers[thread].is_served(),
             Mark::Heard(thread) => {
                 let is_alive = |thread| stepper.rest(thread).resume.is_some();
                 !is_alive(thread) || machine.children(thread).any(is_alive)
@@ -359,7 +362,7 @@ impl<'m> Fairness<'m> {
 
     fn step_is(&self, mark: Mark, actor: Option<Actor>, stepper: &mut Stepper) -> bool {
         let Some(Actor::Thread(at)) = actor else {
-            return actor.is_some() && matches!(mark, Mark::Host);
+            return actor.is_some_and(Actor::is_host) && matches!(mark, Mark::Host);
         };
         let own = &self.machine.threads[at];
         match mark {

@@ -16,6 +16,7 @@ mod link;
 mod outcomes;
 mod program;
 pub mod property;
+mod responses;
 mod sensors;
 mod stepper;
 mod waiting;
@@ -37,7 +38,7 @@ use formula::{Code, Domain, Found, LazySolver, Numbers, Slot, Unknown, Word};
 pub use program::*;
 pub use sensors::Sensors;
 pub use stepper::{End, Stepper, Visit};
-pub use waiting::{Duty, Readiness};
+pub use waiting::Readiness;
 
 /// A design at given parameter values, ready to run. Threads may share it.
 pub struct Machine<'d> {
@@ -51,6 +52,7 @@ pub struct Machine<'d> {
     pub threads: Vec<Thread>,
     pub ops: Vec<Op>,
     pub claims: Vec<Claim>,
+    pub responses: Vec<Response>,
     pub start: Start,
     pub world: World,
     /// What each slot may hold while it matters.
@@ -93,6 +95,8 @@ pub struct Member {
     pub registers: Vec<Slot>,
     /// Empty unless it has a scheduler.
     pub behaviours: Vec<Behaviour>,
+    /// If it has `respond` claims: the ops that count a step in which it does nothing.
+    pub stall: Option<OpId>,
 }
 
 impl Member {

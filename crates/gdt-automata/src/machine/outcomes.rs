@@ -110,7 +110,7 @@ impl<'m> Stepper<'m> {
                 }
             }
         }
-        if sound && !possible {
+        if sound && !possible && perform.pending.is_none() {
             let span = perform.outcomes[0].span;
             visit(
                 self,

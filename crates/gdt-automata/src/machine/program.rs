@@ -42,7 +42,9 @@ pub enum Actor {
     /// A scheduler's own steps start, suspend and resume behaviours.
     Thread(usize),
     HostSuspends,
-    HostAborts,
+    HostAborts(NodeId),
+    /// This `within` runs out of time.
+    Timeout(NodeId),
 }
 
 /// Tests of a state, about one of the behaviours that a scheduler runs.
@@ -70,7 +72,7 @@ pub struct Rest {
     pub keeps: Vec<Slot>,
     /// Positions in [`Machine::variables`](super::Machine::variables).
     pub locks: Vec<usize>,
-    /// Of the trees that it is in.
+    /// Of the trees that it is in, and of the long action that it runs.
     pub claims: Vec<ClaimId>,
 }
 
@@ -135,6 +137,8 @@ pub struct Perform {
     pub passed: Vec<(VarId, usize)>,
     pub pre: Option<(Code, Span)>,
     pub pre_fault: FaultKind,
+    /// For the end of a long action, which need have no outcome: where a look at it goes otherwise.
+    pub pending: Option<OpId>,
     /// Who performs it.
     pub thread: usize,
     /// Success, then failure if it can fail.
@@ -179,6 +183,18 @@ pub struct Claim {
     pub is_framed: bool,
     /// What it says of a change to nothing, over one state.
     pub unchanged: Code,
+}
+
+/// One member's `respond` claim. The ops of every step keep its count.
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub member: usize,
+    pub is_owed: Code,
+    /// Through how many of the member's steps it has been owed. It is one of the member's registers.
+    pub count: Slot,
+    pub span: Span,
+    /// The variables that it reads.
+    pub reads: Vec<usize>,
 }
 
 /// What makes a state initial.

@@ -44,6 +44,18 @@ impl Sensors {
         let codes = checked.map(|claim| &claim.code).chain(stays);
         let is_read = machine.variables_read(codes.chain([&machine.world.filter]));
         all.retain(|&at| !is_read[at]);
+        // Another variable may end what a `respond` claim owes in passing, for some values of these.
+        let is_mixed = |all: &[usize], reads: &[usize]| {
+            let moves = |at: &usize| machine.world.variables.contains(at) && !all.contains(at);
+            reads.iter().any(moves) && reads.iter().any(|at| all.contains(at))
+        };
+        while let Some(mixed) = machine
+            .responses
+            .iter()
+            .find(|it| is_mixed(&all, &it.reads))
+        {
+            all.retain(|at| !mixed.reads.contains(at));
+        }
 
         // A claim such as `stable n' > n` is against every move that changes only sensors.
         let filters = machine.claims.iter();

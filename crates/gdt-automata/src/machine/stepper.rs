@@ -155,16 +155,18 @@ impl<'m> Stepper<'m> {
         value.map_err(|trouble| self.end_of(trouble, None))
     }
 
-    /// Visits the ways in which a member can step. One that has finished has none.
+    /// Visits the ways in which a member can step. One that has finished has none, unless it owes a response.
     #[inline]
     pub fn step(&mut self, member: usize, visit: Visit<'_, 'm>) -> ControlFlow<()> {
         self.begin(Some(member));
-        let Some((_, entry)) = self.rest(member).resume else {
-            return Continue(());
-        };
-        self.follow(entry, visit)?;
-        self.undo();
-        Continue(())
+        if let Some((_, entry)) = self.rest(member).resume {
+            self.follow(entry, visit)?;
+            self.undo();
+        }
+        match self.machine.members[member].stall {
+            Some(entry) => self.stall(member, entry, visit),
+            None => Continue(()),
+        }
     }
 
     /// Goes back to the state before the step at which a visit broke off.

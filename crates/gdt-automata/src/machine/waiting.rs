@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 
-use gdt_core::design::{Helper, NodeId, NodeKind, Variant};
+use gdt_core::design::NodeId;
 use gdt_core::fault::FaultKind;
 
 use super::{Actor, Chooser, End, Event, Fault, Machine, Rest, Stepper};
+use crate::automaton::Ending;
 
 /// What a member can do in a state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,33 +36,19 @@ pub(super) struct Offer {
     pub busy: bool,
 }
 
-/// What fairness and termination say of being in a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Duty {
-    /// A wait that must end.
-    Wait,
-    /// A loop that must end, and has no variant to show it.
-    Loop,
-    /// A `from world` wait or a `decreases *` loop: to stay in it for ever is not fair.
-    Assumed,
+impl Offer {
+    /// A thread that runs a long action has both kinds of step, and need not end it.
+    pub fn is_served(self) -> bool {
+        self.idle || !self.busy
+    }
 }
 
 impl Machine<'_> {
-    /// The duties of a thread that rests here.
-    pub fn duties<'a>(&'a self, rest: &'a Rest) -> impl Iterator<Item = (NodeId, Duty)> + 'a {
-        rest.within.iter().filter_map(|&node| {
-            let duty = match &self.design[node].kind {
-                NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => Duty::Assumed,
-                NodeKind::Await(_) => Duty::Wait,
-                NodeKind::Iter(iter) => match iter.variant {
-                    Variant::Missing => Duty::Loop,
-                    Variant::Assumed => Duty::Assumed,
-                    Variant::Given(_) => return None,
-                },
-                _ => return None,
-            };
-            Some((node, duty))
-        })
+    /// What a thread that rests here must leave, unless it has only so many rounds anyway.
+    pub fn duties<'a>(&'a self, rest: &'a Rest) -> impl Iterator<Item = (NodeId, Ending)> + 'a {
+        let each = rest.within.iter();
+        let each = each.filter_map(|&node| Some((node, Ending::of(self.design, node)?)));
+        each.filter(|it| it.1 != Ending::Bounded)
     }
 
     /// The fault of a member that stays for ever in a loop or a wait.

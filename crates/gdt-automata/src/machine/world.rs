@@ -233,8 +233,11 @@ impl<'m> Stepper<'m> {
         self.written
             .extend(olds.filter(|&(slot, old)| words[slot as usize] != old));
         if !(choice.is_move && self.written.is_empty()) {
+            let moved = self.mark();
+            self.reset_responses();
             self.broken(choice.claims, None, None, visit)
                 .unwrap_or_else(|| visit(self, End::Taken))?;
+            self.back_to(moved);
         }
         self.written.clear();
         Continue(())

@@ -48,6 +48,11 @@ fn impossible_assumption(machine: &Machine, fault: &Fault) -> Diagnostic {
             "this is assumed to end",
             "see whether a lock, a claim or a type keeps the condition false, or nothing sets it",
         ),
+        (FaultKind::Termination, NodeKind::Long(_)) => (
+            format!("`{who}` runs a long action that can never end"),
+            "this is assumed to end, or to be cancelled",
+            "see whether its `post` or `gpf` can have an outcome here, or put it under a `within`",
+        ),
         (FaultKind::Termination, _) => (
             format!("`{who}` is in a loop that can never end"),
             "this is assumed to end",
@@ -87,16 +92,32 @@ fn words(machine: &Machine, fault: &Fault) -> (String, &'static str) {
         .unwrap_or_default();
     let action = match kind {
         Some(NodeKind::Do(action, _)) => format!("`{}`", design[*action].name.text),
+        Some(NodeKind::Long(long)) => format!("`{}`", design[long.action.end].name.text),
         _ => "a plan".into(),
     };
     let deed = match kind {
-        Some(NodeKind::Do(..)) => format!("{who}'s action {action}"),
+        Some(NodeKind::Do(..) | NodeKind::Long(_)) => format!("{who}'s action {action}"),
         _ => "a move of the world".into(),
     };
     let is_own_place = fault
         .node
         .is_some_and(|node| design[node].span == fault.span);
+    let during = design.nodes.iter().find_map(|node| match &node.kind {
+        NodeKind::Long(long) if long.during.as_ref()?.span == fault.span => Some(long.action.end),
+        _ => None,
+    });
+    if let (FaultKind::Invariant, Some(action)) = (fault.kind, during) {
+        let name = &design[action].name.text;
+        return (
+            format!("`{name}` is running while its `during` is false"),
+            "this is false",
+        );
+    }
     match (fault.kind, kind) {
+        (FaultKind::Response, _) => (
+            format!("{who} does not respond in time"),
+            "the left side has held, and the right side has not, through so many steps",
+        ),
         (FaultKind::Unhandled, _) => (
             format!("{who} gets a message that no handler takes"),
             "no guard holds",
@@ -146,7 +167,7 @@ fn words(machine: &Machine, fault: &Fault) -> (String, &'static str) {
             "a loop's variant is negative, or no lower than in the round before".into(),
             "this must fall at each round",
         ),
-        (FaultKind::Invariant, Some(NodeKind::Do(..))) => (
+        (FaultKind::Invariant, Some(NodeKind::Do(..) | NodeKind::Long(_))) => (
             format!("{deed} breaks an invariant"),
             "this is false afterwards",
         ),

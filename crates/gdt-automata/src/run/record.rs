@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gdt_core::design::{NodeId, NodeKind};
+use gdt_core::design::{NodeId, NodeKind, Watch};
 use serde_json::{Map, Value as Json};
 
 use super::trace::to_json;
@@ -94,6 +94,8 @@ impl Machine<'_> {
             Note::Aborting(node) => Happening::Aborting {
                 goal: task(node).0,
                 line: task(node).1,
+                copy: self.copy_number(member, node),
+                timeout: self.is_timer(node),
             },
             Note::Aborted(node) => Happening::Aborted {
                 goal: task(node).0,
@@ -105,6 +107,7 @@ impl Machine<'_> {
                     Method::Suspend => "suspend",
                     Method::Resume => "resume",
                     Method::Abort => "abort",
+                    Method::Cancel => "cancel",
                 };
                 Happening::Method {
                     method: method.into(),
@@ -113,6 +116,22 @@ impl Machine<'_> {
                 }
             }
         }
+    }
+
+    pub(super) fn is_timer(&self, node: NodeId) -> bool {
+        matches!(&self.design[node].kind, NodeKind::Guard(it) if matches!(it.watch, Watch::Timer(_)))
+    }
+
+    /// How many of the member's tasks on the same line, and of the same name, come before this one.
+    pub(super) fn copy_number(&self, member: usize, node: NodeId) -> usize {
+        let key = |it| (self.line(it), self.goal_name(it), self.is_timer(it));
+        let all = self
+            .design
+            .statements(self.members[member].agent)
+            .into_iter();
+        let earlier = all.take_while(|&it| it != node);
+        let is_alike = |&it: &NodeId| self.design[it].kind.is_reactive() && key(it) == key(node);
+        earlier.filter(is_alike).count()
     }
 
     pub(super) fn line(&self, node: NodeId) -> usize {
@@ -160,7 +179,8 @@ impl Stepper<'_> {
         }
         let (kind, thread) = match self.actor() {
             Some(Actor::Thread(thread)) => (StepKind::Agent, machine.thread_name(thread)),
-            Some(Actor::HostSuspends | Actor::HostAborts) => (StepKind::Host, None),
+            Some(Actor::Timeout(_)) => (StepKind::Agent, None),
+            Some(Actor::HostSuspends | Actor::HostAborts(_)) => (StepKind::Host, None),
             None => (StepKind::World, None),
         };
         Step {
@@ -193,7 +213,9 @@ impl Stepper<'_> {
         events.extend(freed.map(|lock| Happening::Unlocked {
             variable: name(lock),
         }));
-        if let (Some((Pause::Await, _)), Some(&wait)) = (new.resume, new.within.first()) {
+        if let (Some((Pause::Await | Pause::Running, _)), Some(&wait)) =
+            (new.resume, new.within.first())
+        {
             events.push(Happening::Waits {
                 line: self.machine.line(wait),
             });

@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use gdt_core::design::{NodeKind, Type};
+use gdt_core::design::{NodeId, NodeKind, Type};
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
@@ -208,11 +208,10 @@ impl Player<'_, '_> {
         stop: &mut dyn FnMut(End) -> bool,
     ) -> Result<(), String> {
         let stepper = &mut self.stepper;
-        let actor = script.actor;
-        stepper.chooser = Chooser::Script(script);
+        stepper.chooser = Chooser::Script(script.clone());
         let visit = &mut |stepper: &mut Stepper, end: End| match end {
             End::Refused(_) => Continue(()),
-            end if stepper.actor() == actor && stop(end) => Break(()),
+            end if stepper.follows(&script, end) && stop(end) => Break(()),
             _ => Continue(()),
         };
         let _ = match step.kind {
@@ -263,16 +262,46 @@ impl Player<'_, '_> {
     fn actor(&self, step: &Step) -> Result<Option<Actor>, String> {
         let machine = self.stepper.machine;
         let suspends = |event: &Happening| matches!(event, Happening::Suspending { .. });
+        let times_out = |it: &Happening| matches!(it, Happening::Aborting { timeout: true, .. });
         Ok(Some(match (step.kind, &step.thread) {
             (StepKind::Start | StepKind::World, _) => return Ok(None),
             (StepKind::Host, _) if step.events.iter().any(suspends) => Actor::HostSuspends,
-            (StepKind::Host, _) => Actor::HostAborts,
+            (StepKind::Host, _) => Actor::HostAborts(self.aborted(step)?),
+            (StepKind::Agent, _) if step.events.iter().any(times_out) => {
+                Actor::Timeout(self.aborted(step)?)
+            }
             (StepKind::Agent, name) => {
                 let mut threads = machine.members[member(machine, step)?].threads.iter();
                 let thread = threads.find(|&&thread| machine.thread_name(thread) == *name);
                 Actor::Thread(*thread.ok_or_else(|| impossible(step))?)
             }
         }))
+    }
+
+    /// Lines may have moved, so of the tasks that fit the record, it is the nearest.
+    fn aborted(&self, step: &Step) -> Result<NodeId, String> {
+        let (machine, member) = (self.stepper.machine, member(self.stepper.machine, step)?);
+        let found = step.events.iter().find_map(|event| {
+            let Happening::Aborting {
+                goal,
+                line,
+                copy,
+                timeout,
+            } = event
+            else {
+                return None;
+            };
+            let mut all = machine.design.statements(machine.members[member].agent);
+            all.retain(|&it| {
+                machine.design[it].kind.is_reactive()
+                    && machine.is_timer(it) == *timeout
+                    && machine.goal_name(it) == goal.as_deref().unwrap_or_default()
+                    && machine.copy_number(member, it) == *copy
+            });
+            all.into_iter()
+                .min_by_key(|&it| machine.line(it).abs_diff(*line))
+        });
+        found.ok_or_else(|| impossible(step))
     }
 
     fn word(&self, ty: &Type, json: &Json) -> Option<Word> {

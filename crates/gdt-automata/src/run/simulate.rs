@@ -90,7 +90,9 @@ impl<'m> Simulation<'m> {
         if let Some(deadlock) = self.stepper.deadlock() {
             return Some(Ending::Fault(deadlock));
         }
-        if (0..machine.members.len()).all(|member| self.stepper.rest(member).resume.is_none()) {
+        if (0..machine.members.len()).all(|member| self.stepper.rest(member).resume.is_none())
+            && (machine.responses.iter()).all(|it| self.stepper.evaluate(&it.is_owed) == Ok(0))
+        {
             return Some(Ending::Finished);
         }
         if self.fairness.suspects.is_empty() {

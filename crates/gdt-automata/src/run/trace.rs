@@ -131,10 +131,16 @@ pub enum Happening {
     Resumed {
         goal: String,
     },
-    /// The plan of this goal, or else the `task` at this line.
+    /// The plan of this goal, or else the `task`, guard or `race` at this line.
     Aborting {
         goal: Option<String>,
         line: usize,
+        /// Which of the agent's copies of it, if it stands in a tree.
+        #[serde(default, skip_serializing_if = "is_first")]
+        copy: usize,
+        /// A `within` has run out of time.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        timeout: bool,
     },
     Aborted {
         goal: Option<String>,
@@ -146,10 +152,14 @@ pub enum Happening {
         goal: Option<String>,
         line: usize,
     },
-    /// The step ends in an `await`.
+    /// The step ends in an `await`, or in a long action.
     Waits {
         line: usize,
     },
+}
+
+fn is_first(copy: &usize) -> bool {
+    *copy == 0
 }
 
 impl Trace {

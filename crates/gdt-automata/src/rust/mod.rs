@@ -67,6 +67,13 @@ pub struct File {
 
 /// The files, or all that keeps a controller from running the design.
 pub fn generate(design: &Design, options: &Options) -> Result<Generated, Vec<Diagnostic>> {
+    if let Some(span) = gdt_core::infer::Survey::new(design).beyond {
+        let error = Diagnostic::error(
+            gdt_core::codes::PLACEMENT,
+            "no controller is generated for this",
+        );
+        return Err(vec![error.label(span, "it is reactive")]);
+    }
     let design = with_sizes_fixed(design).map_err(|why| vec![why])?;
     let instance = Instance::fixed_only(&design).map_err(|why| vec![why])?;
     let model = Model::new(&design, instance, &options.lasting);

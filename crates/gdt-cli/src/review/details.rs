@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gdt_engine::internal::core::design::{Action, NodeKind};
+use gdt_engine::internal::core::design::{Action, Design, NodeKind};
 use gdt_engine::internal::core::diagnostic::Label;
 use gdt_engine::internal::core::source::Span;
 use gdt_engine::internal::show::{Node, Outline};
@@ -40,8 +40,8 @@ impl Page<'_> {
         rows.extend(clauses(&node.clauses, &node.found));
         match node.id.map(|id| &design[id].kind) {
             Some(NodeKind::Goal(goal)) => remark = comment(&goal.name.doc),
-            Some(NodeKind::Do(action, _)) => remark.extend(self.contract(&design[*action])),
-            _ => {}
+            Some(kind) => remark.extend(written(design, kind).and_then(|it| self.contract(it))),
+            None => {}
         }
         facts(rows.into_iter()) + &remark
     }
@@ -50,10 +50,8 @@ impl Page<'_> {
     pub fn actions(&self) -> String {
         let design = self.design;
         let nodes = self.inferred.nodes().filter_map(|node| node.id);
-        let mut performed = Vec::from_iter(nodes.filter_map(|id| match design[id].kind {
-            NodeKind::Do(action, _) => Some(&design[action]),
-            _ => None,
-        }));
+        let mut performed =
+            Vec::from_iter(nodes.filter_map(|id| written(design, &design[id].kind)));
         performed.sort_by_key(|action| action.name.span);
         performed.dedup_by_key(|action| action.name.span);
         match String::from_iter(performed.into_iter().filter_map(|it| self.contract(it))) {
@@ -160,4 +158,10 @@ fn facts(rows: impl Iterator<Item = (&'static str, String)>) -> String {
         none if none.is_empty() => none,
         rows => format!("<dl>\n{rows}</dl>\n"),
     }
+}
+
+/// The action of a `do`, under the name that it was declared with.
+fn written<'d>(design: &'d Design, kind: &NodeKind) -> Option<&'d Action> {
+    let action = &design[*kind.actions().first()?];
+    Some(action.long.map_or(action, |long| &design[long.end]))
 }

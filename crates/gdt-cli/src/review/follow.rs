@@ -41,11 +41,15 @@ pub fn follow(design: &Design, step: &Step, active: &mut Vec<NodeId>) -> Vec<Nod
                 }
             }
             Happening::Did { action, line, .. } => lit.extend(nearest(&|node| {
-                matches!(design[node].kind, NodeKind::Do(id, _) if design[id].name.text == *action)
+                design[node]
+                    .kind
+                    .actions()
+                    .iter()
+                    .any(|&id| design[id].name.text == *action)
                     && design.sources.line(design[node].span) == *line
             })),
             Happening::Waits { line } => lit.extend(nearest(&|node| {
-                matches!(design[node].kind, NodeKind::Await(_))
+                matches!(design[node].kind, NodeKind::Await(_) | NodeKind::Long(_))
                     && design.sources.line(design[node].span) == *line
             })),
             Happening::Chose { line, .. } => {

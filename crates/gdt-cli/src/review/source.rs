@@ -87,6 +87,10 @@ impl<'d> Source<'d> {
         let (before, rest) = self.tokens_around(name);
         let keyword = before.last()?.span;
         (self.design.sources.text(keyword) == "action").then_some(())?;
+        let long = before.iter().nth_back(1).map(|token| token.span);
+        let keyword = long
+            .filter(|&it| self.design.sources.text(it) == "long")
+            .unwrap_or(keyword);
         let mut depth = 0;
         let open = rest.iter().position(|token| {
             depth += nesting(token, Kind::OpenParen, Kind::CloseParen);

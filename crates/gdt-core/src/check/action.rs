@@ -20,6 +20,7 @@ pub struct CheckedAction {
     pub id: ActionId,
     pub parameters: Vec<Shape<BinderId>>,
     pub mentions: Vec<VarId>,
+    pub during: Option<Expr>,
 }
 
 impl<'a> Checker<'a> {
@@ -32,11 +33,12 @@ impl<'a> Checker<'a> {
             let (found, mentions) = self.gathering(|checker| {
                 checker.scoped(|checker| checker.action(written, item.doc.as_deref()))
             });
-            let checked = found.map(|(id, parameters)| {
+            let checked = found.map(|(id, parameters, during)| {
                 self.usage.actions.push((&written.name, id));
                 Rc::new(CheckedAction {
                     id,
                     parameters,
+                    during,
                     mentions: mentions.into_keys().collect(),
                 })
             });
@@ -72,7 +74,7 @@ impl<'a> Checker<'a> {
         &mut self,
         written: &'a ast::Action,
         doc: Option<&str>,
-    ) -> Option<(ActionId, Vec<Shape<BinderId>>)> {
+    ) -> Option<(ActionId, Vec<Shape<BinderId>>, Option<Expr>)> {
         let (items, span) = (&written.items, written.name.span);
         let parameters = self.bind_all(&written.parameters, Bounds::Fixed);
         let pre = self.precondition(items);
@@ -103,8 +105,10 @@ impl<'a> Checker<'a> {
             is_assignment: false,
             pre_fault: crate::fault::FaultKind::Precondition,
             sends: None,
+            long: None,
         };
-        Some((self.add_action(action), parameters?))
+        let (id, during) = self.short_or_long(written, action);
+        Some((id, parameters?, during))
     }
 
     fn failure_chance(&mut self, items: &'a [ast::Item], can_fail: bool) -> Option<Expr> {
@@ -175,7 +179,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The conjunction of an action's `post` or `gpf` clauses, if it has some and they are sound.
-    fn effect(
+    pub(super) fn effect(
         &mut self,
         items: &'a [ast::Item],
         clause: Clause,
@@ -248,7 +252,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn warn_of_forgotten_primes(&mut self, formula: &Expr, verb: &str) {
+    pub(super) fn warn_of_forgotten_primes(&mut self, formula: &Expr, verb: &str) {
         for (conjunct, mended) in forgotten_primes(&self.design, formula) {
             let mended = print::expr(&self.design, &mended);
             self.report(
@@ -265,7 +269,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn outcome(&mut self, formula: Expr, listed: Option<Vec<VarId>>) -> Outcome {
+    pub(super) fn outcome(&mut self, formula: Expr, listed: Option<Vec<VarId>>) -> Outcome {
         let keeps_types = listed.is_some();
         let changes = match listed {
             Some(listed) => listed
@@ -341,7 +345,7 @@ fn wide_prime(prime: Span, clause: Clause) -> Diagnostic {
         Clause::Post => {
             "prime single variables, as in `a'[i]`, or list what changes with `changes x, y;`"
         }
-        _ => "in a `gpf`, prime single variables, as in `a'[i]`",
+        _ => "outside a `post`, prime single variables, as in `a'[i]`",
     };
     Diagnostic::error(codes::WIDE_PRIME, "a prime on more than a variable's name")
         .label(prime, "every variable in this would be free to change")

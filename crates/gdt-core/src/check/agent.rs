@@ -72,6 +72,8 @@ impl<'a> Checker<'a> {
         let mut claims = Vec::from_iter(claims);
         let relies = self.post.relies.extract_if(.., |it| it.0 == agent);
         claims.extend(relies.map(|(_, claim)| claim));
+        let responses = written.items.iter().filter_map(|item| self.response(item));
+        let responses = responses.collect();
         self.actions(&written.items);
         let own_trees = self.own_trees(trees..self.written_trees.len());
         let mut behaviours = self.behaviours(agent);
@@ -90,6 +92,7 @@ impl<'a> Checker<'a> {
             sees,
             variables,
             claims,
+            responses,
             actions: std::mem::take(&mut body.actions),
             behaviours,
         });

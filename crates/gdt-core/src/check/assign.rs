@@ -64,6 +64,7 @@ pub fn internal_action(text: String, pairs: &[(Expr, Expr)], span: Span) -> Acti
         is_assignment: true,
         pre_fault: crate::fault::FaultKind::Precondition,
         sends: None,
+        long: None,
     }
 }
 

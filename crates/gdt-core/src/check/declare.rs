@@ -68,6 +68,10 @@ impl<'a> Checker<'a> {
                 let position = self.declare_tree(written, item.doc.as_deref(), agent);
                 self.add_usable(&written.name, Usable::Tree(position));
             }
+            ItemKind::Action(action) if action.is_long => {
+                let long_actions = &mut self.scopes[self.here.scope].long_actions;
+                long_actions.insert(&action.name.text, action.name.span);
+            }
             _ => {}
         }
     }

@@ -145,7 +145,10 @@ impl<'a> Checker<'a> {
     fn call(&mut self, name: &Ident, arguments: &'a [ast::Expr], span: Span) -> Option<Value> {
         let built_in = match &*name.text {
             "locked" => self.property.is_some(),
-            other => matches!(other, "abs" | "min" | "max" | "old" | "size" | "pending"),
+            other => matches!(
+                other,
+                "abs" | "min" | "max" | "old" | "size" | "pending" | "running"
+            ),
         };
         let hidden = self
             .find_entry(&name.text)
@@ -171,6 +174,7 @@ impl<'a> Checker<'a> {
             ("old", [operand]) => return self.old(operand, span),
             ("abs", [operand]) => self.numeric(UnaryOp::Abs, operand, span)?,
             ("pending", [queue]) => self.pending(queue, span)?,
+            ("running", [action]) => self.running(self.here.scope, action, span)?,
             ("locked", [variable]) => self.locked(variable, span)?,
             ("size", [set]) => self.size(set, span)?,
             ("min", [a, b]) => self.binary(BinaryOp::Min, [a, b], None, span)?,

@@ -32,15 +32,15 @@ pub struct Giver<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// The copy of a tree for this use. Also gives what the clauses mention.
+    /// The tree that `copy` makes, with this use's clauses. Also gives what the clauses mention.
     pub(super) fn tree_for_use(
         &mut self,
-        position: usize,
         name: &Ident,
         clauses: &'a [GivenClause],
+        copy: impl FnOnce(&mut Self) -> Option<Rc<CheckedTree<'a>>>,
     ) -> Option<(Rc<CheckedTree<'a>>, FxHashMap<VarId, Span>)> {
         if clauses.is_empty() && self.givers.is_empty() {
-            return Some((self.tree(position, name.span)?, FxHashMap::default()));
+            return Some((copy(self)?, FxHashMap::default()));
         }
         self.givers.push(Giver {
             scope: self.here.scope,
@@ -49,7 +49,7 @@ impl<'a> Checker<'a> {
             met: FxHashMap::default(),
             mentions: FxHashMap::default(),
         });
-        let (tree, giver) = (self.tree(position, name.span), self.givers.pop()?);
+        let (tree, giver) = (copy(self), self.givers.pop()?);
         for (given, _) in giver.clauses.iter().filter(|it| !it.1 && tree.is_some()) {
             self.report(untaken(given, name, &giver.met));
         }

@@ -11,7 +11,11 @@ use crate::syntax::ast::{self, ItemKind, LoopClause};
 
 impl<'a> Checker<'a> {
     pub(super) fn goal(&mut self, written: &'a ast::Goal, id: NodeId) -> Option<Goal> {
-        if let Some(error) = enter(&mut self.body.goals, &written.name, id) {
+        // A plan that is passed to an inlined tree is checked wherever that runs it.
+        let first = self.body.goals.get(&*written.name.text);
+        if first.is_none_or(|first| first.1 != written.name.span)
+            && let Some(error) = enter(&mut self.body.goals, &written.name, id)
+        {
             self.report(error.note("a goal's name is unique in its agent or tree"));
         }
         let locals = self.locals(&written.locals, id);

@@ -1,4 +1,4 @@
-//! `par`, `task`, marked goals and methods, and where each may stand.
+//! `par`, `race`, `task`, marked goals and methods, and where each may stand.
 
 use super::Checker;
 use super::node::transposed;
@@ -15,29 +15,40 @@ pub struct Around {
     pub thread: usize,
     /// The thread of the behaviour's methods.
     methods_thread: usize,
-    /// What makes this other than a behaviour's own text.
-    foreign: Option<(&'static str, Span)>,
-    pub marked: Option<Span>,
-    par: Option<Span>,
+    pub method: Option<Span>,
     pub sync: Option<Span>,
-    /// The head of the child of that `par`.
+    continuing: Option<Span>,
+    /// The head of the child of the innermost `par`.
     branch: Option<Span>,
-    can_be_suspended: bool,
+    /// In a tree, so that what is around differs from use to use.
+    is_in_tree: bool,
+    pub is_inlined: bool,
+    pub can_be_suspended: bool,
     can_be_aborted: bool,
 }
 
 impl Around {
-    pub fn tree(name: Span, thread: usize) -> Self {
+    pub fn tree(thread: usize) -> Self {
         Self {
             thread,
-            foreign: Some(("a tree", name)),
+            is_in_tree: true,
             ..Self::default()
         }
     }
 
-    pub fn passed_plan(self, plan: Span) -> Self {
-        let foreign = Some(("a plan that is passed to a tree", plan));
-        Self { foreign, ..self }
+    pub fn inlined_tree(self) -> Self {
+        Self {
+            is_in_tree: true,
+            is_inlined: true,
+            ..self
+        }
+    }
+
+    pub fn abortable(self) -> Self {
+        Self {
+            can_be_aborted: self.method.is_none(),
+            ..self
+        }
     }
 }
 
@@ -64,37 +75,35 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn par(&mut self, written: &'a [ast::Node], span: Span) -> Option<NodeKind> {
-        let placed = self.require_own_text("`par`", span);
-        let children = self.each(written, |checker, child| {
-            let around = Around {
-                thread: checker.new_thread(),
-                par: Some(span),
-                branch: Some(child.head),
-                ..checker.here.around
-            };
-            let child = checker.under(around, child);
-            let Some(sync) = checker.extents[child.index()].sync else {
-                return Some(child);
-            };
-            checker.fail(
-                misplaced("`sync`", sync, ("a `par`", span))
-                    .note(
-                        "a lock belongs to the agent, so it would not keep out the other children",
-                    )
-                    .help("put the `sync` around the `par`"),
-            )
-        });
-        placed.and(children).map(NodeKind::Par)
+        self.reject_in_method("`par`", span)?;
+        let children = written
+            .iter()
+            .map(|child| self.thread(child, Some(child.head)));
+        Some(NodeKind::Par(children.collect()))
+    }
+
+    pub(super) fn race(&mut self, written: &'a [ast::Node], span: Span) -> Option<NodeKind> {
+        self.reject_in_method("`race`", span)?;
+        self.here.around = self.here.around.abortable();
+        let children = written.iter().map(|child| self.thread(child, None));
+        Some(NodeKind::Race(children.collect()))
+    }
+
+    fn thread(&mut self, written: &'a ast::Node, branch: Option<Span>) -> NodeId {
+        let around = Around {
+            thread: self.new_thread(),
+            branch,
+            ..self.here.around
+        };
+        self.under(around, written)
     }
 
     pub(super) fn task(
         &mut self,
         methods: &'a ast::Methods,
         body: &'a ast::Node,
-        span: Span,
     ) -> Option<NodeKind> {
-        let placed = self.require_marked_goal("`task`", span);
-        let methods = placed.and_then(|()| self.methods(methods));
+        let methods = self.methods(methods);
         let body = self.node(body);
         Some(NodeKind::Task(methods?, body))
     }
@@ -110,15 +119,15 @@ impl<'a> Checker<'a> {
             ("an `abortable` goal", written.abortable),
         ];
         if let Some((what, Some(mark))) = marks.into_iter().find(|mark| mark.1.is_some()) {
-            self.place_mark(what, mark);
+            self.place_mark(what, mark, written.suspendable.is_some());
             let around = &mut self.here.around;
-            around.marked = Some(head);
-            around.can_be_suspended = written.suspendable.is_some();
-            around.can_be_aborted = written.abortable.is_some();
+            around.can_be_suspended |= written.suspendable.is_some();
+            around.can_be_aborted |= written.abortable.is_some();
         }
         if let Some(mark) = written.continuing {
             self.place_continuing(mark, head);
             self.here.around.can_be_suspended = false;
+            self.here.around.continuing = Some(head);
         }
         let resume_when = written.resume_when.as_ref();
         let condition = resume_when.map(|(keywords, clause)| match written.suspendable {
@@ -185,36 +194,23 @@ impl<'a> Checker<'a> {
         )
     }
 
-    fn place_mark(&mut self, what: &str, mark: Span) -> Option<()> {
-        self.require_own_text(what, mark)?;
-        let around = self.here.around;
-        let outers = [
-            (
-                "another marked goal",
-                around.marked,
-                "all that is under the outer goal is interrupted with it",
+    fn place_mark(&mut self, what: &str, mark: Span, suspends: bool) -> Option<()> {
+        self.reject_in_method(what, mark)?;
+        let (outer, why) = match (self.here.around.sync, self.here.around.continuing) {
+            (Some(sync), _) => (
+                ("a `sync`", sync),
+                "the host never interrupts an agent that holds a lock",
             ),
-            (
-                "a `par`",
-                around.par,
-                "a `par` is interrupted as a whole, by a marked goal around it",
+            (_, Some(goal)) if suspends => (
+                ("a `continuing` goal", goal),
+                "nothing under that goal is ever suspended",
             ),
-            (
-                "a `sync`",
-                around.sync,
-                "an agent is never interrupted while it holds a lock",
-            ),
-        ];
-        match outers.into_iter().find(|outer| outer.1.is_some()) {
-            Some((outer, Some(place), why)) => {
-                self.fail(misplaced(what, mark, (outer, place)).note(why))
-            }
-            _ => Some(()),
-        }
+            _ => return Some(()),
+        };
+        self.fail(misplaced(what, mark, outer).note(why))
     }
 
     fn place_continuing(&mut self, mark: Span, head: Span) -> Option<()> {
-        self.require_marked_goal("`continuing`", mark)?;
         if self.here.around.branch != Some(head) {
             return self.fail(
                 Diagnostic::error(
@@ -225,12 +221,6 @@ impl<'a> Checker<'a> {
                 .help("put it directly in a `par { .. }`"),
             );
         }
-        self.warn_if_idle(
-            self.here.around.can_be_suspended,
-            "`continuing`",
-            mark,
-            "suspended",
-        );
         Some(())
     }
 
@@ -239,7 +229,6 @@ impl<'a> Checker<'a> {
         let suspended = self.here.around.can_be_suspended;
         let in_condition = written.in_condition.as_ref().map(|(keyword, condition)| {
             const WHAT: &str = "an in-condition";
-            self.require_marked_goal(WHAT, *keyword)?;
             self.warn_if_idle(suspended, WHAT, *keyword, "suspended");
             self.here.around.can_be_aborted |= suspended;
             self.guard(condition, WHAT)
@@ -251,11 +240,12 @@ impl<'a> Checker<'a> {
         ];
         let [suspend, resume, abort] = kinds.map(|(method, can_run, event)| {
             transposed(method.as_ref().map(|(keywords, plan)| {
-                self.require_marked_goal("a method", *keywords)?;
                 self.warn_if_idle(can_run, "a method", *keywords, event);
                 let around = Around {
                     thread: self.here.around.methods_thread,
-                    foreign: Some(("a method", *keywords)),
+                    method: Some(*keywords),
+                    is_in_tree: self.here.around.is_in_tree,
+                    is_inlined: self.here.around.is_inlined,
                     ..Around::default()
                 };
                 Some(self.under(around, plan))
@@ -269,29 +259,19 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn require_own_text(&mut self, what: &str, place: Span) -> Option<()> {
-        match self.here.around.foreign {
-            Some(outer) => {
-                self.fail(misplaced(what, place, outer).help("move it to a behaviour's own text"))
-            }
-            None => Some(()),
-        }
-    }
-
-    fn require_marked_goal(&mut self, what: &str, place: Span) -> Option<()> {
-        self.require_own_text(what, place)?;
-        if self.here.around.marked.is_some() {
+    pub(super) fn reject_in_method(&mut self, what: &str, place: Span) -> Option<()> {
+        let Some(method) = self.here.around.method else {
             return Some(());
-        }
+        };
         self.fail(
-            Diagnostic::error(codes::PLACEMENT, format!("{what} needs a marked goal"))
-                .label(place, "nothing can interrupt this")
-                .help("mark this goal, or one around it, `suspendable` or `abortable`"),
+            misplaced(what, place, ("a method", method))
+                .note("a method runs in one thread, takes no time, and is never interrupted")
+                .help("clean-up that takes time belongs in the `else` of a `guard` or a `within`"),
         )
     }
 
     fn warn_if_idle(&mut self, matters: bool, what: &str, place: Span, event: &str) {
-        if !matters {
+        if !matters && !self.here.around.is_in_tree {
             self.report(
                 Diagnostic::warning(codes::IDLE_METHOD, format!("{what} has no effect here"))
                     .label(place, format!("this plan is never {event}")),

@@ -18,7 +18,9 @@ mod generated;
 mod given;
 mod goal;
 mod helper;
+mod inline;
 mod interruption;
+mod long;
 mod mailbox;
 mod measure;
 mod message;
@@ -28,6 +30,7 @@ mod prime;
 mod property;
 mod queue;
 mod queue_actions;
+mod reactive;
 mod reading;
 mod rewrite;
 mod scope;
@@ -134,6 +137,9 @@ struct Checker<'a> {
     property: Option<property::InProperty>,
     /// The uses whose trees are being checked anew for them, outermost first.
     givers: Vec<given::Giver<'a>>,
+    inlining: inline::Inlining<'a>,
+    /// For each long action that `running` asks about, by its declared name: its agent and its counter.
+    counters: std::collections::BTreeMap<Span, (AgentId, VarId)>,
 }
 
 /// Where the text being checked stands.
@@ -203,6 +209,7 @@ impl<'a> Checker<'a> {
         self.find_helpers();
         self.keep_generated_names_apart();
         self.properties(items);
+        self.count_running();
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {

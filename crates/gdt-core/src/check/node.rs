@@ -17,8 +17,8 @@ use crate::{codes, limits};
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub can_fail: bool,
-    /// The first `sync` in it.
-    pub sync: Option<Span>,
+    /// Some node in it [is reactive](NodeKind::is_reactive).
+    pub is_reactive: bool,
     size: usize,
     depth: usize,
     /// How many of its nodes run a plan that was passed to its tree.
@@ -35,10 +35,7 @@ impl<'a> Checker<'a> {
     }
 
     fn complete(&mut self, id: NodeId, kind: NodeKind) {
-        let (extent, span) = (
-            self.extent(&kind, self.design[id].span),
-            self.design[id].span,
-        );
+        let (extent, span) = (self.extent(&kind), self.design[id].span);
         self.within(limits::PLAN_DEPTH, extent.depth, span);
         self.within(limits::PLAN_SIZE, extent.size.max(id.index()), span);
         (self.design[id].kind, self.extents[id.index()]) = (kind, extent);
@@ -50,19 +47,16 @@ impl<'a> Checker<'a> {
         id
     }
 
-    fn extent(&self, kind: &NodeKind, span: Span) -> Extent {
+    fn extent(&self, kind: &NodeKind) -> Extent {
         let children = kind.children();
         let children = || children.iter().map(|child| self.extents[child.index()]);
         let mut own = Extent {
             can_fail: children().any(|child| child.can_fail),
-            sync: children().find_map(|child| child.sync),
+            is_reactive: kind.is_reactive() || children().any(|child| child.is_reactive),
             size: children().map(|child| child.size).sum(),
             depth: children().map(|child| child.depth).max().unwrap_or(0),
             runs: children().map(|child| child.runs).sum(),
         };
-        if matches!(kind, NodeKind::Group(group) if !group.locks.is_empty()) {
-            own.sync = Some(span);
-        }
         match kind {
             NodeKind::Goal(goal) => {
                 own.can_fail = self.plan_can_fail(goal.plan, &goal.interruption);
@@ -72,6 +66,8 @@ impl<'a> Checker<'a> {
                     methods.in_condition.is_some() || self.extents[body.index()].can_fail;
             }
             NodeKind::Do(action, _) => own.can_fail = self.design[*action].failure.is_some(),
+            NodeKind::Long(long) => own.can_fail = self.design[long.action.end].failure.is_some(),
+            NodeKind::Guard(guard) => own.can_fail |= guard.otherwise.is_none(),
             NodeKind::Check(test) => own.can_fail = !matches!(test.kind, ExprKind::Bool(true)),
             NodeKind::Await(wait) => own.can_fail = wait.unless.is_some(),
             NodeKind::Iter(iter) => own.can_fail = iter.guard.is_some(),
@@ -82,7 +78,7 @@ impl<'a> Checker<'a> {
                 let tree = self.extents[self.design[*tree].root.index()];
                 own = Extent {
                     can_fail: tree.can_fail,
-                    sync: own.sync.or(tree.sync),
+                    is_reactive: own.is_reactive || tree.is_reactive,
                     size: own
                         .size
                         .saturating_mul(tree.runs.max(1))
@@ -91,7 +87,11 @@ impl<'a> Checker<'a> {
                     runs: own.runs.saturating_mul(tree.runs),
                 };
             }
-            NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::Case(_) | NodeKind::For(_) => {}
+            NodeKind::Group(_)
+            | NodeKind::Par(_)
+            | NodeKind::Race(_)
+            | NodeKind::Case(_)
+            | NodeKind::For(_) => {}
         }
         Extent {
             size: own.size.saturating_add(1),
@@ -152,7 +152,12 @@ impl<'a> Checker<'a> {
                 children: vec![self.node(wait), self.node(body)],
             })),
             Written::Par(children) => self.par(children, span),
-            Written::Task(methods, body) => self.task(methods, body, span),
+            Written::Race(children) => self.race(children, span),
+            Written::Guard(test, body, otherwise) => self.guarded(test, body, otherwise, span),
+            Written::Within(time, body, otherwise) => self.time_out(time, body, otherwise, span),
+            Written::React(arms) => self.react(arms, span),
+            Written::Sleep(time) => self.sleep(time, span),
+            Written::Task(methods, body) => self.task(methods, body),
             Written::Send(send) => self.send(send, span),
             Written::Assert(claim) => self.assert(claim, span),
             Written::Group(group) => {
@@ -202,7 +207,10 @@ impl<'a> Checker<'a> {
         self.each(&arguments, |checker, argument| {
             checker.require_executable(argument, "an argument")
         })?;
-        Some(NodeKind::Do(action.id, arguments))
+        match self.design[action.id].long {
+            Some(long) => self.long(long, arguments, action.during.as_ref(), span),
+            None => Some(NodeKind::Do(action.id, arguments)),
+        }
     }
 
     fn group(
@@ -212,7 +220,11 @@ impl<'a> Checker<'a> {
         locks: &'a [ast::Expr],
         children: &'a [ast::Node],
     ) -> NodeKind {
-        let locks = self.variable_list(locks, "`sync`");
+        let mut locks = self.variable_list(locks, "`sync`");
+        if self.here.around.is_inlined {
+            // An `env` parameter that stands for an own variable locks nothing.
+            locks.retain(|&(var, _)| !self.is_own(var));
+        }
         for &(var, place) in &locks {
             self.mention(var, place);
             let Variable { owner, ghost, .. } = self.design[var];

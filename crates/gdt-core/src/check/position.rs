@@ -81,7 +81,11 @@ impl<'a> Checker<'a> {
                 _ => (None, None),
             };
             let is_marked = marks.is_some_and(Interruption::is_marked);
-            is_threaded |= is_marked || matches!(kind, NodeKind::Par(_));
+            is_threaded |= is_marked
+                || matches!(
+                    kind,
+                    NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::Guard(_)
+                );
             let is_tested = methods.is_some_and(|it| it.in_condition.is_some());
             let is_place = match (position, kind) {
                 (Position::Before, _) => {
@@ -90,7 +94,7 @@ impl<'a> Checker<'a> {
                         NodeKind::Group(group) if group.ordered && group.pauses => {
                             group.children.get(1..).unwrap_or_default()
                         }
-                        NodeKind::Par(children) => &children[..],
+                        NodeKind::Par(children) | NodeKind::Race(children) => &children[..],
                         _ => &[],
                     });
                     false
@@ -101,13 +105,19 @@ impl<'a> Checker<'a> {
                 }
                 (Position::At, _) => matches!(
                     kind,
-                    NodeKind::Await(_) | NodeKind::Iter(_) | NodeKind::For(_) | NodeKind::Par(_)
+                    NodeKind::Await(_)
+                        | NodeKind::Iter(_)
+                        | NodeKind::For(_)
+                        | NodeKind::Par(_)
+                        | NodeKind::Race(_)
+                        | NodeKind::Long(_)
                 ),
                 (Position::After, NodeKind::Goal(goal)) => {
                     is_marked || is_tested || !design[goal.plan].kind.is_leaf()
                 }
+                (Position::After, NodeKind::Guard(_) | NodeKind::Race(_)) => true,
                 (Position::After, _) => is_tested,
-                (Position::Inside, _) => !kind.is_leaf(),
+                (Position::Inside, _) => !kind.is_leaf() || kind.is_reactive(),
                 (Position::Suspended, _) => marks.is_some_and(|it| it.suspendable),
                 (Position::Finished, _) => false,
             };
@@ -156,7 +166,7 @@ impl<'a> Checker<'a> {
         for node in nodes {
             let under = match &self.design[node].kind {
                 NodeKind::Group(group) if group.locks.contains(&var) => build::truth(true, span),
-                NodeKind::Use(tree, arguments) => {
+                NodeKind::Use(tree, arguments) if !self.design[*tree].is_inlined => {
                     let mut pairs = self.design[*tree].parameters.iter().zip(arguments);
                     let formal = pairs.find_map(|pair| match pair {
                         (&TreeParameter::Variable(formal), &Argument::Variable(it)) => {
@@ -279,8 +289,8 @@ fn no_pause(position: Position, span: Span, statement: Span) -> Diagnostic {
         .label(statement, "it has no such pause")
         .help(match position {
             Position::Before => "it starts in the same step as the plan around it: name that plan",
-            Position::At => "only a wait, a loop, a lazy goal, `and`, `or` and `par` have pauses of their own: try `before` or `inside`",
-            Position::After => "only a goal or a task pauses after its plan: try `before` with the next statement",
+            Position::At => "only a wait, a long action, a loop, a lazy goal, `and`, `or`, `par` and `race` have pauses of their own: try `before` or `inside`",
+            Position::After => "only a goal, a task, a guard or a race pauses after its plan: try `before` with the next statement",
             Position::Inside => "it takes no more than one step: try `before`",
             Position::Suspended | Position::Finished => "only a `suspendable` goal is suspended",
         })

@@ -172,8 +172,16 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Shape<Expr>> {
         let who = self.who(agent)?;
-        let mut scopes = self.scopes.iter().filter(|scope| scope.agent.is_some());
-        let own = &scopes.nth(who.0.index())?.values;
+        let scope = self.scopes.iter().position(|it| it.agent == Some(who.0))?;
+        let own = &self.scopes[scope].values;
+        if let ("running", [action]) = (&*name.text, arguments)
+            && !own
+                .get("running")
+                .is_some_and(|&it| self.takes_arguments(it))
+        {
+            let value = Shape::One(self.running(scope, action, span)?);
+            return self.of_member(&who, value, span);
+        }
         let Some(&entry) = own.get(&*name.text) else {
             let error = unknown("variable or def", name, own.keys().copied());
             return match self.locals_named(who.0, &name.text) {
@@ -195,12 +203,16 @@ impl<'a> Checker<'a> {
                 return self.fail(error.label(span, "it takes no arguments"));
             }
         };
+        self.of_member(&who, value, span)
+    }
+
+    fn of_member(&mut self, who: &Who, value: Shape<Expr>, span: Span) -> Option<Shape<Expr>> {
         if who.1.is_none() {
             return Some(value);
         }
         let leaves = self.each(value.leaves(), |checker, leaf| {
             checker.require_instant(leaf, "a property")?;
-            checker.reading(&who, Subject::Value(leaf.clone()), leaf.ty.clone(), span)
+            checker.reading(who, Subject::Value(leaf.clone()), leaf.ty.clone(), span)
         })?;
         Some(value.refill(leaves))
     }
@@ -255,7 +267,10 @@ impl<'a> Checker<'a> {
             })
         })?;
         let copies = self.design.action_ids();
-        let copies = copies.filter(|&id| self.design[id].name.span == declared);
+        let copies = copies.filter(|&id| {
+            let Action { name, long, .. } = &self.design[id];
+            name.span == declared && long.is_none_or(|long| long.start == id)
+        });
         let subject = Subject::Action(copies.collect(), arguments.concat());
         self.reading(&who, subject, Type::Bool, span)
     }

@@ -29,6 +29,8 @@ pub struct Scope<'a> {
     pub values: FxHashMap<&'a str, usize>,
     /// `None` is an action with an error in its parameters.
     pub actions: FxHashMap<&'a str, (Option<Rc<CheckedAction>>, Span)>,
+    /// Known before any action is checked, so that all formulas can ask `running`.
+    pub long_actions: FxHashMap<&'a str, Span>,
     pub trees: FxHashMap<&'a str, (Usable, Span)>,
 }
 
@@ -38,6 +40,8 @@ pub enum Usable {
     /// A position in `Checker::written_trees`.
     Tree(usize),
     Plan(TreeId, usize),
+    /// In a tree that is inlined: a position among the plans that were passed.
+    Passed(usize),
 }
 
 pub struct Entry<'a> {
@@ -270,7 +274,7 @@ impl<'a> Checker<'a> {
         let locals = self.here.locals.iter().map(|local| &*local.0.text);
         let declared = self.visible().flat_map(|s| s.values.keys().copied());
         let built_in = [
-            "true", "false", "abs", "min", "max", "old", "size", "pending",
+            "true", "false", "abs", "min", "max", "old", "size", "pending", "running",
         ];
         let error = unknown("name", name, locals.chain(declared).chain(built_in));
         if self.type_names.contains_key(text) {

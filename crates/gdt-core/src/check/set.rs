@@ -108,7 +108,7 @@ impl<'a> Checker<'a> {
         let Some((set, ty)) = self.set(set) else {
             if let [error] = &mut self.diagnostics[reported..]
                 && error.code == codes::TYPE
-                && self.here.around.marked.is_some()
+                && self.here.around.can_be_suspended
             {
                 error.help = Some("if this is an in-condition, start a new line with `in`".into());
             }

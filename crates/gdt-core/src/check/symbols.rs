@@ -28,6 +28,7 @@ impl Checker<'_> {
             ItemKind::Property(name, _) => declare(name, Kind::Property),
             ItemKind::TeamInvariant(name, _) => name.iter().for_each(|it| declare(it, Kind::Claim)),
             ItemKind::Claim(_, label, _) => label.iter().for_each(|it| declare(it, Kind::Claim)),
+            ItemKind::Respond(claim) => claim.label.iter().for_each(|it| declare(it, Kind::Claim)),
             ItemKind::Enum(name, values) => {
                 declare(name, Kind::Type);
                 for (value, doc) in values {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::declare::variables_of;
 use super::expr::arity;
+use super::inline::Actual;
 use super::interruption::Around;
 use super::scope::{Meaning, ScopeId, State, Usable, cycle, name_of, unknown};
 use super::shape::Shape;
@@ -27,7 +28,7 @@ pub struct WrittenTree<'a> {
     agent: Option<AgentId>,
     scope: ScopeId,
     in_progress: bool,
-    copies: Vec<Rc<CheckedTree<'a>>>,
+    pub copies: Vec<Rc<CheckedTree<'a>>>,
 }
 
 impl WrittenTree<'_> {
@@ -89,25 +90,36 @@ impl<'a> Checker<'a> {
         if let Some(copy) = entry.copies.iter().find(is_free).filter(|_| !is_annotated) {
             return Some(copy.clone());
         }
-        let inner = Context {
-            running: running.clone(),
-            locals: Vec::new(),
-            goal: None,
-            around: Around::tree(entry.name().span, thread),
-            scope: self.open_scope(entry.scope, None),
-        };
-        let here = std::mem::replace(&mut self.here, inner);
-        let body = std::mem::take(&mut self.body);
         self.written_trees[position].in_progress = true;
-        let copy = Rc::new(self.check_tree(position));
+        let copy = self.copy_tree(position, Around::tree(thread), None);
         self.written_trees[position].in_progress = false;
-        (self.here, self.body) = (here, body);
         (self.written_trees[position].copies).extend((!is_annotated).then(|| copy.clone()));
-        self.trees.insert(copy.id, copy.clone());
         Some(copy)
     }
 
-    fn check_tree(&mut self, position: usize) -> CheckedTree<'a> {
+    /// With `actuals`, one for each parameter, the copy is inlined.
+    pub(super) fn copy_tree(
+        &mut self,
+        position: usize,
+        around: Around,
+        actuals: Option<&[Actual]>,
+    ) -> Rc<CheckedTree<'a>> {
+        let inner = Context {
+            running: self.here.running.clone(),
+            locals: Vec::new(),
+            goal: None,
+            around,
+            scope: self.open_scope(self.written_trees[position].scope, None),
+        };
+        let here = std::mem::replace(&mut self.here, inner);
+        self.inlining.users.push(std::mem::take(&mut self.body));
+        let copy = Rc::new(self.check_tree(position, actuals));
+        (self.here, self.body) = (here, self.inlining.users.pop().unwrap_or_default());
+        self.trees.insert(copy.id, copy.clone());
+        copy
+    }
+
+    fn check_tree(&mut self, position: usize, actuals: Option<&[Actual]>) -> CheckedTree<'a> {
         let WrittenTree {
             written,
             doc,
@@ -123,12 +135,26 @@ impl<'a> Checker<'a> {
             claims: Vec::new(),
             actions: Vec::new(),
             root: NodeId(0),
-            is_annotated: !self.givers.is_empty(),
+            is_annotated: !self.givers.is_empty() || actuals.is_some(),
+            is_inlined: actuals.is_some(),
         });
         let parameters = written
             .parameters
             .iter()
-            .map(|p| self.tree_parameter(id, p));
+            .enumerate()
+            .map(|(at, parameter)| {
+                match actuals.map(|actuals| &actuals[at]) {
+                    None | Some(Actual::Value(_)) => return self.tree_parameter(id, parameter),
+                    Some(Actual::Variable(value)) => {
+                        let meaning = Meaning::Value(value.clone());
+                        self.add_value(parameter.name(), State::Done(Some(meaning)));
+                    }
+                    Some(&Actual::Plan(plan)) => {
+                        self.add_usable(parameter.name(), Usable::Passed(plan))
+                    }
+                }
+                None
+            });
         let parameters: Vec<_> = parameters.collect();
         let entries = self.entries.len();
         for item in &written.items {
@@ -216,27 +242,23 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<NodeKind> {
         let (usable, declared) = self.usable(name)?;
-        let (tree, in_clauses) = match usable {
-            Usable::Plan(..) if !clauses.is_empty() => {
+        let position = match usable {
+            Usable::Tree(position) => position,
+            _ if !clauses.is_empty() => {
                 let error = Diagnostic::error(codes::SYNTAX, "a passed plan takes no clauses");
                 return self.fail(error.label(clauses[0].keyword, "write this at the loop"));
             }
-            Usable::Plan(tree, position) if arguments.is_empty() => {
-                return Some(NodeKind::RunParameter(tree, position));
-            }
-            Usable::Plan(..) => {
+            _ if !arguments.is_empty() => {
                 return self.fail(arity("a plan", "argument", 0, arguments.len(), span));
             }
-            Usable::Tree(position) => self.tree_for_use(position, name, clauses)?,
+            Usable::Plan(tree, position) => return Some(NodeKind::RunParameter(tree, position)),
+            Usable::Passed(plan) => return Some(self.run_passed(plan)),
         };
-        self.body.uses.push(tree.id);
-        self.body.sendings.extend(&tree.body.sendings);
-        for &var in tree.body.mentions.keys() {
-            self.body.mentions.entry(var).or_insert(span);
-        }
-        for (var, place) in in_clauses {
-            self.body.mentions.entry(var).or_insert(place);
-        }
+        let inlined = self.must_inline(position, name, arguments);
+        let tree = match &inlined {
+            Some(generic) => generic.clone(),
+            None => self.enter_use(name, clauses, span, |it| it.tree(position, name.span))?,
+        };
         if tree.parameters.len() != arguments.len() {
             let name = format!("`{}`", name.text);
             let error = arity(
@@ -250,13 +272,40 @@ impl<'a> Checker<'a> {
         }
         let (mut passed, mut in_plans) = (Passed::default(), FxHashMap::default());
         let pairs = tree.parameters.iter().zip(arguments);
+        if inlined.is_some() {
+            let actuals = self.each(pairs, |checker, (parameter, argument)| {
+                match (parameter.as_ref()?, argument) {
+                    (Parameter::Value(ty), ast::Argument::Value(value)) => {
+                        checker.value_argument(value, ty).map(Actual::Value)
+                    }
+                    (Parameter::Variable { ty, own }, ast::Argument::Value(value)) => {
+                        let value = checker.variable_argument(value, ty, *own, &mut passed);
+                        value.map(Actual::Variable)
+                    }
+                    (Parameter::Plan, ast::Argument::Plan(plan)) => Some(checker.pass(plan)),
+                    (_, argument) => checker.fail(wrong_kind(argument)),
+                }
+            })?;
+            let around = self.here.around.inlined_tree();
+            let copy = |it: &mut Self| Some(it.copy_tree(position, around, Some(&actuals)));
+            let copy = self.enter_use(name, clauses, span, copy)?;
+            let values = self.close_inlined(actuals, &mut in_plans);
+            self.reject_aliases(&passed, &tree, &in_plans);
+            return Some(NodeKind::Use(copy.id, values));
+        }
         let arguments = self.each(pairs, |checker, (parameter, argument)| {
             match (parameter.as_ref()?, argument) {
                 (Parameter::Value(ty), ast::Argument::Value(value)) => {
                     checker.value_argument(value, ty)
                 }
                 (Parameter::Variable { ty, own }, ast::Argument::Value(value)) => {
-                    checker.variable_argument(value, ty, *own, &mut passed)
+                    let value = checker.variable_argument(value, ty, *own, &mut passed)?;
+                    Some(
+                        variables_of(&value)
+                            .into_iter()
+                            .map(Argument::Variable)
+                            .collect(),
+                    )
                 }
                 (Parameter::Plan, ast::Argument::Plan(plan)) => {
                     let (plan, mentions) =
@@ -269,6 +318,26 @@ impl<'a> Checker<'a> {
         });
         self.reject_aliases(&passed, &tree, &in_plans);
         Some(NodeKind::Use(tree.id, arguments?.concat()))
+    }
+
+    /// Notes in the user's body what the tree that `copy` makes does.
+    fn enter_use(
+        &mut self,
+        name: &Ident,
+        clauses: &'a [ast::GivenClause],
+        span: Span,
+        copy: impl FnOnce(&mut Self) -> Option<Rc<CheckedTree<'a>>>,
+    ) -> Option<Rc<CheckedTree<'a>>> {
+        let (tree, in_clauses) = self.tree_for_use(name, clauses, copy)?;
+        self.body.uses.push(tree.id);
+        self.body.sendings.extend(&tree.body.sendings);
+        for &var in tree.body.mentions.keys() {
+            self.body.mentions.entry(var).or_insert(span);
+        }
+        for (var, place) in in_clauses {
+            self.body.mentions.entry(var).or_insert(place);
+        }
+        Some(tree)
     }
 
     fn usable(&mut self, name: &Ident) -> Option<(Usable, Span)> {
@@ -301,7 +370,7 @@ impl<'a> Checker<'a> {
     fn plan_argument(&mut self, plan: &'a ast::Node, tree: &CheckedTree) -> NodeId {
         let running = union(self.here.running.iter().chain(&tree.holders).copied());
         let outer = std::mem::replace(&mut self.here.running, running);
-        let plan = self.under(self.here.around.passed_plan(plan.head), plan);
+        let plan = self.node(plan);
         self.here.running = outer;
         plan
     }
@@ -312,15 +381,15 @@ impl<'a> Checker<'a> {
         ty: &Shape<Type>,
         own: bool,
         passed: &mut Passed,
-    ) -> Option<Vec<Argument>> {
+    ) -> Option<Shape<Expr>> {
         let what = if own {
             "a `var` parameter"
         } else {
             "an `env` parameter"
         };
         let (value, place) = (self.variable_named(written, what)?, written.span);
-        let mut pairs = value.leaves().into_iter().zip(ty.leaves());
-        if !value.is_like(ty) || !pairs.all(|(leaf, ty)| same_type(&self.design, &leaf.ty, ty)) {
+        let is_same = |(leaf, ty): (&Expr, &Type)| same_type(&self.design, &leaf.ty, ty);
+        if !value.is_like(ty) || !value.leaves().into_iter().zip(ty.leaves()).all(is_same) {
             let (due, found) = (self.spell(ty), self.spell(&types_of(&value)));
             return self.fail(
                 Diagnostic::error(codes::TYPE, format!("expected a variable of type `{due}`"))
@@ -328,7 +397,8 @@ impl<'a> Checker<'a> {
                     .note("the tree both reads and changes it, so the types must be exactly equal"),
             );
         }
-        self.each(variables_of(&value), |checker, var| {
+        let variables = variables_of(&value);
+        self.each(variables, |checker, var| {
             checker.mention(var, place);
             let Variable { owner, ghost, .. } = checker.design[var];
             checker.reject_ghost(ghost.then_some((var, place)), "an argument")?;
@@ -339,8 +409,9 @@ impl<'a> Checker<'a> {
                 let error = checker.alias(var, "is passed twice", place);
                 return checker.fail(error.label(first, "first passed here"));
             }
-            Some(Argument::Variable(var))
-        })
+            Some(())
+        })?;
+        Some(value)
     }
 
     fn reject_aliases(

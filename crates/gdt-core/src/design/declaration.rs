@@ -113,6 +113,39 @@ pub struct Action {
     pub pre_fault: FaultKind,
     /// Made from a `send` or a `raise`.
     pub sends: Option<MailboxId>,
+    /// The long action that it is the start, the end or the cancellation of.
+    pub long: Option<LongAction>,
+}
+
+/// An action that takes time, as three that take none. They share their parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LongAction {
+    /// It has the `pre`.
+    pub start: ActionId,
+    /// It has the written name. Where it has no outcome, the action goes on running.
+    pub end: ActionId,
+    pub cancel: ActionId,
+    /// Made from a `sleep`: a controller times it by its one argument, in milliseconds.
+    pub is_sleep: bool,
+}
+
+impl LongAction {
+    pub fn stages(self) -> [ActionId; 3] {
+        [self.start, self.end, self.cancel]
+    }
+}
+
+/// `respond stimulus => reaction within steps steps`.
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub label: Option<Name>,
+    pub stimulus: Expr,
+    pub reaction: Expr,
+    /// `stimulus && !reaction`, which must not last through so many of the agent's steps.
+    pub is_owed: Expr,
+    /// An integer over constants and parameters.
+    pub steps: Expr,
+    pub span: Span,
 }
 
 /// One way for an action to end.
@@ -156,6 +189,7 @@ pub struct Agent {
     pub sees: Option<Vec<VarId>>,
     pub variables: Vec<VarId>,
     pub claims: Vec<Claim>,
+    pub responses: Vec<Response>,
     pub actions: Vec<ActionId>,
     /// At least one. If there are several, each has a trigger.
     pub behaviours: Vec<Behaviour>,
@@ -241,6 +275,9 @@ pub struct Tree {
     /// It is declared for one use, which gives clauses to its loops or to those of a tree that it
     /// uses. They may mention whatever that use can, so it has no proof apart from it.
     pub is_annotated: bool,
+    /// It holds or is passed a plan that a scheduler must know of, so it is declared for one use, and
+    /// is annotated. Only its value parameters are left: the others are replaced by what was passed.
+    pub is_inlined: bool,
 }
 
 #[derive(Clone, Debug)]

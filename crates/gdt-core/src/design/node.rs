@@ -1,6 +1,8 @@
 //! Goals and plans.
 
-use super::{ActionId, AgentId, BinderId, Condition, Expr, Name, NodeId, TreeId, VarId};
+use super::{
+    ActionId, AgentId, BinderId, Claim, Condition, Expr, LongAction, Name, NodeId, TreeId, VarId,
+};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -30,6 +32,40 @@ pub enum NodeKind {
     Par(Vec<NodeId>),
     /// A plan with methods.
     Task(Methods, NodeId),
+    /// A `do` of a long action, or a `sleep`.
+    Long(Long),
+    /// A `guard`, a `within`, or an arm of a `react`.
+    Guard(Guarded),
+    /// As `Par`, but the first child to end decides, and the others are aborted.
+    Race(Vec<NodeId>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Long {
+    pub action: LongAction,
+    /// The arguments that read variables. They are bound first, and must fit their binders' types.
+    pub kept: Vec<(BinderId, Expr)>,
+    /// They read no variable, so they are the same for the start, the end and the cancellation.
+    pub arguments: Vec<Expr>,
+    /// An invariant while the action runs, over those arguments.
+    pub during: Option<Claim>,
+}
+
+/// Runs `body` until it ends or the watch breaks it. Then, or if a condition is false at once,
+/// it runs `otherwise` or fails.
+#[derive(Clone, Debug)]
+pub struct Guarded {
+    pub watch: Watch,
+    pub body: NodeId,
+    pub otherwise: Option<NodeId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Watch {
+    /// It must hold before each step.
+    Condition(Expr),
+    /// In milliseconds. In a proof it may break at any step, and does if the plan goes on for ever.
+    Timer(Expr),
 }
 
 /// What happens when a plan is interrupted. Each method must succeed, and is never interrupted.
@@ -51,7 +87,7 @@ impl Methods {
 }
 
 /// How a goal's plan may be interrupted. A goal that is `suspendable` or `abortable` is in no
-/// other such goal, and in no `par`, `sync`, method, tree or plan passed to a tree.
+/// `sync` and no method.
 #[derive(Clone, Debug, Default)]
 pub struct Interruption {
     /// By a more urgent behaviour, or by the host.
@@ -196,7 +232,8 @@ impl NodeKind {
                 .chain([goal.plan])
                 .collect(),
             NodeKind::Task(methods, body) => methods.plans().chain([*body]).collect(),
-            NodeKind::Par(children) => children.clone(),
+            NodeKind::Par(children) | NodeKind::Race(children) => children.clone(),
+            NodeKind::Guard(guard) => [guard.body].into_iter().chain(guard.otherwise).collect(),
             NodeKind::Iter(Iter { body, .. })
             | NodeKind::For(For { body, .. })
             | NodeKind::Pick(Pick { body, .. }) => vec![*body],
@@ -210,6 +247,7 @@ impl NodeKind {
                 })
                 .collect(),
             NodeKind::Do(..)
+            | NodeKind::Long(_)
             | NodeKind::RunParameter(..)
             | NodeKind::Check(_)
             | NodeKind::Await(_) => Vec::new(),
@@ -218,6 +256,58 @@ impl NodeKind {
 
     /// A goal whose plan is a `do` or a `check` is judged at once when it fails, with no pause.
     pub fn is_leaf(&self) -> bool {
-        matches!(self, NodeKind::Do(..) | NodeKind::Check(_))
+        matches!(
+            self,
+            NodeKind::Do(..) | NodeKind::Long(_) | NodeKind::Check(_)
+        )
+    }
+
+    /// What a `do` or a `sleep` performs.
+    pub fn actions(&self) -> Vec<ActionId> {
+        if let NodeKind::Do(action, _) = self {
+            vec![*action]
+        } else if let NodeKind::Long(long) = self {
+            long.action.stages().into()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// The methods of a goal or a `task`.
+    pub fn methods(&self) -> Option<&Methods> {
+        if let NodeKind::Goal(goal) = self {
+            Some(&goal.interruption.methods)
+        } else if let NodeKind::Task(methods, _) = self {
+            Some(methods)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it has threads, can be interrupted, or has something to do when it is.
+    pub fn is_reactive(&self) -> bool {
+        match self {
+            NodeKind::Goal(Goal { interruption, .. }) => {
+                let methods = &interruption.methods;
+                interruption.is_marked()
+                    || methods.in_condition.is_some()
+                    || methods.plans().next().is_some()
+            }
+            NodeKind::Par(_)
+            | NodeKind::Task(..)
+            | NodeKind::Long(_)
+            | NodeKind::Guard(_)
+            | NodeKind::Race(_) => true,
+            NodeKind::Iter(_)
+            | NodeKind::Do(..)
+            | NodeKind::Use(..)
+            | NodeKind::RunParameter(..)
+            | NodeKind::Check(_)
+            | NodeKind::Await(_)
+            | NodeKind::Group(_)
+            | NodeKind::Case(_)
+            | NodeKind::For(_)
+            | NodeKind::Pick(_) => false,
+        }
     }
 }

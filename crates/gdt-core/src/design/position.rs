@@ -45,12 +45,20 @@ impl Position {
 }
 
 impl Design {
-    /// These nodes and all that is written under them. A tree that they use is not.
+    /// A node's children or, if it uses a tree that is inlined, that tree's root.
+    pub fn parts(&self, node: NodeId) -> Vec<NodeId> {
+        match self[node].kind {
+            NodeKind::Use(tree, _) if self[tree].is_inlined => vec![self[tree].root],
+            ref other => other.children(),
+        }
+    }
+
+    /// These nodes and all that is written under them. A tree that they use is not, unless it is inlined.
     pub fn subtrees(&self, roots: &[NodeId]) -> FxHashSet<NodeId> {
         let (mut found, mut pending) = (FxHashSet::default(), roots.to_vec());
         while let Some(node) = pending.pop() {
             if found.insert(node) {
-                pending.extend(self[node].kind.children());
+                pending.extend(self.parts(node));
             }
         }
         found

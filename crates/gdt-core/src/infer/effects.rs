@@ -191,7 +191,10 @@ impl Reader<'_, '_> {
                 let inner = self.bind(scope, pick.binder, bounds);
                 self.node(pick.body, &inner);
             }
+            NodeKind::Long(_) => self.include(&Guarantee::havoc(self.walk.lasting_slots())),
             NodeKind::Iter(_)
+            | NodeKind::Guard(_)
+            | NodeKind::Race(_)
             | NodeKind::Group(_)
             | NodeKind::Case(_)
             | NodeKind::Par(_)

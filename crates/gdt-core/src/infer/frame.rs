@@ -33,6 +33,10 @@ impl Walk<'_> {
         }
         match kind {
             NodeKind::Do(action, _) => slots.extend(self.design[*action].writes().map(slot)),
+            NodeKind::Long(long) => {
+                let stages = long.action.stages().into_iter();
+                slots.extend(stages.flat_map(|it| self.design[it].writes()).map(slot));
+            }
             NodeKind::Goal(goal) => goal
                 .locals
                 .iter()
@@ -70,6 +74,8 @@ impl Walk<'_> {
             | NodeKind::For(_)
             | NodeKind::Pick(_)
             | NodeKind::Par(_)
+            | NodeKind::Race(_)
+            | NodeKind::Guard(_)
             | NodeKind::Task(..) => {}
         }
     }

@@ -12,6 +12,10 @@ impl Walk<'_> {
     pub(super) fn node(&mut self, node: NodeId, scope: &Arc<Scope>, state: State) -> Exits {
         self.visit(node, scope, state, |walk, mut state| {
             let exits = match &walk.design[node].kind {
+                _ if walk.survey.beyond.is_some() => walk.anything(node, state),
+                NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => {
+                    walk.anything(node, state)
+                }
                 NodeKind::Goal(goal) => {
                     let (exits, unmarked) = walk.goal(node, goal, scope, state);
                     return (exits, Some(unmarked));
@@ -285,6 +289,10 @@ impl Walk<'_> {
             return self.node(plan, written_in, state);
         }
         // The tree is being proved for every use, so the plan may do anything that keeps the claims.
+        self.anything(node, state)
+    }
+
+    fn anything(&mut self, node: NodeId, state: State) -> Exits {
         let anything = Guarantee::havoc(self.lasting_slots());
         let after = self.havoc(&state, &anything, anything.slots(), Event::Passed(node));
         let (_, succeeded) = self.terms().fresh(Sort::Bool);

@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::claims::{ClaimId, ClaimOwner, KnownClaim};
 use super::guarantee::Motion;
 use crate::design::{
-    AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId, TreeId,
-    TreeParameter, VarId, Variant,
+    ActionId, AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId,
+    TreeId, TreeParameter, VarId, Variant, Watch,
 };
 
 /// What running a node may touch, the trees that it uses included.
@@ -39,6 +39,7 @@ impl Usage {
 #[derive(Clone)]
 pub struct Survey<'d> {
     pub design: &'d Design,
+    pub beyond: Option<crate::source::Span>,
     pub(super) claims: Vec<KnownClaim>,
     pub(super) claims_about: FxHashMap<VarId, Vec<ClaimId>>,
     pub(super) claims_of: FxHashMap<ClaimOwner, Vec<ClaimId>>,
@@ -62,6 +63,7 @@ impl<'d> Survey<'d> {
     pub fn new(design: &'d Design) -> Self {
         let mut survey = Self {
             design,
+            beyond: beyond_the_walk(design),
             claims: Vec::new(),
             claims_about: FxHashMap::default(),
             claims_of: FxHashMap::default(),
@@ -171,6 +173,8 @@ impl<'d> Survey<'d> {
         usage.mentions.extend(&agent.variables);
         let claims = agent.claims.iter().map(|claim| &claim.condition.expr);
         self.mention(claims, &mut usage);
+        let responses = agent.responses.iter();
+        self.mention(responses.map(|it| &it.is_owed), &mut usage);
         for behaviour in &agent.behaviours {
             let fields = behaviour.bindings.iter().map(|(_, field)| field);
             self.mention(
@@ -213,18 +217,19 @@ impl<'d> Survey<'d> {
         let design = self.design;
         let (kind, held) = (&design[node].kind, usage.held.len());
         self.mention(expressions_of(design, kind), usage);
+        let mut perform = |action| {
+            let writes = || design.actions[ActionId::index(action)].writes();
+            usage.mentions.extend(writes());
+            writes().for_each(|var| usage.add_write(var, writes()));
+        };
         match kind {
             NodeKind::Goal(goal) => {
                 usage.threaded |= goal.interruption.is_marked();
                 (usage.mentions).extend(goal.locals.iter().map(|(var, _)| var));
             }
-            NodeKind::Par(_) => usage.threaded = true,
-            NodeKind::Do(action, _) => {
-                usage.mentions.extend(design[*action].writes());
-                design[*action]
-                    .writes()
-                    .for_each(|var| usage.add_write(var, design[*action].writes()));
-            }
+            NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::Guard(_) => usage.threaded = true,
+            NodeKind::Do(action, _) => perform(*action),
+            NodeKind::Long(long) => long.action.stages().into_iter().for_each(perform),
             NodeKind::Use(tree, arguments) => self.survey_use(*tree, arguments, usage),
             NodeKind::Group(group) => {
                 usage.mentions.extend(&group.locks);
@@ -323,7 +328,17 @@ pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Exp
             found.push(&pick.condition);
         }
         NodeKind::Task(methods, _) => found.extend(&methods.in_condition),
-        NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::RunParameter(..) => {}
+        NodeKind::Long(long) => {
+            found.extend(long.kept.iter().map(|kept| &kept.1).chain(&long.arguments));
+            found.extend(long.during.iter().map(|claim| &claim.condition.expr));
+            for action in long.action.stages().map(|it| &design[it]) {
+                found.extend(action.outcomes().map(|it| &it.formula).chain(&action.pre));
+            }
+        }
+        NodeKind::Guard(guard) => match &guard.watch {
+            Watch::Condition(expr) | Watch::Timer(expr) => found.push(expr),
+        },
+        NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::RunParameter(..) => {}
     }
     found
 }
@@ -338,4 +353,34 @@ fn params_in(design: &Design, expr: &Expr) -> BTreeSet<ParamId> {
         });
     }
     params
+}
+
+/// The first thing in a design that the walk has no rule for.
+pub fn beyond_the_walk(design: &Design) -> Option<crate::source::Span> {
+    let holds = |node: NodeId, wanted: fn(&NodeKind) -> bool| {
+        let mut pending = design[node].kind.children();
+        std::iter::from_fn(|| {
+            pending.pop().inspect(|&it| {
+                pending.extend(design[it].kind.children());
+                pending.extend(match design[it].kind {
+                    NodeKind::Use(tree, _) => Some(design[tree].root),
+                    _ => None,
+                });
+            })
+        })
+        .any(|it| wanted(&design[it].kind))
+    };
+    let is_marked =
+        |it: &NodeKind| matches!(it, NodeKind::Goal(goal) if goal.interruption.is_marked());
+    let locks = |it: &NodeKind| matches!(it, NodeKind::Group(group) if !group.locks.is_empty());
+    let in_trees = design.subtrees(&Vec::from_iter(design.trees.iter().map(|it| it.root)));
+    let is_new = |&node: &NodeId| match &design[node].kind {
+        NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => true,
+        kind if kind.is_reactive() && in_trees.contains(&node) => true,
+        NodeKind::Par(_) => holds(node, is_marked) || holds(node, locks),
+        kind => is_marked(kind) && holds(node, is_marked),
+    };
+    let responses = design.agents.iter().flat_map(|it| &it.responses);
+    let nodes = design.node_ids().filter(is_new).map(|it| design[it].span);
+    nodes.chain(responses.map(|it| it.span)).next()
 }

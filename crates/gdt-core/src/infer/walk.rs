@@ -175,6 +175,12 @@ impl<'s> Walk<'s> {
     /// Why nothing that this walk says can be trusted, if that is so.
     pub fn doubt(&self) -> Option<String> {
         let line = |span| self.design.sources.line(span);
+        if let (Some(span), Unit::Agent(_) | Unit::Tree(_)) = (self.survey.beyond, self.unit) {
+            return Some(format!(
+                "the tree proof has no rule for line {}",
+                line(span)
+            ));
+        }
         self.lowering.inexpressible.map(|span| {
             format!(
                 "the quantifier on line {} ranges over arrays that are not small, or counts pairs from a range that is not",

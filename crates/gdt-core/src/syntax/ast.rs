@@ -62,6 +62,7 @@ pub enum ItemKind {
     Trigger(WorldCondition),
     On(Handler),
     Property(Ident, Expr),
+    Respond(Respond),
     /// An `invariant` outside the environment and the agents.
     TeamInvariant(Option<Ident>, Expr),
 }
@@ -74,6 +75,24 @@ pub enum Clause {
     FailsWhen,
     /// `fails with probability`.
     FailureChance,
+    Start,
+    During,
+    Cancel,
+}
+
+#[derive(Clone, Debug)]
+pub struct Respond {
+    pub label: Option<Ident>,
+    pub stimulus: Expr,
+    pub reaction: Expr,
+    pub steps: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Duration {
+    pub amount: Expr,
+    /// Milliseconds in one of its unit.
+    pub unit: u32,
 }
 
 /// A condition that `from world` may follow.
@@ -127,6 +146,7 @@ pub struct Agent {
 
 #[derive(Clone, Debug)]
 pub struct Action {
+    pub is_long: bool,
     pub name: Ident,
     pub parameters: Vec<Binder>,
     pub items: Vec<Item>,
@@ -212,6 +232,13 @@ pub enum NodeKind {
     Task(Methods, Node),
     Send(Send),
     Assert(Expr),
+    /// A condition, a block, and perhaps an `else`.
+    Guard(Expr, Node, Option<Node>),
+    Within(Duration, Node, Option<Node>),
+    /// `None` is `else`.
+    React(Vec<(Option<Expr>, Node)>),
+    Race(Vec<Node>),
+    Sleep(Duration),
 }
 
 /// A `send` or a `raise`.

@@ -124,6 +124,9 @@ pub fn outline(design: &Design, node: NodeId) -> String {
             format!("case {}", Vec::from_iter(guards).join(" | "))
         }
         NodeKind::For(counted) => format!("for {}..{}", expr(&counted.low), expr(&counted.high)),
+        NodeKind::Long(long) => format!("long {}", design[long.action.end].name.text),
+        NodeKind::Guard(_) => "guard".into(),
+        NodeKind::Race(_) => "race".into(),
         NodeKind::Par(_) => "par".to_owned(),
         NodeKind::Task(methods, _) => format!("task{}", clauses(design, methods)),
         NodeKind::Pick(pick) => {

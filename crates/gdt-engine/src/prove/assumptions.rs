@@ -263,6 +263,14 @@ impl<'d> Assumptions<'d> {
                 let conditions = Vec::from_iter([&wait.condition].into_iter().chain(&wait.unless));
                 self.say_at(brought_about(design, &conditions, owner), span, [ends]);
             }
+            NodeKind::Long(long) if !long.action.is_sleep => {
+                let name = &design[long.action.end].name.text;
+                self.say_at(
+                    format!("`{name}` ends, unless it is cancelled"),
+                    span,
+                    [ends],
+                );
+            }
             NodeKind::Await(_) => {
                 let sentence = "an agent that can step does step, so the wait can end";
                 self.say_at(sentence.into(), span, []);

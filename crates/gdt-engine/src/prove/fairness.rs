@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use gdt_core::design::{
-    AgentId, Await, BinderId, Condition, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner,
-    Time, VarId, Variant,
+    AgentId, Await, BinderId, Condition, Design, Expr, ExprKind, Helper, LongAction, NodeId,
+    NodeKind, Outcome, Owner, Time, VarId, Variant,
 };
 use gdt_core::infer::{ClaimOwner, KnownClaim, Survey};
 use gdt_core::logic::{Lowering, Names, NoNames, Term};
@@ -35,11 +35,19 @@ pub(super) fn assumptions<'d>(
                 Some((span, Some(wait)))
             }
             NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => Some((span, None)),
+            NodeKind::Long(long) if !always_ends(design, long.action) => Some((span, None)),
             NodeKind::Goal(goal) if goal.interruption.resumed_by_world => Some((span, None)),
             _ => None,
         }
     });
     triggers.map(|it| (it.span, None)).chain(of_nodes)
+}
+
+/// A `sleep` can, and so can an action that may succeed or fail by changing nothing.
+fn always_ends(design: &Design, action: LongAction) -> bool {
+    let is_trivial =
+        |it: &Outcome| it.changes.is_empty() && matches!(it.formula.kind, ExprKind::Bool(true));
+    design[action.end].outcomes().any(is_trivial)
 }
 
 /// If that is not shown, the error has parameter values at which the world may be unable to end a wait.
@@ -77,9 +85,10 @@ pub(super) fn world_can_end_each_wait(
 }
 
 fn has_interruptions(design: &Design, nodes: &BTreeSet<NodeId>) -> bool {
-    let is_marked =
-        |kind: &_| matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
-    nodes.iter().any(|&node| is_marked(&design[node].kind))
+    nodes.iter().any(|&node| match &design[node].kind {
+        NodeKind::Goal(goal) => goal.interruption.is_marked(),
+        kind => matches!(kind, NodeKind::Guard(_) | NodeKind::Race(_)),
+    })
 }
 
 /// For each `from world` wait that the tree proof shows never to end, parameter values at which it

@@ -52,7 +52,12 @@ impl Frames {
             frame.add(self.node(design, child));
         }
         match kind {
-            NodeKind::Do(action, _) => frame.variables.extend(design[*action].writes()),
+            kind @ (NodeKind::Do(..) | NodeKind::Long(_)) => {
+                let actions = kind.actions().into_iter();
+                frame
+                    .variables
+                    .extend(actions.flat_map(|it| design[it].writes()));
+            }
             NodeKind::RunParameter(_, position) => _ = frame.plans.insert(*position),
             NodeKind::Goal(goal) => {
                 for (local, _) in &goal.locals {

@@ -1,8 +1,8 @@
 //! The text of a node, without its children.
 
 use gdt_core::design::{
-    self, Argument, Await, Behaviour, BinderId, Condition, Design, Expr, Helper, NodeId, NodeKind,
-    TreeId, TreeParameter, Variant,
+    self, Argument, Await, Behaviour, BinderId, Condition, Design, Expr, Helper, Long, LongAction,
+    NodeId, NodeKind, TreeId, TreeParameter, Variant, Watch,
 };
 use gdt_core::print;
 use gdt_core::source::Span;
@@ -53,6 +53,11 @@ impl Words<'_> {
         (is_one_piece && is_reworded).then(|| Vec::from_iter(source.split_whitespace()).join(" "))
     }
 
+    fn source(&self, id: NodeId) -> String {
+        let text = self.design.sources.text(self.design[id].span);
+        Vec::from_iter(text.split_whitespace()).join(" ")
+    }
+
     fn printed_head(&self, id: NodeId) -> (&'static str, String) {
         let design = self.design;
         let (keyword, rest) = match &design[id].kind {
@@ -75,7 +80,22 @@ impl Words<'_> {
             NodeKind::Do(action, _) if design[*action].is_assignment => {
                 return ("assignment", design[*action].name.text.clone());
             }
-            NodeKind::Do(action, arguments) => {
+            NodeKind::Long(long) if long.action.is_sleep => return ("sleep", self.source(id)),
+            NodeKind::Long(long) if !long.kept.is_empty() => return ("do", self.source(id)),
+            NodeKind::Guard(guard) => match &guard.watch {
+                // An arm of a `react`, whose condition nobody wrote.
+                Watch::Condition(it) if it.span == design[id].span => ("guard", self.expr(it)),
+                Watch::Condition(it) => ("guard", self.written(it)),
+                Watch::Timer(_) => return ("within", self.source(id)),
+            },
+            NodeKind::Race(_) => ("race", String::new()),
+            NodeKind::Case(_) if self.source(id) == "react" => ("react", String::new()),
+            NodeKind::Do(action, arguments)
+            | NodeKind::Long(Long {
+                action: LongAction { end: action, .. },
+                arguments,
+                ..
+            }) => {
                 let name = &design[*action].name.text;
                 let values = list(arguments.iter().map(|it| self.written(it)));
                 (

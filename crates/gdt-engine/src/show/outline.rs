@@ -204,12 +204,10 @@ impl Outliner<'_> {
                 );
             }
         }
-        let methods = match kind {
-            NodeKind::Goal(goal) => Some(&goal.interruption.methods),
-            NodeKind::Task(methods, _) => Some(methods),
-            _ => None,
-        };
-        for (child, methods) in children.iter_mut().zip(methods.into_iter().cycle()) {
+        if let (NodeKind::Guard(_), [_, otherwise]) = (kind, &mut children[..]) {
+            otherwise.guard = Some("else".into());
+        }
+        for (child, methods) in children.iter_mut().zip(kind.methods().into_iter().cycle()) {
             let events = [
                 ("suspend", methods.suspend),
                 ("resume", methods.resume),

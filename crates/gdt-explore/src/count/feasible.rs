@@ -92,6 +92,7 @@ fn deed(machine: &Machine, (op, words, succeeded): &Label) -> Deed {
         show_value(design, &machine.value(shape, own))
     });
     let text = match action.is_assignment || action.parameters.is_empty() {
+        true if action.long.is_some() => action.name.text.clone(),
         true => leaf_text(design, node),
         false => format!(
             "{}({})",

@@ -88,6 +88,7 @@ pub(super) fn leaf_text(design: &Design, node: NodeId) -> String {
         (NodeKind::Do(action, _), ["do", rest @ ..]) if !design[*action].is_assignment => {
             rest.join(" ")
         }
+        (NodeKind::Long(_), ["do", rest @ ..]) => rest.join(" "),
         (NodeKind::Do(action, _), ["behaviour" | "behavior"]) => design[*action].name.text.clone(),
         (NodeKind::Check(test), _) if matches!(test.kind, ExprKind::Bool(true)) => "skip".into(),
         _ => words.join(" "),
@@ -133,7 +134,20 @@ impl Builder<'_> {
                 })?
             }
             NodeKind::Task(methods, body) => self.task(methods, *body)?,
-            NodeKind::Do(action, _) => {
+            NodeKind::Guard(guard) => {
+                let otherwise = guard.otherwise.map_or(Ok(FAIL), |it| self.node(it));
+                let ways = vec![self.node(guard.body)?, otherwise?];
+                self.circuit.add(Gate::Choice(ways))
+            }
+            NodeKind::Race(children) => {
+                let winners = self.nodes(children)?;
+                self.circuit.add(Gate::Choice(winners))
+            }
+            NodeKind::Do(action, _)
+            | NodeKind::Long(Long {
+                action: LongAction { end: action, .. },
+                ..
+            }) => {
                 let chance = self.failure_chance(&design[*action])?;
                 self.leaf(id, true, design[*action].failure.is_some(), chance)
             }
@@ -183,7 +197,7 @@ impl Builder<'_> {
                 successes,
                 failures,
             },
-            is_action: matches!(self.design[node].kind, NodeKind::Do(..)),
+            is_action: matches!(self.design[node].kind, NodeKind::Do(..) | NodeKind::Long(_)),
             chance,
             is_timed: self.in_par,
         }))

@@ -30,6 +30,7 @@ pub enum Branch {
     Thread(usize),
     HostSuspends(usize),
     HostAborts(usize),
+    Timeout(usize),
     /// How a test comes out, and the pause of a goal, a loop or a wait that leads straight to it, if any.
     Test(bool, Option<Pause>),
     /// The arm of a `case`, or the child of an `and` or an `or`.
@@ -166,7 +167,8 @@ fn exits<'a>(
             .map(|(position, (_, actor, next))| match actor {
                 Actor::Thread(_) => (Some(Branch::Thread(position)), next),
                 Actor::HostSuspends => (Some(Branch::HostSuspends(position)), next),
-                Actor::HostAborts => (Some(Branch::HostAborts(position)), next),
+                Actor::Timeout(_) => (Some(Branch::Timeout(position)), next),
+                Actor::HostAborts(_) => (Some(Branch::HostAborts(position)), next),
             })
             .collect(),
         OpKind::Note(.., next)
@@ -212,6 +214,7 @@ impl Transition {
             ),
             (Branch::Thread(_), _) => "the scheduler gives a thread a step",
             (Branch::HostSuspends(_), _) => "the host suspends a goal",
+            (Branch::Timeout(_), _) => "a `within` runs out of time",
             (Branch::HostAborts(_), _) => "the host aborts a goal",
             (_, Some(node)) => return self.describe_at(design, node),
             (Branch::Test(way, _), None) => either(way, "a trigger holds", "a trigger is false"),

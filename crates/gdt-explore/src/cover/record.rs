@@ -93,7 +93,7 @@ fn interruption(stepper: &Stepper) -> Option<Interruption> {
             (Actor::HostSuspends, Event::Scheduled(Note::Suspending(goal))) => {
                 Some(Interruption::Suspend(goal))
             }
-            (Actor::HostAborts, Event::Scheduled(Note::Aborting(goal))) => {
+            (Actor::HostAborts(_), Event::Scheduled(Note::Aborting(goal))) => {
                 Some(Interruption::Abort(goal))
             }
             _ => None,

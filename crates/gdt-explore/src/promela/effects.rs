@@ -48,7 +48,9 @@ impl Writer<'_, '_> {
         });
         let all = Vec::from_iter(each);
         let possible = Term::any(all.iter().map(|solutions| solutions.exist.clone()));
-        self.require(FaultKind::Feasibility, perform.outcomes[0].span, &possible);
+        if perform.pending.is_none() {
+            self.require(FaultKind::Feasibility, perform.outcomes[0].span, &possible);
+        }
         all
     }
 
@@ -265,7 +267,7 @@ impl Writer<'_, '_> {
     }
 
     /// Assigns all that is bound, as if at once.
-    fn commit(&mut self) {
+    pub(super) fn commit(&mut self) {
         let (mut first, mut then, mut changed) = (Vec::new(), Vec::new(), Vec::<String>::new());
         for Binding { target, value } in std::mem::take(&mut self.bindings) {
             let [exists, offset, value] =
@@ -327,6 +329,9 @@ impl Writer<'_, '_> {
         let moved = Term::any(Vec::from_iter(differs));
         self.check(&world.claims, None, &moved);
         self.commit();
+        self.assign(&Vec::from_iter(
+            machine.responses.iter().map(|it| it.reset()),
+        ));
         self.out.depth -= 1;
         self.out.open(":: else ->");
         self.commit();

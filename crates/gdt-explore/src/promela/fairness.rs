@@ -228,6 +228,19 @@ impl<'m> Writer<'_, 'm> {
         self.ask(self.machine.threads[thread].member, question(thread))
     }
 
+    /// Only then can one thread have both a step that changes nothing and another.
+    fn has_long_actions(&self) -> bool {
+        (self.machine.design.actions.iter()).any(|it| it.long.is_some())
+    }
+
+    fn is_served(&mut self, thread: usize) -> Term {
+        let rests = self.thread_is(thread, Question::Busy).not();
+        match self.has_long_actions() {
+            true => rests.or(&self.thread_is(thread, Question::Idle)),
+            false => rests,
+        }
+    }
+
     /// As [`gdt_automata::machine::Fairness::of_state`].
     pub(super) fn state_has(&mut self, mark: MarkId) -> Term {
         let machine = self.machine;
@@ -238,19 +251,19 @@ impl<'m> Writer<'_, 'm> {
                     Term::any(threads.map(|&thread| self.thread_is(thread, question)))
                 });
                 let alone = machine.members[member].threads.len() == 1;
-                if alone {
+                if alone && !self.has_long_actions() {
                     busy.not()
                 } else {
                     idle.or(&busy.not())
                 }
             }
-            Mark::Turn(thread) => self.thread_is(thread, Question::Busy).not(),
+            Mark::Turn(thread) => self.is_served(thread),
             Mark::Heard(thread) => {
                 let mut is_alive = |thread| self.rests_where(thread, |_, it| it.resume.is_some());
                 let cannot =
                     is_alive(thread).implies(&Term::any(machine.children(thread).map(is_alive)));
                 let is_offered = self.thread_is(thread, Question::Offered);
-                is_offered.choose(&self.thread_is(thread, Question::Busy).not(), &cannot)
+                is_offered.choose(&self.is_served(thread), &cannot)
             }
             Mark::Takes(thread) => self.thread_is(thread, Question::Idle),
             Mark::Awake(thread) => self.is_awake(thread),
@@ -376,6 +389,7 @@ impl<'m> Writer<'_, 'm> {
     pub(super) fn clock(&mut self) {
         self.open_process("time_passes", &Term::flag("started"));
         self.require_no_deadlock();
+        self.require_no_stall();
         let mut forgotten =
             Vec::from_iter((0..self.probes.len()).map(|bit| format!("seen[{bit}] = 0;")));
         forgotten.extend((!self.probes.is_empty()).then(|| "instant = 0;".into()));
@@ -386,6 +400,16 @@ impl<'m> Writer<'_, 'm> {
         self.tick(Mover::Clock);
         self.out.line("skip;");
         self.close_process();
+    }
+
+    /// A member that has finished, or is refused, may be called any number of times.
+    fn require_no_stall(&mut self) {
+        for response in &self.machine.responses {
+            let has_finished = self.rests_where(response.member, |_, it| it.resume.is_none());
+            let stalls = has_finished.or(&self.ask(response.member, Question::Refused));
+            let is_late = stalls.and(&self.holds(&response.is_owed));
+            self.require(FaultKind::Response, response.span, &is_late.not());
+        }
     }
 
     /// Of those who hold locks, it strikes out whoever has a way that the others do not block.

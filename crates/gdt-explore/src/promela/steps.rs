@@ -248,21 +248,32 @@ impl Writer<'_, '_> {
         self.out.line(format_args!("/* line {line}: {text} */"));
         let outcomes = self.perform(perform);
         let scratch = self.storage.scratch;
-        self.branch(
-            outcomes.iter().map(|it| it.exist.clone()).collect(),
-            |this, which| {
-                this.storage.scratch = scratch;
-                this.take_outcome(op, perform, which, &outcomes[which]);
-                this.go(perform.outcomes[which].next, labels);
-            },
-        );
+        let mut guards = Vec::from_iter(outcomes.iter().map(|it| it.exist.clone()));
+        guards.extend(perform.pending.map(|_| Term::any(guards.clone()).not()));
+        self.branch(guards, |this, which| {
+            this.storage.scratch = scratch;
+            let next = match (outcomes.get(which), perform.pending) {
+                (None, Some(pending)) => {
+                    this.commit();
+                    pending
+                }
+                _ => {
+                    this.take_outcome(op, perform, which, &outcomes[which]);
+                    perform.outcomes[which].next
+                }
+            };
+            this.go(next, labels);
+        });
         self.storage.scratch = 0;
     }
 
     fn options(&mut self, op: OpId, labels: &mut Labels) {
         let is_offer = matches!(self.machine.ops[op as usize].kind, OpKind::Offer(_));
-        // Only tests come before an offer, so nothing has changed yet.
-        let choice = self.choice(op, &Way::new(Question::Step, labels.member, !is_offer));
+        // Only tests and counts come before a scheduler's offer, and a long action's has a node.
+        let is_first = is_offer
+            && self.machine.ops[op as usize].node.is_none()
+            && self.machine.responses.is_empty();
+        let choice = self.choice(op, &Way::new(Question::Step, labels.member, !is_first));
         self.require(FaultKind::Defined, self.at, &choice.defined);
         self.require(FaultKind::Case, self.at, &choice.covered);
         self.branch(
@@ -273,12 +284,13 @@ impl Writer<'_, '_> {
                     this.set(slot, &Term::number(value));
                 }
                 match option.actor {
-                    _ if !is_offer => {}
+                    _ if !is_offer || !this.machine.members[labels.member].is_threaded() => {}
                     Actor::Thread(thread) => {
                         this.out.line(format_args!("actor = {thread};"));
                         this.prime_unless_first(thread, labels.member);
                     }
-                    Actor::HostSuspends | Actor::HostAborts => {
+                    Actor::Timeout(_) => this.out.line("actor = -1;  /* time runs out */"),
+                    Actor::HostSuspends | Actor::HostAborts(_) => {
                         this.out.line("actor = -1;  /* the host */")
                     }
                 }

@@ -20,6 +20,8 @@ pub(super) enum Question {
     Offered(usize),
     /// No member that is `stuck` refuses it.
     Free,
+    /// A lock refuses it.
+    Refused,
 }
 
 /// A way through a step, so far.
@@ -99,7 +101,7 @@ impl Way {
 
     fn concerns_it(&self) -> bool {
         match self.question {
-            Question::Step | Question::Free => true,
+            Question::Step | Question::Free | Question::Refused => true,
             Question::Busy(it) | Question::Idle(it) | Question::Offered(it) => {
                 self.actor == Actor::Thread(it)
             }
@@ -111,6 +113,7 @@ impl Way {
             _ if !self.concerns_it() => Term::truth(false),
             Question::Step | Question::Busy(_) => self.changed.clone(),
             Question::Idle(_) => self.changed.not(),
+            Question::Refused => Term::truth(false),
             Question::Offered(_) | Question::Free => Term::truth(true),
         }
     }
@@ -156,7 +159,7 @@ impl Writer<'_, '_> {
             _ if !way.concerns_it() => true,
             Question::Idle(_) => way.changed.is_true(),
             _ if self.reach.refusal[op as usize] => false,
-            Question::Free => true,
+            Question::Free | Question::Refused => true,
             Question::Step | Question::Busy(_) => way.changed.is_true(),
         };
         if is_settled || !self.spend(64) {
@@ -246,6 +249,7 @@ impl Writer<'_, '_> {
         }
         let otherwise = match way.question {
             Question::Free => Term::any(by_stuck).not(),
+            Question::Refused => Term::truth(true),
             _ => Term::truth(false),
         };
         Term::any(refused).choose(&otherwise, granted)
@@ -356,6 +360,7 @@ impl Writer<'_, '_> {
             choice.defined = choice.defined.and(&defined);
             match actor {
                 Actor::Thread(_) => choice.waits = choice.waits.and(&term.not()),
+                Actor::Timeout(_) => {}
                 _ if way.question == Question::Step => term = term.and(&self.host_may_step()),
                 _ => continue,
             }

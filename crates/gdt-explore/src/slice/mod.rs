@@ -20,7 +20,7 @@ mod rewrite;
 
 use gdt_automata::machine::Machine;
 use gdt_automata::machine::property::Watch;
-use gdt_core::design::Property;
+use gdt_core::design::{Node, NodeKind, Property};
 
 pub use dropped::{Dropped, Subtree};
 pub(crate) use faults::shows_no_fault;
@@ -37,6 +37,16 @@ impl<'d> Slice<'d> {
     pub fn new(whole: &Machine<'d>, property: &'d Property) -> Option<Self> {
         // Which local it reads depends on where a member rests, and a slice has other rests.
         if !property.locals.is_empty() {
+            return None;
+        }
+        // A slice has other steps than `respond` counts, and no rule for what takes time.
+        let takes_time = |it: &Node| {
+            matches!(
+                it.kind,
+                NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_)
+            )
+        };
+        if !whole.responses.is_empty() || whole.design.nodes.iter().any(takes_time) {
             return None;
         }
         let built = Machine::watching(whole.design, whole.instance.clone(), &[property]);

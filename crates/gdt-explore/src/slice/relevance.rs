@@ -1,9 +1,9 @@
 //! Which ops, slots and locks can affect a property.
 
-use gdt_automata::automaton::Pause;
+use gdt_automata::automaton::{Ending, Pause};
 use gdt_automata::machine::formula::{Code, Slot};
 use gdt_automata::machine::property::Watch;
-use gdt_automata::machine::{Clause, Duty, Event, Machine, OpId, OpKind, Outcome, Rest, Thread};
+use gdt_automata::machine::{Clause, Event, Machine, OpId, OpKind, Outcome, Rest, Thread};
 use gdt_core::design::Owner;
 use rustc_hash::FxHashSet;
 
@@ -230,7 +230,7 @@ impl<'a> Analysis<'a> {
         let own = own.filter(|(node, _)| Some(node) == rest.within.first());
         match (rest.resume, own.map(|(_, duty)| duty)) {
             (Some((Pause::Trigger, _)), _) => true,
-            (Some((Pause::Await, next)), Some(Duty::Assumed)) => {
+            (Some((Pause::Await, next)), Some(Ending::Assumed)) => {
                 let OpKind::Test(test, ..) = &machine.ops[next as usize].kind else {
                     return true;
                 };
@@ -241,7 +241,7 @@ impl<'a> Analysis<'a> {
                         && (!is_free || self.found.has_variable(machine, at))
                 })
             }
-            (Some((Pause::Await | Pause::Round, _)), Some(duty)) => duty != Duty::Assumed,
+            (Some((Pause::Await | Pause::Round, _)), Some(duty)) => duty != Ending::Assumed,
             _ => false,
         }
     }

@@ -28,8 +28,15 @@ impl Candidate {
 }
 
 impl System<'_> {
-    /// The path after each outcome, success first. `scope` binds the arguments.
-    pub(super) fn perform(&mut self, path: &mut Path, scope: &Scope, action: &Action) -> Vec<Path> {
+    /// The path after each outcome, success first. `scope` binds the arguments. The end of a long action
+    /// need have no outcome.
+    pub(super) fn perform(
+        &mut self,
+        path: &mut Path,
+        scope: &Scope,
+        action: &Action,
+        is_end: bool,
+    ) -> Vec<Path> {
         if let Some(pre) = &action.pre {
             let holds = self.evaluate(path, scope, pre);
             self.require(path, action.pre_fault, pre.span, holds);
@@ -47,7 +54,9 @@ impl System<'_> {
             possible.push(exists);
         }
         let (possible, span) = (self.terms().or(possible), action.success.formula.span);
-        self.require(path, FaultKind::Feasibility, span, possible);
+        if !is_end {
+            self.require(path, FaultKind::Feasibility, span, possible);
+        }
         ends
     }
 

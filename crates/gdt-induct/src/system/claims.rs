@@ -1,7 +1,5 @@
 //! Claims and locks, and the moves of the world that they allow.
 
-use std::collections::BTreeSet;
-
 use gdt_core::design::{Claim, ClaimKind, Owner, VarId};
 use gdt_core::fault::FaultKind;
 use gdt_core::logic::{Sort, Term};
@@ -88,10 +86,8 @@ impl<'d> System<'d> {
         }
         if let Some(scope) = mover {
             let code = &self.processes[scope.process.expect("a mover is a process")].code;
-            for tree in Vec::from_iter(code.trees(scope.call)) {
-                for claim in &design[tree].claims {
-                    owed.push((claim, self.keeps_and_is_defined(claim, scope, change)));
-                }
+            for claim in code.claims(design, scope.site.expect("a mover is at an op")) {
+                owed.push((claim, self.keeps_and_is_defined(claim, scope, change)));
             }
         }
         for (claim, holds) in owed {
@@ -99,7 +95,7 @@ impl<'d> System<'d> {
         }
     }
 
-    /// The claims of the trees that a process's threads rest in, but for the thread that acts.
+    /// The claims of the trees and long actions that a process's threads rest in, but for the thread that acts.
     fn claims_of_resting(
         &mut self,
         process: usize,
@@ -110,22 +106,33 @@ impl<'d> System<'d> {
         let mut owed = Vec::new();
         for (thread, rests) in code.rests.iter().enumerate() {
             let except = mover.filter(|mover| mover.thread == thread);
-            for call in BTreeSet::from_iter(rests.iter().flatten().map(|rest| rest.call)) {
-                let here = |at: &usize| rests[*at].is_some_and(|rest| rest.call == call);
-                for claim in code.trees(call).flat_map(|tree| &design[tree].claims) {
-                    let holds = self.each_member(process, except, |system, scope| {
-                        let scope = Scope {
-                            call,
-                            ..scope.clone()
-                        };
-                        let control = system.read_own(&scope, change.after, Role::Control(thread));
-                        let inside =
-                            is_among(system.terms(), control, (0..rests.len()).filter(here));
-                        let holds = system.keeps_and_is_defined(claim, &scope, change);
-                        system.terms().implies(inside, holds)
-                    });
-                    owed.push((claim, holds));
+            let mut places: Vec<(&Claim, usize, Vec<usize>)> = Vec::new();
+            for (at, rest) in rests
+                .iter()
+                .enumerate()
+                .filter_map(|(at, it)| Some((at, (*it)?)))
+            {
+                for claim in code.claims(design, rest) {
+                    let is_it =
+                        |it: &&mut (&Claim, _, _)| std::ptr::eq(it.0, claim) && it.1 == rest.call;
+                    match places.iter_mut().find(is_it) {
+                        Some(place) => place.2.push(at),
+                        None => places.push((claim, rest.call, vec![at])),
+                    }
                 }
+            }
+            for (claim, call, here) in places {
+                let holds = self.each_member(process, except, |system, scope| {
+                    let scope = Scope {
+                        call,
+                        ..scope.clone()
+                    };
+                    let control = system.read_own(&scope, change.after, Role::Control(thread));
+                    let inside = is_among(system.terms(), control, here);
+                    let holds = system.keeps_and_is_defined(claim, &scope, change);
+                    system.terms().implies(inside, holds)
+                });
+                owed.push((claim, holds));
             }
         }
         owed

@@ -188,6 +188,22 @@ impl<'d> System<'d> {
             let name = format!("#register{number}");
             self.add(own, Role::Register(register), &name, shape);
         }
+        for (position, claim) in design[agent].responses.iter().enumerate() {
+            let bounds = [
+                self.terms().int(0),
+                self.lowering.value(&claim.steps, &NoNames),
+            ];
+            let shape = Shape {
+                bounds: bounds.map(Some),
+                ..Shape::scalar(Sort::Int)
+            };
+            self.add(
+                own,
+                Role::Owed(position),
+                &format!("#owed{position}"),
+                shape,
+            );
+        }
         for point in &code.automaton.points {
             self.declare_slots(process, &point.op);
         }
@@ -232,6 +248,7 @@ impl<'d> System<'d> {
             | Op::Test { .. }
             | Op::Case(_)
             | Op::Perform { .. }
+            | Op::Poll { .. }
             | Op::RunPlan { .. }
             | Op::Return(_)
             | Op::Switch(_) => {}

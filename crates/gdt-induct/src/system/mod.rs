@@ -14,6 +14,7 @@ mod declare;
 mod fairness;
 mod modalities;
 mod monitor;
+mod responses;
 mod scope;
 mod start;
 mod step;
@@ -47,6 +48,8 @@ pub enum Role {
     /// This thread's position among its rests.
     Control(usize),
     Register(Register),
+    /// Through how many steps the agent's `respond` claim at this position has been owed.
+    Owed(usize),
     /// One part of a slot.
     Slot(Slot, usize),
     /// Something about the step that led to the state. No step and no invariant reads it.
@@ -118,7 +121,7 @@ pub struct Transition {
     pub events: Vec<(Event, Term)>,
     /// The variables that another member's lock may keep from it, each with when.
     pub refusals: Vec<(VarId, Term)>,
-    /// The thread whose step it is, or [`HOST`].
+    /// The thread whose step it is, or [`HOST`] or [`CLOCK`].
     pub actor: Term,
     /// For each thread, roughly when it has a step that changes nothing. Only searches read it.
     pub idle: BTreeMap<usize, Term>,
@@ -128,6 +131,8 @@ pub struct Transition {
 
 /// The actor of a step in which the host suspends or aborts a goal.
 pub const HOST: i64 = -1;
+/// The actor of a step in which a `within` runs out of time.
+pub const CLOCK: i64 = -2;
 
 /// Which values of an input are worth trying.
 #[derive(Clone, Copy, Debug, Default)]
@@ -187,6 +192,7 @@ impl<'d> System<'d> {
         system.add_steps()?;
         let (world, pause) = (system.world(), system.stutter("nothing moves", None));
         system.transitions.extend(world.into_iter().chain([pause]));
+        system.count_responses();
         system.deadlock = system.any_deadlock()?;
         system.fairness = Fairness::new(&mut system);
         system.expressible()?;

@@ -1,6 +1,6 @@
 //! What the names in an expression stand for, and the state of a way through a step.
 
-use gdt_automata::automaton::{CallId, Formula, Slot};
+use gdt_automata::automaton::{CallId, Formula, Site, Slot};
 use gdt_core::design::{BinderId, Expr, ExprKind, NodeId, Time, Type, VarId};
 use gdt_core::fault::FaultKind;
 use gdt_core::logic::{Hazard, Names, Sort, Term};
@@ -17,6 +17,8 @@ pub(super) struct Scope {
     pub id: Option<Term>,
     pub call: CallId,
     pub thread: usize,
+    /// The op that is being run.
+    pub site: Option<Site>,
     /// The binders that have no slot, such as an action's parameters.
     pub bound: Vec<(BinderId, Term)>,
 }

@@ -67,6 +67,7 @@ impl Step<'_> {
                 Ok(Pause(Line::Join))
             }
             NodeKind::Pick(pick) => self.pick(node, pick),
+            NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => super::beyond("reactive"),
         }
     }
 

@@ -4,22 +4,23 @@ use std::collections::BTreeSet;
 
 use gdt_core::design::{self, ActionId, ClaimKind, Expr, Owner};
 
-use super::Linker;
+use super::{Linker, Site};
 use crate::automaton::PointId;
 use crate::machine::formula::{Binding, Code, Domain, Op, Place, Slot, Translated, View};
-use crate::machine::{Clause, OpId, Outcome, Perform};
+use crate::machine::{ClaimId, Clause, OpId, Outcome, Perform};
 
 impl Linker<'_, '_> {
     /// `exits` says where each outcome leads.
-    pub fn perform(
+    pub(super) fn perform(
         &mut self,
-        point: PointId,
+        site: Site,
         id: ActionId,
         given: &[Expr],
-        exits: &[OpId],
-        thread: usize,
+        exits: [Option<PointId>; 2],
     ) -> Translated<Perform> {
-        let design = self.translator.design;
+        let (design, point, binding) = (self.translator.design, site.point, self.claims_at(site));
+        let thread = self.threads[self.blueprint.automaton[point].thread.index()].id;
+        let exits = Vec::from_iter(exits.into_iter().flatten().map(|it| self.target(it)));
         let action = &design[id];
         let (mut bind, mut arguments) = (Vec::new(), Vec::new());
         for (&binder, argument) in action.parameters.iter().zip(given) {
@@ -42,7 +43,7 @@ impl Linker<'_, '_> {
             .as_ref()
             .map(|pre| self.translator.scalar(pre).map(|code| (code, pre.span)));
         let outcomes = action.outcomes().zip(exits);
-        let outcomes = outcomes.map(|(outcome, &next)| self.outcome(outcome, next));
+        let outcomes = outcomes.map(|(outcome, next)| self.outcome(outcome, &binding, next));
         let outcomes = outcomes.collect::<Translated<_>>()?;
         let passed = self.translator.scope.variables.iter();
         let passed = passed.filter(|(var, _)| {
@@ -60,12 +61,18 @@ impl Linker<'_, '_> {
             arguments,
             pre: pre.transpose()?,
             pre_fault: action.pre_fault,
+            pending: None,
             thread,
             outcomes,
         })
     }
 
-    fn outcome(&mut self, outcome: &design::Outcome, next: OpId) -> Translated<Outcome> {
+    fn outcome(
+        &mut self,
+        outcome: &design::Outcome,
+        binding: &[ClaimId],
+        next: OpId,
+    ) -> Translated<Outcome> {
         let (translator, span) = (&mut *self.translator, outcome.formula.span);
         (translator.view, translator.untyped_candidates) = (View::Change, !outcome.keeps_types);
         let formula = translator.scalar(&outcome.formula)?;
@@ -88,7 +95,7 @@ impl Linker<'_, '_> {
         }
         (translator.view, translator.untyped_candidates) = (View::Present, false);
         let recipe = recipe(&formula, &targets, &translator.domains);
-        let mut claims = self.claims.touched(&written, self.tree_claims());
+        let mut claims = self.claims.touched(&written, binding);
         claims.retain(|&id| {
             let claim = &self.claims.all[id as usize];
             claim.kind != ClaimKind::Rely || claim.member != Some(self.member)

@@ -3,8 +3,8 @@
 use gdt_core::design::*;
 use rustc_hash::FxHashMap;
 
-use super::{Activation, Linker, Parents, Site};
-use crate::automaton::{self as auto, PointId, Routine};
+use super::{Activation, Linker, Site};
+use crate::automaton::{self as auto, Parents, PointId, Routine};
 use crate::machine::formula::{Binding, Slot, Translated};
 use crate::machine::{OpKind, Rest};
 
@@ -106,15 +106,7 @@ impl Linker<'_, '_> {
         let (mut within, mut keeps) = (Vec::new(), Vec::new());
         for frame in self.frames(site) {
             let point = &self.blueprint.automaton[frame.point];
-            // The node of a child's first pause is the `par`, which is its parent's.
-            let node = point
-                .node
-                .filter(|_| !matches!(resume, Some((auto::Pause::Spawned, _))));
-            let around = std::iter::successors(node, |node| parents.0[node.index()]);
-            within.extend(around.filter(|&node| {
-                use NodeKind::*;
-                matches!(design[node].kind, Goal(_) | Iter(_) | For(_) | Await(_))
-            }));
+            within.extend(parents.within(design, point));
             for live in self.blueprint.liveness.after(frame.point) {
                 if let auto::Slot::Local(var) = live {
                     keeps.extend(
@@ -134,7 +126,7 @@ impl Linker<'_, '_> {
         }
         keeps.sort_unstable();
         keeps.dedup();
-        let claims = self.calls[site.call].claims.clone();
+        let claims = self.claims_at(site);
         Rest {
             point: Some(site.point),
             resume,

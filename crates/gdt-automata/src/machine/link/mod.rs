@@ -6,6 +6,7 @@ mod threads;
 mod whereabouts;
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 
 use gdt_core::design::*;
 use gdt_core::source::Span;
@@ -14,8 +15,8 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::whereabouts::Whereabouts;
 use super::claims::Claims;
 use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
-use super::{ClaimId, Event, Member, Op, OpId, OpKind, Thread};
-use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, PointId};
+use super::{Actor, ClaimId, Event, Member, Op, OpId, OpKind, Thread};
+use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, Parents, PointId};
 
 /// What the members of a family share.
 pub(super) struct Blueprint {
@@ -34,26 +35,6 @@ impl Blueprint {
     }
 }
 
-/// Each node's parent within its routine and its thread.
-pub(super) struct Parents(Vec<Option<NodeId>>);
-
-impl Parents {
-    pub fn new(design: &Design) -> Self {
-        let mut parents = vec![None; design.nodes.len()];
-        for id in design.node_ids() {
-            let children = match &design[id].kind {
-                NodeKind::Use(..) | NodeKind::Par(_) => Vec::new(),
-                NodeKind::Goal(Goal { plan, .. }) | NodeKind::Task(_, plan) => vec![*plan],
-                other => other.children(),
-            };
-            for child in children {
-                parents[child.index()] = Some(id);
-            }
-        }
-        Self(parents)
-    }
-}
-
 /// A point in one chain of calls.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Site {
@@ -68,7 +49,7 @@ struct Activation {
     scope: Scope,
     /// The first slot and the number of slots.
     kept: FxHashMap<auto::Slot, (Slot, usize)>,
-    /// Of all the trees that are running.
+    /// Of all the trees that have been called.
     claims: Vec<ClaimId>,
 }
 
@@ -89,6 +70,8 @@ pub(super) struct Linker<'a, 'd> {
     threads: Vec<Strand>,
     positions: FxHashMap<Site, u32>,
     registers: BTreeMap<auto::Register, Slot>,
+    /// What [`auto::Point::claims`] gives, by address. Each stands in one place.
+    placed: FxHashMap<*const gdt_core::design::Claim, ClaimId>,
 }
 
 /// A thread, while it is linked.
@@ -122,6 +105,7 @@ impl<'a, 'd> Linker<'a, 'd> {
             threads: Vec::new(),
             positions: FxHashMap::default(),
             registers: BTreeMap::new(),
+            placed: FxHashMap::default(),
         }
     }
 
@@ -207,6 +191,11 @@ impl<'a, 'd> Linker<'a, 'd> {
         self.translator.spend(4, span)?;
         self.call = site.call;
         std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
+        for claim in point.claims(design) {
+            if let Entry::Vacant(place) = self.placed.entry(claim) {
+                place.insert(self.claims.add(self.translator, claim, Some(self.member))?);
+            }
+        }
         self.ops[self.ids[&site] as usize].kind = self.op(site, &point.op, span)?;
         std::mem::swap(&mut self.translator.scope, &mut self.calls[site.call].scope);
         Ok(())
@@ -216,8 +205,19 @@ impl<'a, 'd> Linker<'a, 'd> {
         self.target_in(self.call, point)
     }
 
-    pub fn tree_claims(&self) -> &[ClaimId] {
-        &self.calls[self.call].claims
+    /// Those of the running trees, and any `during`.
+    fn claims_at(&self, site: Site) -> Vec<ClaimId> {
+        let (design, automaton) = (self.translator.design, &self.blueprint.automaton);
+        let placed = self
+            .frames(site)
+            .flat_map(|it| automaton[it.point].claims(design));
+        let placed = placed.map(|claim| self.placed[&std::ptr::from_ref(claim)]);
+        self.calls[site.call]
+            .claims
+            .iter()
+            .copied()
+            .chain(placed)
+            .collect()
     }
 
     fn target_in(&mut self, call: usize, point: PointId) -> OpId {
@@ -352,12 +352,26 @@ impl<'a, 'd> Linker<'a, 'd> {
                 succeeded,
                 failed,
             } => {
-                let exits = [Some(*succeeded), *failed].into_iter().flatten();
-                let thread = self.threads[self.blueprint.automaton[site.point].thread.index()].id;
-                let exits: Vec<_> = exits.map(|exit| self.target(exit)).collect();
-                OpKind::Perform(Box::new(
-                    self.perform(site.point, *action, arguments, &exits, thread)?,
-                ))
+                let exits = [Some(*succeeded), *failed];
+                OpKind::Perform(Box::new(self.perform(site, *action, arguments, exits)?))
+            }
+            auto::Op::Poll {
+                action,
+                arguments,
+                succeeded,
+                failed,
+                pending,
+            } => {
+                let mut end =
+                    self.perform(site, *action, arguments, [Some(*succeeded), *failed])?;
+                let (actor, pending) = (Actor::Thread(end.thread), self.target(*pending));
+                end.pending = Some(pending);
+                self.ops.push(Op {
+                    kind: OpKind::Perform(Box::new(end)),
+                    node: self.blueprint.automaton[site.point].node,
+                });
+                let ways = [pending, self.ops.len() as OpId - 1];
+                OpKind::Offer(ways.map(|next| (Code::TRUE, actor, next)).into())
             }
             auto::Op::Use {
                 tree,
@@ -393,6 +407,15 @@ impl<'a, 'd> Linker<'a, 'd> {
         Ok(match *output {
             Output::Require(kind, span, ref what) => {
                 OpKind::Require(self.formula(what)?, kind, span, next)
+            }
+            Output::StartTimer(_, ref time) => {
+                let is_defined = Code::then([self.translator.scalar(time)?], Code::TRUE);
+                OpKind::Require(
+                    is_defined,
+                    gdt_core::fault::FaultKind::Defined,
+                    time.span,
+                    next,
+                )
             }
             Output::Control(ref control) => self.control(control, next, span)?,
             Output::Began(goal) => OpKind::Note(Event::Began(goal), next),

@@ -41,7 +41,8 @@ impl Linker<'_, '_> {
                         Mover::Thread(thread) => Actor::Thread(self.threads[thread.index()].id),
                         Mover::Resume(_) => Actor::Thread(self.member),
                         Mover::HostSuspends(_) => Actor::HostSuspends,
-                        Mover::HostAborts(_) => Actor::HostAborts,
+                        Mover::HostAborts(goal) => Actor::HostAborts(goal),
+                        Mover::Timeout(node) => Actor::Timeout(node),
                     };
                     offered.push((self.guard(&way.guard, span)?, actor, self.target(way.next)));
                 }
@@ -180,14 +181,11 @@ impl Linker<'_, '_> {
                         |phase: Phase| self.register_is(Register::Phase(position), &[phase as u32]);
                     let (mut suspended, mut nodes) = (Vec::new(), vec![behaviour.root]);
                     while let Some(node) = nodes.pop() {
-                        match &design[node].kind {
-                            NodeKind::Goal(goal) if goal.interruption.suspendable => {
-                                let active = self.register_is(Register::Active(node), &[1]);
-                                suspended
-                                    .push((node, Code::all([phase(Phase::Suspended), active])));
-                            }
-                            other => nodes.extend(other.children()),
+                        if matches!(&design[node].kind, NodeKind::Goal(it) if it.interruption.suspendable) {
+                            let active = self.register_is(Register::Active(node), &[1]);
+                            suspended.push((node, Code::all([phase(Phase::Suspended), active])));
                         }
+                        nodes.extend(design.parts(node));
                     }
                     Ok(Behaviour {
                         ready: Code::all([phase(Phase::Off), trigger.clone()]),

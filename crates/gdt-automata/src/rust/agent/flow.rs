@@ -271,6 +271,7 @@ impl<'a> Flow<'a> {
             self.watch(w, id);
         }
         match &point.op {
+            Op::Poll { .. } => unreachable!("refused"),
             Op::Emit(output, next)
                 if does_nothing(self.model.design, output, self.liveness.after(id)) =>
             {
@@ -384,7 +385,8 @@ fn set_state(w: &mut Writer, state: &str) {
 
 fn does_nothing(design: &Design, output: &Output, live: &[Slot]) -> bool {
     match output {
-        Output::Require(..)
+        Output::StartTimer(..)
+        | Output::Require(..)
         | Output::Began(_)
         | Output::Achieved(_)
         | Output::Failed(_)

@@ -63,6 +63,7 @@ impl<'a> States<'a> {
     fn pause(&self, pause: Pause, node: NodeId) -> (String, String) {
         let (within, source) = (self.within(Some(node)), self.source(node));
         match pause {
+            Pause::Running | Pause::Cancelled => unreachable!("refused"),
             Pause::Lazy => (
                 format!("{within} begun"),
                 format!("About to test {source}."),
@@ -131,6 +132,7 @@ impl<'a> States<'a> {
     pub fn head(&self, node: NodeId) -> &str {
         let design = self.model.design;
         match &design[node].kind {
+            NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => unreachable!("refused"),
             NodeKind::Goal(goal) => &goal.name.text,
             NodeKind::Do(action, _) => action_word(&design[*action]),
             NodeKind::Use(tree, _) => &design[*tree].name.text,

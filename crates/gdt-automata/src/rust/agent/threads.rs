@@ -199,7 +199,7 @@ impl<'a> Flow<'a> {
             Mover::HostAborts(goal) => Some((0, self.field(Key::ToAbort(goal)))),
             Mover::HostSuspends(goal) => Some((1, self.field(Key::Held(goal)))),
             Mover::Resume(goal) => Some((2, format!("!{}", self.field(Key::Held(goal))))),
-            Mover::Thread(_) => None,
+            Mover::Thread(_) | Mover::Timeout(_) => None,
         };
         let mut requests: Vec<_> = ways
             .iter()

@@ -281,6 +281,16 @@ impl Drawer<'_> {
             | Op::Use {
                 succeeded, failed, ..
             } => endings(*succeeded, *failed),
+            Op::Poll {
+                succeeded,
+                failed,
+                pending,
+                ..
+            } => [
+                endings(*succeeded, *failed),
+                vec![("not yet".into(), *pending)],
+            ]
+            .concat(),
             Op::RunPlan {
                 succeeded, failed, ..
             } => endings(*succeeded, Some(*failed)),
@@ -332,7 +342,10 @@ impl Drawer<'_> {
             }
             Op::Switch(Switch::Choose(ways)) => ways
                 .iter()
-                .map(|way| (self.guard(&way.guard), way.next))
+                .map(|way| match way.mover {
+                    Mover::Timeout(node) => (format!("{} runs out", self.name(node)), way.next),
+                    _ => (self.guard(&way.guard), way.next),
+                })
                 .collect(),
             Op::Stop | Op::Fault(..) | Op::Return(_) | Op::Switch(_) => Vec::new(),
         }

@@ -31,6 +31,7 @@ impl Drawer<'_> {
                 Output::BeginFor { index, low, .. } => {
                     format!("{} := {}", self.design[*index].name.text, self.expr(low))
                 }
+                Output::StartTimer(_, time) => format!("timer {} ms", self.expr(time)),
                 Output::Advance(index) => format!("next {}", self.design[*index].name.text),
                 Output::Control(Control::Note(Note::Aborting(task))) => {
                     format!("abort {}", self.name(*task))
@@ -63,6 +64,8 @@ impl Drawer<'_> {
             Pause::Before(None) => format!("{name}: between children"),
             Pause::Round => format!("{name}: round done"),
             Pause::Await => name,
+            Pause::Running => format!("{name}: running"),
+            Pause::Cancelled => format!("{name}: cancelled"),
             Pause::Join => format!("{name}: joining"),
             Pause::Aborted => format!("{name}: aborted"),
             Pause::Method(method, task) => format!(
@@ -127,6 +130,7 @@ impl Drawer<'_> {
     pub(super) fn name(&self, node: NodeId) -> String {
         match &self.design[node].kind {
             NodeKind::Goal(goal) => goal.name.text.clone(),
+            NodeKind::Long(long) => self.design[long.action.end].name.text.clone(),
             _ => {
                 let source = self.source(node);
                 let word = source

@@ -206,6 +206,9 @@ fn constructs(design: &Design) -> BTreeSet<&'static str> {
         NodeKind::Pick(_) => vec!["pick"],
         NodeKind::Par(_) => vec!["par"],
         NodeKind::Task(..) => vec!["task"],
+        NodeKind::Long(_) => vec!["long action"],
+        NodeKind::Guard(_) => vec!["guard"],
+        NodeKind::Race(_) => vec!["race"],
     });
     let team = ["no agent", "one agent", "two agents", "three agents"][design.agents.len()];
     let has = |test: fn(&Agent) -> bool| design.agents.iter().any(test);

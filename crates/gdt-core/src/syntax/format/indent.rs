@@ -134,7 +134,7 @@ impl<'a> Indenter<'a> {
             && tokens
                 .get(at + 2)
                 .is_some_and(|colon| colon.kind == Kind::Colon);
-        if is_goal || token.is_word(&["iter", "for", "pick", "task", "await"]) {
+        if is_goal || token.is_word(&["iter", "for", "pick", "task", "await", "guard", "within"]) {
             *statement = (line, line);
         }
         level.in_goal |= is_goal;

@@ -8,6 +8,7 @@ const BEFORE_FORMULA: &[&str] = &[
     "always", "array", "assert", "assume", "await", "check", "decreases", "else", "eventually", "gpf",
     "if", "in", "init", "interrupted", "invariant", "leads_to", "mailbox", "of", "post", "pre", "priority", "release",
     "rely", "stable", "then", "trigger", "unless", "until", "when", "where", "while",
+    "cancel", "during", "guard", "respond", "sleep", "start", "within",
 ];
 
 /// A token as it is written with ASCII alone. `∈` stays, since `in` has a second use.

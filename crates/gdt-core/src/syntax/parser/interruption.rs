@@ -3,15 +3,16 @@
 use super::Parser;
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, Interruption, Methods, NodeKind, WorldCondition};
+use crate::syntax::ast::{Expr, Interruption, Methods, Node, NodeKind, WorldCondition};
 use crate::syntax::lexer::Kind;
 
 impl Parser<'_> {
-    pub(super) fn par(&mut self) -> Option<NodeKind> {
+    /// The children of a `par` or a `race`.
+    pub(super) fn threads(&mut self) -> Option<Vec<Node>> {
         let head = self.bump();
         let children = self.children()?;
         self.within(limits::THREADS, children.len(), head)?;
-        Some(NodeKind::Par(children))
+        Some(children)
     }
 
     pub(super) fn task(&mut self) -> Option<NodeKind> {

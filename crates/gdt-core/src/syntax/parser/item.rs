@@ -39,12 +39,14 @@ const AGENT: Place = Place {
     name: "an agent",
     words: &[
         "sees", "var", "ghost", "def", "init", "invariant", "stable", "rely", "action", "tree",
-        "behaviour", "sends", "receives", "mailbox", "event", "pre",
+        "behaviour", "sends", "receives", "mailbox", "event", "pre", "long", "respond",
     ],
 };
 const ACTION: Place = Place {
     name: "an action",
-    words: &["pre", "post", "gpf", "changes", "fails"],
+    words: &[
+        "pre", "post", "gpf", "changes", "fails", "start", "during", "cancel",
+    ],
 };
 const BEHAVIOUR: Place = Place {
     name: "a behaviour",
@@ -52,7 +54,7 @@ const BEHAVIOUR: Place = Place {
 };
 const TREE: Place = Place {
     name: "a tree",
-    words: &["pre", "invariant", "stable", "def", "action"],
+    words: &["pre", "invariant", "stable", "def", "action", "long"],
 };
 const PLACES: [&Place; 6] = [&FILE, &ENVIRONMENT, &AGENT, &ACTION, &BEHAVIOUR, &TREE];
 
@@ -156,7 +158,8 @@ impl<'a> Parser<'a> {
             "environment" => ItemKind::Environment(self.items(&ENVIRONMENT)?),
             "agent" => ItemKind::Agent(self.agent()?),
             "tree" => ItemKind::Tree(self.tree()?),
-            "action" => ItemKind::Action(Action {
+            "action" | "long" => ItemKind::Action(Action {
+                is_long: word == "long" && self.expect_word("action").map(|()| true)?,
                 name: self.name("the action's name")?,
                 parameters: self.parameters()?,
                 items: self.items(&ACTION)?,
@@ -209,6 +212,10 @@ impl<'a> Parser<'a> {
             "changes" => ItemKind::Changes(self.paths()?),
             "pre" => ItemKind::Clause(Clause::Pre, self.expr()?),
             "post" => ItemKind::Clause(Clause::Post, self.expr()?),
+            "start" => ItemKind::Clause(Clause::Start, self.expr()?),
+            "during" => ItemKind::Clause(Clause::During, self.expr()?),
+            "cancel" => ItemKind::Clause(Clause::Cancel, self.expr()?),
+            "respond" => self.respond()?,
             "gpf" => ItemKind::Clause(Clause::Gpf, self.expr()?),
             "fails" if self.eat_word("with") => {
                 self.expect_word("probability")?;
@@ -284,12 +291,16 @@ impl<'a> Parser<'a> {
     }
 
     fn claim(&mut self, kind: ClaimKind) -> Option<ItemKind> {
+        Some(ItemKind::Claim(kind, self.claim_label()?, self.expr()?))
+    }
+
+    pub(super) fn claim_label(&mut self) -> Option<Option<Ident>> {
         let mut label = None;
         if self.kind(1) == Kind::Colon {
             label = Some(self.name("the claim's name")?);
             self.bump();
         }
-        Some(ItemKind::Claim(kind, label, self.expr()?))
+        Some(label)
     }
 
     fn team_invariant(&mut self) -> Option<Item> {

@@ -9,6 +9,7 @@ mod item;
 mod message;
 mod node;
 mod property;
+mod reactive;
 
 use std::sync::Arc;
 

@@ -33,6 +33,11 @@ const WORDS: &[&str] = &[
     "suspendable",
     "abortable",
     "continuing",
+    "guard",
+    "react",
+    "race",
+    "within",
+    "sleep",
 ];
 
 impl Parser<'_> {
@@ -55,7 +60,12 @@ impl Parser<'_> {
             "suspendable" | "abortable" | "continuing" | "send" | "raise" | "try" => {
                 next == Kind::Name
             }
-            "par" => next == Kind::OpenBrace,
+            "par" | "race" | "react" => next == Kind::OpenBrace,
+            "guard" | "within" | "sleep" => {
+                matches!(next, Kind::Name | Kind::Not | Kind::Int | Kind::Real)
+                    && !matches!(self.spelling(ahead + 1), "in" | "then" | "else")
+                    && self.kind(ahead + 2) != Kind::Becomes
+            }
             "task" => next == Kind::OpenBrace || matches!(self.spelling(ahead + 1), "on" | "in"),
             "check" | "await" | "assert" => self.starts_expr(ahead + 1) && next != Kind::Minus,
             "skip" => next == Kind::Semicolon,
@@ -111,16 +121,24 @@ impl Parser<'_> {
             "lazy" | "ns" | "suspendable" | "abortable" | "continuing" | "goal" => {
                 return self.goal();
             }
-            "par" => return Some((self.par()?, start)),
+            "par" => return Some((NodeKind::Par(self.threads()?), start)),
+            "race" => return Some((NodeKind::Race(self.threads()?), start)),
+            "guard" => return self.guard(),
+            "within" => return self.time_out(),
+            "react" => {
+                let arms = self.arms()?;
+                self.within(limits::REACTIONS, arms.len(), start)?;
+                return Some((NodeKind::React(arms), start));
+            }
             "task" => return Some((self.task()?, start)),
             "send" | "raise" | "try" => NodeKind::Send(self.send()?),
             "seq_and" | "seq_or" | "and" | "or" => return self.group(),
-            "case" => return Some((self.case()?, start)),
+            "case" => return Some((NodeKind::Case(self.arms()?), start)),
             "if" => return self.branch(),
             "for" => return self.counted_loop(),
             "pick" => return self.pick(),
             "use" => return self.use_tree(),
-            "do" | "check" | "await" | "assert" | "skip" => self.simple_plan()?,
+            "do" | "check" | "await" | "assert" | "skip" | "sleep" => self.simple_plan()?,
             _ => return self.not_a_node(),
         };
         let head = self.since(start);
@@ -175,6 +193,7 @@ impl Parser<'_> {
         self.bump();
         Some(match word {
             "do" => NodeKind::Do(self.name("an action's name")?, self.arguments(Self::expr)?),
+            "sleep" => NodeKind::Sleep(self.duration()?),
             "check" => NodeKind::Check(self.expr()?),
             "assert" => NodeKind::Assert(self.expr()?),
             "await" => NodeKind::Await(Await {
@@ -326,11 +345,11 @@ impl Parser<'_> {
         Some((NodeKind::Group(group), head))
     }
 
-    fn case(&mut self) -> Option<NodeKind> {
+    fn arms(&mut self) -> Option<Vec<(Option<Expr>, Node)>> {
         self.bump();
         let mut arms = Vec::new();
         self.block(|parser| parser.arm().map(|arm| arms.push(arm)))?;
-        Some(NodeKind::Case(arms))
+        Some(arms)
     }
 
     fn arm(&mut self) -> Option<(Option<Expr>, Node)> {

@@ -88,6 +88,7 @@ impl Execution<'_, '_> {
             for site in self.topological_order(entry)? {
                 if let Some(flow) = self.pending.remove(&site) {
                     self.scope.call = site.call;
+                    self.scope.site = Some(site);
                     self.scope.thread = self.code[site].thread.index();
                     self.op(site, flow);
                 }

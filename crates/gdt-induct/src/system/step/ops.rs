@@ -70,6 +70,22 @@ impl Execution<'_, '_> {
                 succeeded,
                 failed,
             } => self.perform(flow, *action, arguments, [Some(*succeeded), *failed]),
+            Op::Poll {
+                action,
+                arguments,
+                succeeded,
+                failed,
+                pending,
+            } => {
+                let mut ways = self.choose(&mut flow, &[Term::TRUE; 2]);
+                self.go(*pending, ways.remove(0));
+                self.perform(
+                    ways.remove(0),
+                    *action,
+                    arguments,
+                    [Some(*succeeded), *failed],
+                );
+            }
             Op::Use { values, .. } => {
                 self.bind(&mut flow, values);
                 self.go_to(code.enter(site), flow);
@@ -178,7 +194,15 @@ impl Execution<'_, '_> {
     ) {
         let design = self.system.design();
         let (action, mut scope) = (&design[id], self.scope.clone());
+        self.step.faults.append(&mut flow.path.faults);
+        let (refusals, ended) = (self.step.refusals.len(), self.ended.clone());
         self.acquire(&mut flow, action.writes());
+        let is_end = action.long.is_some_and(|long| long.end == id);
+        if is_end {
+            // The thread can look instead, so it is not kept from stepping.
+            self.step.refusals.truncate(refusals);
+            self.ended = ended;
+        }
         for (&binder, argument) in action.parameters.iter().zip(given) {
             let ty = &design[binder].ty;
             let value = (self.system).argument(&mut flow.path, &self.scope, argument, ty);
@@ -186,7 +210,7 @@ impl Execution<'_, '_> {
         }
         let arguments = scope.bound.iter().map(|bound| bound.1).collect();
         self.happen(&mut flow, Event::Performed(id, arguments));
-        let ends = self.system.perform(&mut flow.path, &scope, action);
+        let ends = self.system.perform(&mut flow.path, &scope, action, is_end);
         self.step.faults.append(&mut flow.path.faults);
         for (path, next) in ends.into_iter().zip(exits.into_iter().flatten()) {
             self.go(next, Flow { path, ..flow });
@@ -258,6 +282,7 @@ impl Execution<'_, '_> {
                 self.set(flow, slot, new);
                 node.inspect(|&node| self.happen(flow, Event::Round(thread, node)));
             }
+            Output::StartTimer(_, ref time) => _ = self.evaluate(flow, time),
             Output::Control(ref control) => self.control(flow, control),
         }
     }

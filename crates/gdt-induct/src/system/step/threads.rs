@@ -8,7 +8,7 @@ use gdt_core::source::Span;
 use super::{Execution, Flow};
 use crate::formula::{is_among, unequal};
 use crate::system::scope::{Instants, Scope};
-use crate::system::{Event, HOST, Role, System, Updates};
+use crate::system::{CLOCK, Event, HOST, Role, System, Updates};
 
 impl Execution<'_, '_> {
     pub(super) fn guard(&mut self, flow: &mut Flow, guard: &Guard) -> Term {
@@ -56,7 +56,7 @@ impl Execution<'_, '_> {
         let thread_of = |way: &Way| match way.mover {
             Mover::Thread(thread) => Some(thread.index()),
             Mover::Resume(_) => Some(0),
-            Mover::HostSuspends(_) | Mover::HostAborts(_) => None,
+            Mover::HostSuspends(_) | Mover::HostAborts(_) | Mover::Timeout(_) => None,
         };
         // The last offer says whose step it is, so an earlier one to a thread would prove nothing.
         self.is_offered_twice |= self
@@ -77,7 +77,12 @@ impl Execution<'_, '_> {
         self.end(waits);
         for (way, mut flow) in ways.iter().zip(flows) {
             let terms = self.system.terms();
-            flow.actor = terms.int(thread_of(way).map_or(HOST, |thread| thread as i64));
+            let other = if matches!(way.mover, Mover::Timeout(_)) {
+                CLOCK
+            } else {
+                HOST
+            };
+            flow.actor = terms.int(thread_of(way).map_or(other, |thread| thread as i64));
             if let Some(thread) = thread_of(way).filter(|&thread| thread > 0) {
                 let offered = self.step.offered.entry(thread).or_insert(Term::FALSE);
                 *offered = terms.or([*offered, flow.quiet]);
