@@ -10,10 +10,10 @@ use gdt_core::design::{Design, NodeId};
 use gdt_core::fault::FaultKind;
 use gdt_explore::{Options, PropertyChecker, Verdict};
 use gdt_induct::{Proof, Task};
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, SINGLE, TEAM, properties};
+use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, TEAM, properties};
 use gdt_smt::Solver;
 
-const MIXES: [&Mix; 5] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD];
+const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE];
 /// A wrong design uses up all that it is given.
 const WORK: u64 = 600_000;
 

@@ -11,7 +11,7 @@ use gdt_automata::instance::Instance;
 use gdt_automata::machine::{Chooser, End, Machine, Stepper};
 use gdt_core::design::Design;
 use gdt_core::logic::{Sort, Symbol, Term};
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, SINGLE, TEAM};
+use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, REACTIVE, SINGLE, TEAM};
 use gdt_smt::Solver;
 
 use super::evaluator::Evaluator;
@@ -362,7 +362,7 @@ fn random_designs_have_the_steps_of_the_machine() {
             |name, default| std::env::var(name).map_or(default, |it: String| it.parse().unwrap());
         let (first, mut followed) = (setting("GDT_SEED", 0), 0);
         for seed in first..first + 8 * setting("GDT_SCALE", 1) {
-            for mix in [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD] {
+            for mix in [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE] {
                 let mut original = mix.original(seed);
                 for sample in [original.variant(), original.sample] {
                     let _blame = Blame(&sample.text);
@@ -378,7 +378,7 @@ fn random_designs_have_the_steps_of_the_machine() {
 fn every_op_has_the_steps_of_the_machine() {
     on_a_large_stack(|solver| {
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases/");
-        for kind in ["single", "team", "field"] {
+        for kind in ["single", "team", "field", "reactive"] {
             for file in std::fs::read_dir(format!("{folder}{kind}")).unwrap() {
                 let path = file.unwrap().path();
                 if path.is_dir() {

@@ -5,9 +5,9 @@ use super::formula::{MODES, plain};
 use super::writer::{Role, Sort, Var, Writer};
 
 /// A change to one variable, in a bold wording and in one that cannot go wrong.
-struct Effect {
-    bold: String,
-    safe: String,
+pub(super) struct Effect {
+    pub bold: String,
+    pub safe: String,
 }
 
 impl Writer<'_> {
@@ -65,7 +65,7 @@ impl Writer<'_> {
         ]))
     }
 
-    fn outcomes(&mut self) -> String {
+    pub fn outcomes(&mut self) -> String {
         let Some(var) = self.writable() else {
             return "post true;\n".to_owned() + &self.maybe(30, "gpf true;\n");
         };
@@ -142,7 +142,7 @@ impl Writer<'_> {
         format!("changes {names};\npost {};\n", offer(wordings))
     }
 
-    fn effect(&mut self, var: &Var) -> Effect {
+    pub fn effect(&mut self, var: &Var) -> Effect {
         let (v, constant) = (&var.name, self.constant(&var.sort));
         let (not, test) = (self.maybe(40, "!"), plain(&self.condition()));
         let (index, operand) = (plain(&self.index()), plain(&self.operand()));

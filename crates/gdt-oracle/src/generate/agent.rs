@@ -169,6 +169,7 @@ impl Writer<'_> {
                 self.behaviour(me, depth - usize::from(agents == 3 && me > 0), handshakes);
             format!("behaviour {{\n{behaviour}}}\n")
         };
+        text += &self.responses();
         format!(
             "{head} {{\n{text}{}{}{behaviours}}}\n",
             self.claims(),

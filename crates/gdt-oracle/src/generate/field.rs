@@ -84,7 +84,9 @@ impl Writer<'_> {
         let head = self.maybe(15, trigger) + &self.guessed_pre(15);
         let mut parts = Vec::new();
         parts.extend(sent.map(|letter| self.send(letter)));
-        parts.push(if self.chance(80) {
+        parts.push(if self.is_reactive() && self.chance(65) {
+            self.reactive(depth)
+        } else if self.chance(80) {
             self.marked_goal(sent, depth)
         } else {
             self.at(Place::Behaviour, |writer| {
@@ -184,7 +186,7 @@ impl Writer<'_> {
         )
     }
 
-    fn marked_goal(&mut self, sent: Option<&Letter>, depth: usize) -> String {
+    pub fn marked_goal(&mut self, sent: Option<&Letter>, depth: usize) -> String {
         let marks = self.one_of(&[
             "suspendable ",
             "suspendable ",
@@ -215,7 +217,8 @@ impl Writer<'_> {
         format!("{marks}{goal}")
     }
 
-    fn methods(&mut self) -> String {
+    pub fn methods(&mut self) -> String {
+        let was_in_method = std::mem::replace(&mut self.scope.is_in_method, true);
         let mut text = String::new();
         for when in ["suspend", "resume", "abort"] {
             if self.chance(30) {
@@ -232,6 +235,7 @@ impl Writer<'_> {
                 text += &format!("on {when} {{ {method}");
             }
         }
+        self.scope.is_in_method = was_in_method;
         if !text.is_empty() && self.chance(45) {
             let fact = self.condition();
             text += &format!("in {}\n", plain(&fact));

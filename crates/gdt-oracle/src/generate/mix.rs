@@ -15,6 +15,8 @@ pub struct Mix {
     pub(super) field: bool,
     /// Each marked goal has a continuing thread inside a tree with claims.
     pub(super) continuing: bool,
+    /// That a plan takes time, is guarded or races.
+    pub(super) reactive: u32,
     /// That an agent waits for another's goal.
     pub(super) handshakes: u32,
     /// That an annotation is any true formula, and not one that the steps nearby bring about.
@@ -39,6 +41,7 @@ pub const SINGLE: Mix = Mix {
     families: 0,
     field: false,
     continuing: false,
+    reactive: 0,
     handshakes: 0,
     far_facts: 25,
     caution: 0,
@@ -99,6 +102,17 @@ pub const CONTINUING: Mix = Mix {
     ..FIELD
 };
 
+/// Long actions, guards, races, time-outs and `respond`, inside and around all else.
+pub const REACTIVE: Mix = Mix {
+    name: "reactive",
+    depth: 2,
+    world: 70,
+    locks: 25,
+    trees: 20,
+    reactive: 45,
+    ..FIELD
+};
+
 /// Files with no agents, for [`Mix::library`].
 pub const LIBRARY: Mix = Mix {
     name: "library",
@@ -123,6 +137,7 @@ pub const SPARSE: Mix = Mix {
     families: 0,
     field: false,
     continuing: false,
+    reactive: 0,
     handshakes: 25,
     far_facts: 25,
     caution: 0,
@@ -141,13 +156,14 @@ pub const ANNOTATED: Mix = Mix {
     ..SPARSE
 };
 
-pub const MIXES: [&Mix; 8] = [
+pub const MIXES: [&Mix; 9] = [
     &SINGLE,
     &EVERYDAY,
     &TEAM,
     &HANDSHAKE,
     &FIELD,
     &CONTINUING,
+    &REACTIVE,
     &SPARSE,
     &ANNOTATED,
 ];

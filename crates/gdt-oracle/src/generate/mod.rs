@@ -18,6 +18,7 @@ mod mix;
 mod mutate;
 mod plan;
 mod property;
+mod reactive;
 mod tree;
 mod writer;
 
@@ -149,8 +150,12 @@ impl Mix {
 fn mend(draft: &mut Draft, origin: &str) -> Option<Sample> {
     loop {
         let text = draft.text();
-        let mut sample = Sample::new(origin.to_owned(), text.clone(), GLANCE)
-            .unwrap_or_else(|errors| panic!("{origin} is ill-formed: {errors}\n{text}"));
+        let mut sample = match Sample::new(origin.to_owned(), text.clone(), GLANCE) {
+            Ok(sample) => sample,
+            // A tree is written for one use, and another may put its marks in a `sync`.
+            Err(errors) if errors.contains("cannot stand in") => return None,
+            Err(errors) => panic!("{origin} is ill-formed: {errors}\n{text}"),
+        };
         if !sample.is_faulty() && sample.findings.cut_short.is_some() {
             sample.findings = Search {
                 past_faults: true,

@@ -9,6 +9,9 @@ impl Writer<'_> {
         if depth > 0 && self.chance(self.mix.weak_goals) {
             return self.weak_goal(depth);
         }
+        if self.is_reactive() && self.chance(self.mix.reactive) {
+            return self.reactive(depth);
+        }
         if depth > 0 && self.scope.place != Place::Elsewhere && self.chance(55) {
             return self.field_node(depth - 1);
         }

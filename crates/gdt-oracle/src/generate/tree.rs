@@ -84,6 +84,7 @@ impl Writer<'_> {
             measures: Vec::new(),
             tests: Vec::new(),
             calls: Vec::new(),
+            long_actions: Vec::new(),
             ..self.scope.clone()
         };
         narrow.vars.retain(|var| !passed.contains(&var.name));

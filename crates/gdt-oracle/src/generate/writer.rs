@@ -62,6 +62,9 @@ pub(super) struct Scope {
     pub is_tree: bool,
     pub place: Place,
     pub is_in_par: bool,
+    pub is_in_method: bool,
+    /// The long actions that it has declared, with no parameters.
+    pub long_actions: Vec<String>,
     pub declarations: String,
     /// Calls of its actions that can be written again.
     pub calls: Vec<String>,

@@ -5,7 +5,7 @@ use gdt_core::fault::FaultKind;
 
 use super::eval::Scope;
 use super::instance::NOBODY;
-use super::thread::Thread;
+use super::thread::{Line, Thread};
 use super::{Fault, Instance, Run, State};
 
 impl<'d> Instance<'d> {
@@ -22,20 +22,19 @@ impl<'d> Instance<'d> {
             .chain(of_members)
     }
 
-    /// The claims of the trees that this thread is inside.
+    /// The claims of the trees that this thread is inside, and the `during` of what it is running.
     pub(super) fn tree_claims<'a>(
         &'a self,
         thread: &'a Thread,
     ) -> impl Iterator<Item = (&'a Claim, &'a Scope)> {
-        let trees = thread
+        let claims = thread
             .inside()
-            .filter_map(|node| match self.design[node].kind {
-                NodeKind::Use(tree, _) => Some(&self.design[tree]),
-                _ => None,
+            .flat_map(|node| match &self.design[node].kind {
+                NodeKind::Use(tree, _) => &self.design[*tree].claims[..],
+                NodeKind::Long(long) if thread.resume == Line::Running => long.during.as_slice(),
+                _ => &[],
             });
-        trees
-            .flat_map(|tree| &tree.claims)
-            .map(|claim| (claim, &thread.scope))
+        claims.map(|claim| (claim, &thread.scope))
     }
 
     pub(super) fn keeps(

@@ -1,9 +1,9 @@
 //! Whether a run that goes round all of a strongly connected part for ever is fair.
 
-use gdt_core::design::{Await, Design, Helper, Iter, NodeId, NodeKind, Variant};
+use gdt_core::design::{Design, NodeId};
 
 use super::liveness::{Edge, Part, Vertex};
-use super::thread::{Begun, Thread};
+use super::thread::{Begun, Thread, goal};
 use super::{Actor, Instance};
 
 pub(super) enum Verdict<'g> {
@@ -27,7 +27,7 @@ fn judges<'a, 'g>(
     })
 }
 
-/// The `from world` waits and `decreases *` loops that a thread stays in, and is not kept still in.
+/// What is assumed to end, but that a thread stays in, and is not kept still in.
 pub(super) fn never_left(instance: &Instance, part: &Part) -> Vec<NodeId> {
     Vec::from_iter(judges(instance, part).flat_map(|judge| judge.never_left()))
 }
@@ -82,25 +82,36 @@ impl<'g> Judge<'_, 'g> {
     /// A goal with `resume when .. from world` stays suspended.
     fn is_never_resumed(&self) -> bool {
         self.first.mind(self.member).begun.iter().any(|begun| {
-            let is_assumed = |node: NodeId| matches!(&self.design[node].kind, NodeKind::Goal(goal) if goal.interruption.resumed_by_world);
-            begun.main.inside().any(is_assumed) && self.part.always(|at| at.has_suspended(self.member, begun.behaviour))
+            let is_assumed =
+                |node| goal(self.design, node).is_some_and(|it| it.interruption.resumed_by_world);
+            let stays = |node| {
+                self.part.always(|at| {
+                    let own = self.begun(at, begun).filter(|it| it.is_suspended());
+                    own.is_some_and(|it| it.suspendable_goals(self.design).contains(&node))
+                })
+            };
+            (begun.suspendable_goals(self.design).into_iter())
+                .any(|node| is_assumed(node) && stays(node))
         })
     }
 
-    /// A thread that stays in a `from world` wait or a `decreases *` loop must be kept still.
+    /// A thread that stays in something that is assumed to end must be kept still.
     fn without_broken_assumption(&self) -> Option<Part<'g>> {
         let node = *self.never_left().first()?;
         Some(self.part.only(|at| self.is_still(at, node), |_| true))
     }
 
     fn never_left(&self) -> Vec<NodeId> {
-        let threads = self.first.mind(self.member).threads();
-        let nodes = threads.flat_map(Thread::inside);
-        Vec::from_iter(nodes.filter(|&node| {
-            is_assumed_to_end(&self.design[node].kind)
-                && self.part.always(|at| at.mind(self.member).is_inside(node))
+        let assumed = |at: &Vertex| {
+            let threads = at.mind(self.member).threads();
+            Vec::from_iter(threads.flat_map(|thread| thread.assumed(self.design)))
+        };
+        let mut nodes = assumed(self.first);
+        nodes.retain(|&node| {
+            self.part.always(|at| assumed(at).contains(&node))
                 && !self.part.always(|at| self.is_still(at, node))
-        }))
+        });
+        nodes
     }
 
     fn is_still(&self, at: &Vertex, node: NodeId) -> bool {
@@ -176,17 +187,4 @@ impl<'g> Judge<'_, 'g> {
                     .then(|| self.part.only(|_| true, |edge| !is_its_start(edge)))
             })
     }
-}
-
-fn is_assumed_to_end(node: &NodeKind) -> bool {
-    matches!(
-        node,
-        NodeKind::Await(Await {
-            helper: Helper::World,
-            ..
-        }) | NodeKind::Iter(Iter {
-            variant: Variant::Assumed,
-            ..
-        })
-    )
 }

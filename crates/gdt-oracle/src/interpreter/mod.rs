@@ -10,6 +10,9 @@ mod eval;
 mod fairness;
 mod instance;
 mod liveness;
+mod long;
+mod procedures;
+mod responses;
 mod run;
 mod schedule;
 mod search;
@@ -59,7 +62,11 @@ pub enum Actor {
     /// It starts, suspends and resumes behaviours, and runs methods.
     Scheduler,
     Host,
-    /// The thread that runs this behaviour's root, or this child of a `par`.
+    /// A `within` runs out of time.
+    Clock,
+    /// A call that does nothing, to an agent that is blocked or has finished and owes a response.
+    Stall,
+    /// The thread that runs this behaviour's root, or this child of a `par` or a `race`.
     Thread(NodeId),
 }
 

@@ -43,7 +43,10 @@ impl Step<'_> {
         });
         match &self.design[node].kind {
             NodeKind::Goal(goal) => self.begin_goal(goal),
-            NodeKind::Do(action, arguments) => self.perform(*action, arguments),
+            NodeKind::Do(action, arguments) => {
+                let succeeded = self.act(*action, arguments)?;
+                self.give(succeeded == Some(true))
+            }
             NodeKind::Check(condition) => {
                 let holds = self.now().holds(condition)?;
                 self.give(holds)
@@ -61,13 +64,14 @@ impl Step<'_> {
             }
             NodeKind::For(each) => self.begin_for(each),
             NodeKind::Task(_, body) => Ok(Go(Line::Run(*body))),
-            NodeKind::Par(children) => {
+            NodeKind::Par(children) | NodeKind::Race(children) => {
                 let thread = |&child: &NodeId| Thread::new(child, self.thread.scope.clone());
                 self.thread.children = children.iter().map(thread).collect();
                 Ok(Pause(Line::Join))
             }
             NodeKind::Pick(pick) => self.pick(node, pick),
-            NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => super::beyond("reactive"),
+            NodeKind::Long(long) => self.begin_long(long),
+            NodeKind::Guard(guard) => self.begin_guard(guard),
         }
     }
 
@@ -78,6 +82,8 @@ impl Step<'_> {
             (NodeKind::Group(group), _) => self.group(node, group, line),
             (NodeKind::Iter(iter), _) => self.iter(iter, line),
             (NodeKind::For(each), _) => self.each(each, line),
+            (NodeKind::Long(long), _) => self.long(long, line),
+            (NodeKind::Guard(guard), Line::Otherwise) => self.otherwise(guard),
             (_, Line::Join) => {
                 let all = self
                     .thread
@@ -118,7 +124,7 @@ impl Step<'_> {
             Line::Returned(false)
                 if !matches!(
                     self.design[goal.plan].kind,
-                    NodeKind::Do(..) | NodeKind::Check(_)
+                    NodeKind::Do(..) | NodeKind::Long(_) | NodeKind::Check(_)
                 ) =>
             {
                 return Ok(Pause(Line::JudgeFailure));
@@ -146,17 +152,21 @@ impl Step<'_> {
         });
     }
 
-    fn perform(&mut self, id: ActionId, given: &[Expr]) -> Run<Flow> {
+    /// Whether it succeeds. `None` for the end of a long action that has no outcome.
+    pub fn act(&mut self, id: ActionId, given: &[Expr]) -> Run<Option<bool>> {
         let (instance, action) = (self.instance, &self.design[id]);
         self.need(&instance.footprints[id.index()].1)?;
         let bound = self
             .now()
             .arguments(action.parameters.iter().copied().zip(given))?;
         let arguments = bound.iter().map(|(_, value)| value.clone()).collect();
+        let outer = self.thread.scope.values.len();
         self.thread.scope.values.extend(bound);
         self.require_pre(action.pre_fault, &action.pre)?;
         let outcomes = instance.outcomes(id, &self.thread.scope, &self.state)?;
+        self.thread.scope.values.truncate(outer);
         match (outcomes.allowed.is_empty(), outcomes.overflow) {
+            (true, None) if action.long.is_some_and(|it| it.end == id) => return Ok(None),
             (true, None) => return stop(Feasibility, action.success.formula.span),
             (true, Some(overflow)) => return Err(Stop::Fault(overflow)),
             (false, overflow) => self.faults.extend(overflow),
@@ -181,7 +191,7 @@ impl Step<'_> {
             .filter(|(claim, scope)| claim.kind != ClaimKind::Rely || scope.member != Some(me))
             .chain(threads.flat_map(|thread| instance.tree_claims(thread)));
         instance.require_claims(claims, (&before, &self.state), &mut self.faults)?;
-        self.give(succeeded)
+        Ok(Some(succeeded))
     }
 
     fn wait(&mut self, wait: &Await) -> Run<Flow> {

@@ -1,64 +1,146 @@
-//! Which of an agent's behaviours and threads steps, and how a goal is suspended, resumed and aborted.
+//! Which of an agent's behaviours and threads steps.
 
-use gdt_core::design::{Behaviour, Interruption, Methods, NodeId, NodeKind};
-use gdt_core::fault::FaultKind::{Gpf, Invariant, Ns, Precondition};
+use gdt_core::design::{Behaviour, NodeId, NodeKind, Watch};
+use gdt_core::fault::FaultKind::{Invariant, Precondition};
 
 use super::step::Step;
-use super::thread::{Begun, Duty, Line, Phase, Thread, methods};
+use super::thread::{Begun, Phase, Thread, goal};
 use super::{Actor, Event, Run};
+
+/// What may happen in a behaviour that is not running.
+#[derive(Clone, Copy)]
+enum Aside {
+    Thread(NodeId),
+    Duty,
+    Break(NodeId),
+}
 
 impl<'a> Step<'a> {
     pub fn take(&mut self) -> Run<()> {
-        let mut continuing = Vec::new();
-        for (level, begun) in self
-            .mind
-            .begun
-            .iter()
-            .enumerate()
-            .filter(|(_, begun)| !begun.is_running())
-        {
-            continuing.extend(
-                self.threads_with_a_step(begun)
-                    .into_iter()
-                    .map(|root| (level, root)),
-            );
+        let mut asides = Vec::new();
+        for level in 0..self.mind.begun.len() {
+            self.level = level;
+            asides.extend(self.asides()?.into_iter().map(|aside| (level, aside)));
         }
-        if let Some(&(level, root)) = continuing.get(self.choose(continuing.len() + 1)) {
-            self.by = Actor::Thread(root);
-            return self.step_thread(level, root);
+        if let Some(&(level, aside)) = asides.get(self.choose(asides.len() + 1)) {
+            self.level = level;
+            return match aside {
+                Aside::Thread(root) => {
+                    self.by = Actor::Thread(root);
+                    self.step_thread(root)
+                }
+                Aside::Duty => self.next_duty(),
+                Aside::Break(guard) => self.break_guard(guard),
+            };
         }
         match self.mind.begun.last() {
             None => self.start_next().map(drop),
+            Some(top) if !top.duties.is_empty() => self.next_duty(),
             Some(top) if top.is_running() => self.running(),
-            Some(top) if top.is_suspended() => self.suspended(),
-            Some(_) => self.next_duty(),
+            Some(_) => self.suspended(),
         }
     }
 
+    /// The steps of its continuing threads, and of the aborts inside them.
+    fn asides(&mut self) -> Run<Vec<Aside>> {
+        let (design, begun, mut asides) = (self.design, self.begun().clone(), Vec::new());
+        if begun.is_running() {
+            return Ok(asides);
+        }
+        for root in self.threads_with_a_step(&begun) {
+            let path = begun.main.path_to(root).expect("a begun thread");
+            let parent = path
+                .iter()
+                .nth_back(1)
+                .and_then(|it| it.inside().next_back());
+            let races = parent.is_some_and(|it| matches!(design[it].kind, NodeKind::Race(_)));
+            let mut is_held = races && !begun.duties.is_empty();
+            for task in path.iter().flat_map(|thread| thread.tasks(design)) {
+                is_held = is_held || self.is_false(task)?;
+            }
+            asides.extend((!is_held).then_some(Aside::Thread(root)));
+        }
+        let continuing = begun.main.continuing(design).into_iter();
+        let tasks = Vec::from_iter(continuing.flat_map(|thread| thread.tasks(design)));
+        if begun.is_suspended() && !begun.duties.is_empty() {
+            asides.push(Aside::Duty);
+        } else if begun.is_suspended() {
+            for task in tasks {
+                let is_false = self.is_false(task)?;
+                asides.extend((is_false || self.is_timer(task)).then_some(Aside::Break(task)));
+                if is_false {
+                    break;
+                }
+            }
+        }
+        Ok(asides)
+    }
+
+    fn is_false(&mut self, task: NodeId) -> Run<bool> {
+        match &self.design[task].kind {
+            NodeKind::Guard(guard) => match &guard.watch {
+                Watch::Condition(it) => Ok(!self.in_scope_of(task, |step| step.now().holds(it))?),
+                Watch::Timer(_) => Ok(false),
+            },
+            _ => Ok(false),
+        }
+    }
+
+    fn is_timer(&self, task: NodeId) -> bool {
+        matches!(&self.design[task].kind, NodeKind::Guard(it) if matches!(it.watch, Watch::Timer(_)))
+    }
+
+    fn break_guard(&mut self, guard: NodeId) -> Run<()> {
+        if self.is_timer(guard) {
+            self.by = Actor::Clock;
+        }
+        self.abort(guard);
+        self.next_duty()
+    }
+
+    /// Runs `work` with the names that this active task sees.
+    pub fn in_scope_of<T>(&mut self, task: NodeId, work: impl FnOnce(&mut Self) -> T) -> T {
+        let owner = self.begun().owner(task).0.clone();
+        let outer = std::mem::replace(&mut self.thread, owner);
+        let result = work(self);
+        self.thread = outer;
+        result
+    }
+
+    /// The goals that the host may abort now.
+    fn abortable(&mut self) -> Vec<NodeId> {
+        let (design, is_open) = (self.design, self.mind.locks(self.design).is_empty());
+        let mut tasks = self.begun().main.all_tasks(design);
+        tasks.retain(|&it| is_open && goal(design, it).is_some_and(|it| it.interruption.abortable));
+        tasks
+    }
+
     fn running(&mut self) -> Run<()> {
-        let open = self
-            .marked_goal()
-            .filter(|_| self.mind.locks(self.design).is_empty());
-        let is_fresh = self.top().phase == Phase::Fresh;
-        let may_suspend = open.is_some_and(|(_, marks)| marks.suspendable && !is_fresh);
+        let (design, top) = (self.design, self.begun().clone());
+        for task in top.main.all_tasks(design) {
+            if self.is_false(task)? || self.is_timer(task) && self.choose(2) == 1 {
+                return self.break_guard(task);
+            }
+        }
+        let may_suspend = top.phase != Phase::Fresh
+            && self.mind.locks(design).is_empty()
+            && !top.suspendable_goals(design).is_empty()
+            && top.main.may_stop(design);
         if may_suspend && self.next()?.is_some() {
             self.suspend();
             return Ok(());
         }
-        let abortable = open.filter(|(_, marks)| marks.abortable);
-        let level = self.mind.begun.len() - 1;
-        let threads = self.threads_with_a_step(&self.mind.begun[level]);
-        let choice = self
-            .choose(threads.len() + usize::from(may_suspend) + usize::from(abortable.is_some()));
+        let (threads, abortable) = (self.threads_with_a_step(&top), self.abortable());
+        let choice = self.choose(threads.len() + abortable.len() + usize::from(may_suspend));
         if let Some(&root) = threads.get(choice) {
-            self.top().phase = Phase::Running;
+            self.begun().phase = Phase::Running;
             self.by = Actor::Thread(root);
-            return self.step_thread(level, root);
+            return self.step_thread(root);
         }
         self.by = Actor::Host;
-        match abortable {
-            Some((goal, _)) if choice == threads.len() => self.host_aborts(goal),
-            _ => self.suspend(),
+        match abortable.get(choice - threads.len()) {
+            Some(&goal) => self.host_aborts(goal),
+            None => self.suspend(),
         }
         Ok(())
     }
@@ -67,17 +149,19 @@ impl<'a> Step<'a> {
         if self.start_next()? {
             return Ok(());
         }
-        let (goal, marks) = self.marked_goal().expect("only a marked goal is suspended");
-        if marks.abortable && self.choose(2) == 1 {
+        let (design, abortable) = (self.design, self.abortable());
+        if let Some(&goal) = abortable.get(self.choose(abortable.len() + 1)) {
             self.by = Actor::Host;
             self.host_aborts(goal);
             return Ok(());
         }
-        self.thread = self.top().owner(goal).0.clone();
-        if self.holds_if_given(&marks.resume_when)? {
-            self.events.push(Event::Resumed { goal });
-            self.resume();
+        for node in self.begun().suspendable_goals(design) {
+            let marks = &goal(design, node).expect("a goal").interruption;
+            if !self.in_scope_of(node, |step| step.holds_if_given(&marks.resume_when))? {
+                return Ok(());
+            }
         }
+        self.resume();
         Ok(())
     }
 
@@ -137,21 +221,24 @@ impl<'a> Step<'a> {
             main,
             phase: Phase::Running,
             duties: Vec::new(),
+            is_changing_phase: false,
             method: None,
         });
-        self.step_thread(self.mind.begun.len() - 1, behaviour.root)?;
+        self.level = self.mind.begun.len() - 1;
+        self.step_thread(behaviour.root)?;
         Ok(true)
     }
 
     /// The top of the stack, if there is one, is suspended.
     fn require_of_interrupted(&mut self) -> Run<()> {
-        let Some((goal, marks)) = self.marked_goal().filter(|it| it.1.invariant.is_some()) else {
+        let (design, Some(top)) = (self.design, self.mind.begun.len().checked_sub(1)) else {
             return Ok(());
         };
-        let suspended = self.top().owner(goal).0.clone();
-        let running = std::mem::replace(&mut self.thread, suspended);
-        self.require_pre(Invariant, &marks.invariant)?;
-        self.thread = running;
+        self.level = top;
+        for node in self.begun().suspendable_goals(design) {
+            let marks = &goal(design, node).expect("a goal").interruption;
+            self.in_scope_of(node, |step| step.require_pre(Invariant, &marks.invariant))?;
+        }
         Ok(())
     }
 
@@ -164,180 +251,44 @@ impl<'a> Step<'a> {
     }
 
     /// The thread is out of the mind while it runs.
-    fn step_thread(&mut self, level: usize, root: NodeId) -> Run<()> {
-        self.swap_with(level, root);
+    fn step_thread(&mut self, root: NodeId) -> Run<()> {
+        self.swap_with(root);
         self.until_pause()?;
-        self.swap_with(level, root);
+        self.swap_with(root);
         let Begun {
             behaviour, main, ..
-        } = &self.mind.begun[level];
+        } = &self.mind.begun[self.level];
         if let Some(achieved) = main.result() {
             self.events.push(Event::RootEnded { achieved });
             self.mind.is_finished = self.behaviours()[*behaviour].trigger.is_none();
             self.mind.begun.pop();
-            self.require_of_interrupted()?;
+            return self.require_of_interrupted();
+        }
+        let main = main.clone();
+        if let Some([.., parent, child]) = main.path_to(root).as_deref()
+            && let (Some(race), Some(result)) = (parent.inside().next_back(), child.result())
+            && matches!(self.design[race].kind, NodeKind::Race(_))
+        {
+            let frame = self.owner_mut(race).stack.last_mut().expect("the race");
+            frame.kept = vec![result.into()];
+            self.abort(race);
         }
         Ok(())
     }
 
-    fn swap_with(&mut self, level: usize, root: NodeId) {
+    fn swap_with(&mut self, root: NodeId) {
         self.thread.root = root;
-        let place = self.mind.begun[level]
-            .main
-            .find_mut(root)
-            .expect("a begun thread");
-        std::mem::swap(place, &mut self.thread);
+        let place = self.mind.begun[self.level].main.find_mut(root);
+        std::mem::swap(place.expect("a begun thread"), &mut self.thread);
     }
 
-    fn top(&mut self) -> &mut Begun {
-        self.mind.begun.last_mut().expect("a begun behaviour")
+    /// The behaviour whose step it is.
+    pub fn begun(&mut self) -> &mut Begun {
+        &mut self.mind.begun[self.level]
     }
 
-    fn marked_goal(&self) -> Option<(NodeId, &'a Interruption)> {
-        let design = self.design;
-        self.mind
-            .begun
-            .last()?
-            .main
-            .tasks(design)
-            .into_iter()
-            .find_map(|task| match &design[task].kind {
-                NodeKind::Goal(goal) if goal.interruption.is_marked() => {
-                    Some((task, &goal.interruption))
-                }
-                _ => None,
-            })
-    }
-
-    /// The active tasks that a suspension stops, in written order.
-    fn stopped_tasks(&mut self) -> Vec<(NodeId, &'a Methods)> {
-        let (design, main) = (self.design, &self.top().main);
-        let continuing = main.continuing(design);
-        let threads = main
-            .family()
-            .into_iter()
-            .filter(|thread| continuing.iter().all(|other| other.root != thread.root));
-        let tasks = threads.flat_map(|thread| thread.tasks(design));
-        tasks
-            .filter_map(|task| Some((task, methods(design, task)?)))
-            .collect()
-    }
-
-    fn suspend(&mut self) {
-        let (goal, _) = self.marked_goal().expect("a suspendable goal");
-        self.events.push(Event::Suspended { goal });
-        let tasks = self.stopped_tasks().into_iter().rev();
-        let duties = tasks.filter_map(|(task, methods)| Some(Duty::Method(task, methods.suspend?)));
-        (self.top().phase, self.top().duties) = (Phase::Suspended, duties.collect());
-    }
-
-    fn resume(&mut self) {
-        let duties = self
-            .stopped_tasks()
-            .into_iter()
-            .flat_map(|(task, methods)| {
-                let test = methods
-                    .in_condition
-                    .as_ref()
-                    .map(|_| Duty::TestInCondition(task));
-                [
-                    methods.resume.map(|method| Duty::Method(task, method)),
-                    test,
-                ]
-            });
-        (self.top().phase, self.top().duties) = (Phase::Fresh, duties.flatten().rev().collect());
-    }
-
-    fn host_aborts(&mut self, goal: NodeId) {
-        self.top().phase = Phase::Running;
-        self.abort(goal);
-    }
-
-    fn abort(&mut self, task: NodeId) {
-        self.events.push(Event::Aborted { task });
-        let (design, top) = (self.design, self.top());
-        let active = top
-            .owner(task)
-            .0
-            .family()
-            .into_iter()
-            .flat_map(|thread| thread.tasks(design));
-        let aborted: Vec<NodeId> = active.skip_while(|&outer| outer != task).collect();
-        top.duties.retain(
-            |(Duty::Method(of, _) | Duty::TestInCondition(of) | Duty::Fail(of))| {
-                !aborted.contains(of)
-            },
-        );
-        top.duties.push(Duty::Fail(task));
-        let method = |&task: &NodeId| Some(Duty::Method(task, methods(design, task)?.abort?));
-        top.duties.extend(aborted.iter().filter_map(method));
-    }
-
-    fn next_duty(&mut self) -> Run<()> {
-        let duty = *self.top().duties.last().expect("a duty");
-        let (Duty::Method(task, _) | Duty::TestInCondition(task) | Duty::Fail(task)) = duty;
-        let scope = self.top().owner(task).0.scope.clone();
-        match duty {
-            Duty::Method(_, method) => {
-                self.thread = self
-                    .top()
-                    .method
-                    .take()
-                    .unwrap_or_else(|| Thread::new(method, scope));
-                self.until_pause()?;
-                let Some(succeeded) = self.thread.result() else {
-                    self.top().method = Some(self.thread.clone());
-                    return Ok(());
-                };
-                self.blame(Ns, (!succeeded).then_some(self.design[method].span));
-                self.top().duties.pop();
-            }
-            Duty::TestInCondition(_) => {
-                self.thread.scope = scope;
-                self.top().duties.pop();
-                if !self
-                    .holds_if_given(&methods(self.design, task).expect("a task").in_condition)?
-                {
-                    self.abort(task);
-                }
-            }
-            Duty::Fail(_) => {
-                self.fail(task)?;
-                self.top().duties.pop();
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails the goals under an aborted task, and leaves its thread about to hear that it failed.
-    fn fail(&mut self, task: NodeId) -> Run<()> {
-        let (owner, depth) = self.top().owner(task);
-        let (owner, design) = (owner.clone(), self.design);
-        for thread in owner.family().into_iter().rev() {
-            self.thread = thread.clone();
-            let kept = if thread.root == owner.root {
-                depth + 1
-            } else {
-                0
-            };
-            for depth in (kept..thread.stack.len()).rev() {
-                let node = thread.stack[depth].node;
-                if let NodeKind::Goal(goal) = &design[node].kind {
-                    self.blame(Ns, goal.marked_ns.then_some(design[node].span));
-                    if let Some(gpf) = &goal.gpf {
-                        self.require(Gpf, gpf, thread.stack.len() - 1 - depth)?;
-                    }
-                    self.end_goal(node, goal, false);
-                }
-            }
-        }
-        let owner = self
-            .top()
-            .main
-            .find_mut(owner.root)
-            .expect("a begun thread");
-        owner.unwind(depth + 1);
-        owner.resume = Line::Returned(false);
-        Ok(())
+    pub fn owner_mut(&mut self, task: NodeId) -> &mut Thread {
+        let root = self.begun().owner(task).0.root;
+        self.begun().main.find_mut(root).expect("a begun thread")
     }
 }

@@ -143,10 +143,10 @@ impl Walk<'_> {
         let from = self.situations[number].clone();
         let (mut able, mut held_up) = (Vec::new(), Vec::new());
         for member in 0..from.minds.len() {
-            let (mut blockers, could_before) = (Vec::new(), able.len());
+            let (mut blockers, could_before, mut times_out) = (Vec::new(), able.len(), false);
             for step in self.instance.steps(&from, member)? {
                 match (step.by, &step.end) {
-                    (Some(Actor::Host) | None, _) => {
+                    (Some(Actor::Host | Actor::Stall) | None, _) => {
                         let to = self.follow(step);
                         self.graph.interruptions.extend(to.map(|to| (number, to)));
                     }
@@ -154,13 +154,17 @@ impl Walk<'_> {
                         blockers.push(holders.clone());
                         self.follow(step);
                     }
+                    (Some(Actor::Clock), _) => {
+                        times_out = true;
+                        self.add_edge(number, None, step);
+                    }
                     (Some(actor), _) => {
                         able.push((member, actor));
                         self.add_edge(number, Some((member, actor)), step);
                     }
                 }
             }
-            held_up.push(if able.len() == could_before {
+            held_up.push(if able.len() == could_before && !times_out {
                 blockers
             } else {
                 Vec::new()

@@ -23,6 +23,7 @@ impl Instance<'_> {
                 member,
                 mind: Mind::clone(&from.minds[member]),
                 thread: Thread::new(NodeId(0), self.members[member].scope.clone()),
+                level: 0,
                 by: Actor::Scheduler,
                 paused_in: None,
                 state: from.state.clone(),
@@ -47,6 +48,10 @@ impl Instance<'_> {
                 ..Transition::new(step.events, step.faults, end)?
             });
         }
+        found.extend(self.stall(from, member, &found));
+        for step in &mut found {
+            self.count_responses(from, Some(member), step)?;
+        }
         Ok(found)
     }
 }
@@ -59,6 +64,8 @@ pub(super) struct Step<'a> {
     pub mind: Mind,
     /// The one that is running, or else one whose scope is the member's.
     pub thread: Thread,
+    /// Where the behaviour whose step it is stands on the stack.
+    pub level: usize,
     pub by: Actor,
     pub paused_in: Option<NodeId>,
     pub state: State,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use gdt_core::design::{Design, Methods, NodeId, NodeKind, VarId};
+use gdt_core::design::{Design, Goal, NodeId, NodeKind, VarId};
 
 use super::State;
 use super::eval::Scope;
@@ -23,6 +23,8 @@ pub struct Mind {
     /// For each priority, the first behaviour to consider.
     pub(super) turns: BTreeMap<i64, usize>,
     pub(super) is_finished: bool,
+    /// For each `respond` claim by position, through how many steps it has been owed, if any.
+    pub(super) owed: BTreeMap<usize, i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +35,8 @@ pub(super) struct Begun {
     pub phase: Phase,
     /// What is left of a suspension, a resumption or an abort, the next one last.
     pub duties: Vec<Duty>,
+    /// The duties are those of a suspension or a resumption, which continuing threads go on beside.
+    pub is_changing_phase: bool,
     /// The method that the next duty has begun.
     pub method: Option<Thread>,
 }
@@ -45,10 +49,11 @@ pub(super) enum Phase {
     Suspended,
 }
 
-/// Each names a task first: a `task` node, or a goal for its plan.
+/// Each names a task first: a `task`, a goal for its plan, a guard, a `race` or a long action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Duty {
     Method(NodeId, NodeId),
+    Cancel(NodeId),
     TestInCondition(NodeId),
     Fail(NodeId),
 }
@@ -60,7 +65,7 @@ pub(super) struct Thread {
     pub scope: Scope,
     pub stack: Vec<Frame>,
     pub resume: Line,
-    /// Those of the `par` that it is in.
+    /// Those of the `par` or the `race` that it is in.
     pub children: Vec<Thread>,
 }
 
@@ -72,7 +77,8 @@ pub(super) struct Frame {
     pub outer: (usize, usize),
     /// A goal's or a `for`'s first instant.
     pub began: State,
-    /// The children that a group has run; a loop's variant in the round before; a `for`'s last index.
+    /// The children that a group has run; a loop's variant in the round before; a `for`'s last index;
+    /// that a guard has been broken; how a `race` has ended.
     pub kept: Vec<i64>,
 }
 
@@ -90,14 +96,31 @@ pub(super) enum Line {
     NextIndex,
     Wait,
     Join,
+    StartLong,
+    Running,
+    /// The guard is false, or has been broken.
+    Otherwise,
 }
 
-pub(super) fn methods(design: &Design, task: NodeId) -> Option<&Methods> {
-    match &design[task].kind {
-        NodeKind::Goal(goal) => Some(&goal.interruption.methods),
-        NodeKind::Task(methods, _) => Some(methods),
+impl Duty {
+    pub fn task(self) -> NodeId {
+        let (Duty::Method(task, _)
+        | Duty::Cancel(task)
+        | Duty::TestInCondition(task)
+        | Duty::Fail(task)) = self;
+        task
+    }
+}
+
+pub(super) fn goal(design: &Design, node: NodeId) -> Option<&Goal> {
+    match &design[node].kind {
+        NodeKind::Goal(goal) => Some(goal),
         _ => None,
     }
+}
+
+pub(super) fn is_suspendable(design: &Design, node: NodeId) -> bool {
+    goal(design, node).is_some_and(|it| it.interruption.suspendable)
 }
 
 impl Thread {
@@ -147,12 +170,84 @@ impl Thread {
         }
     }
 
-    /// Its own active tasks, outermost first. A task's frame lies under its plan's.
+    /// Its own active tasks, outermost first.
     pub fn tasks(&self, design: &Design) -> Vec<NodeId> {
-        let around = self.inside().take(self.stack.len().saturating_sub(1));
-        around
-            .filter(|&node| methods(design, node).is_some())
-            .collect()
+        let is_active = |&(depth, frame): &(usize, &Frame)| {
+            let has_begun = depth + 1 < self.stack.len();
+            match &design[frame.node].kind {
+                NodeKind::Goal(_) | NodeKind::Task(..) => has_begun,
+                NodeKind::Guard(_) => has_begun && frame.kept.is_empty(),
+                NodeKind::Race(_) => !self.children.is_empty(),
+                NodeKind::Long(_) => self.resume == Line::Running,
+                _ => false,
+            }
+        };
+        let active = self.stack.iter().enumerate().filter(is_active);
+        active.map(|(_, frame)| frame.node).collect()
+    }
+
+    /// Those of its whole family, in written order.
+    pub fn all_tasks(&self, design: &Design) -> Vec<NodeId> {
+        let family = self.family().into_iter();
+        family.flat_map(|thread| thread.tasks(design)).collect()
+    }
+
+    fn continues(&self, design: &Design) -> bool {
+        goal(design, self.root).is_some_and(|it| it.interruption.continuing)
+    }
+
+    /// The active tasks that a suspension stops, in written order.
+    pub fn stopped_tasks(&self, design: &Design, mut is_under_mark: bool) -> Vec<NodeId> {
+        if self.continues(design) {
+            return Vec::new();
+        }
+        let mut tasks = self.tasks(design);
+        tasks.retain(|&task| {
+            is_under_mark |= is_suspendable(design, task);
+            is_under_mark
+        });
+        let children = self.children.iter();
+        tasks.extend(children.flat_map(|it| it.stopped_tasks(design, is_under_mark)));
+        tasks
+    }
+
+    /// It is in a suspendable goal, or waits for children that each continue or may stop.
+    pub fn may_stop(&self, design: &Design) -> bool {
+        let mut living = self
+            .children
+            .iter()
+            .filter(|it| it.result().is_none())
+            .peekable();
+        self.tasks(design)
+            .into_iter()
+            .any(|it| is_suspendable(design, it))
+            || living.peek().is_some()
+                && living.all(|it| it.continues(design) || it.may_stop(design))
+    }
+
+    /// The threads from this one down to the one with this root.
+    pub fn path_to(&self, root: NodeId) -> Option<Vec<&Thread>> {
+        let below = match self.root == root {
+            true => Vec::new(),
+            false => self.children.iter().find_map(|it| it.path_to(root))?,
+        };
+        Some([vec![self], below].concat())
+    }
+
+    /// The nodes that it is in and is assumed to leave.
+    pub fn assumed(&self, design: &Design) -> Vec<NodeId> {
+        use gdt_core::design::{Helper, Variant, Watch};
+        let tasks = self.tasks(design);
+        let is_assumed = |node: &NodeId| match &design[*node].kind {
+            NodeKind::Await(wait) => matches!(wait.helper, Helper::World),
+            NodeKind::Iter(iter) => matches!(iter.variant, Variant::Assumed),
+            NodeKind::Guard(guard) => {
+                matches!(guard.watch, Watch::Timer(_)) && tasks.contains(node)
+            }
+            NodeKind::Long(_) => tasks.contains(node),
+            _ => false,
+        };
+        self.inside().filter(is_assumed).collect()
     }
 
     pub fn find_mut(&mut self, root: NodeId) -> Option<&mut Thread> {
@@ -181,7 +276,13 @@ impl Begun {
     }
 
     pub fn is_suspended(&self) -> bool {
-        self.phase == Phase::Suspended && self.duties.is_empty()
+        self.phase == Phase::Suspended && !self.is_changing_phase
+    }
+
+    pub fn suspendable_goals(&self, design: &Design) -> Vec<NodeId> {
+        let mut tasks = self.main.all_tasks(design);
+        tasks.retain(|&task| is_suspendable(design, task));
+        tasks
     }
 
     /// The thread that has begun this task, and the task's depth in it.
@@ -199,6 +300,9 @@ impl Begun {
     pub fn moving(&self, design: &Design) -> Vec<&Thread> {
         if self.is_running() {
             return self.main.family();
+        }
+        if !self.duties.is_empty() && !self.is_changing_phase {
+            return Vec::new();
         }
         let mut moving = self.main.continuing(design);
         for duty in &self.duties {

@@ -111,11 +111,10 @@ impl Instance<'_> {
             let claims = self.standing_claims().filter(is_invariant).chain(of_trees);
             let checked = self.require_claims(claims, (&from.state, after), &mut faults);
             let (state, minds) = (after.clone(), from.minds.clone());
-            Transition::new(
-                Vec::new(),
-                faults,
-                checked.map(|()| Situation { state, minds }),
-            )
+            let end = checked.map(|()| Situation { state, minds });
+            let mut moved = Transition::new(Vec::new(), faults, end)?;
+            self.count_responses(from, None, &mut moved)?;
+            Ok(moved)
         };
         match self.states_after_a_move(from) {
             Ok(states) => states

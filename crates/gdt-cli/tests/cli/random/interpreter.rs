@@ -10,7 +10,11 @@ use crate::support::{files_under, repository};
 
 #[test]
 fn it_gives_each_case_its_expected_verdict() {
-    let folders = ["tests/cases/single", "tests/cases/team"];
+    let folders = [
+        "tests/cases/single",
+        "tests/cases/team",
+        "tests/cases/reactive",
+    ];
     let mut undecided = BTreeSet::new();
     for path in folders
         .iter()

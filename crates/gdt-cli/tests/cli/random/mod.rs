@@ -1,6 +1,7 @@
 //! Property tests: gdt against the reference interpreter, on seeded random designs.
 //!
 //! `GDT_SCALE` multiplies the number of designs, and `GDT_SEED` is the first seed.
+//! `GDT_MIX` leaves out all mixes but one.
 
 mod controller;
 mod explore;
@@ -17,12 +18,12 @@ mod witnesses;
 
 use std::ops::Range;
 
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, SINGLE, Sample, TEAM};
+use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, Sample, TEAM};
 use serde_json::Value;
 
 use crate::support::Sandbox;
 
-const MIXES: [&Mix; 5] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD];
+const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))
@@ -35,7 +36,8 @@ fn seeds(count: u64) -> Range<u64> {
 
 /// Right designs, each followed by one variant.
 fn pairs(mix: &Mix, count: u64) -> impl Iterator<Item = Sample> {
-    seeds(count).flat_map(|seed| {
+    let is_wanted = std::env::var("GDT_MIX").map_or(true, |only| only == mix.name);
+    seeds(count * u64::from(is_wanted)).flat_map(|seed| {
         let mut original = mix.original(seed);
         let variant = original.variant();
         [original.sample, variant]
