@@ -342,20 +342,14 @@ fn misfitting_behaviours() {
 fn misplaced_interruptions() {
     insta::assert_snapshot!(report(
         "
-        E1006 | B{ suspendable goal a: p seq_and { abortable goal b: p skip; } }
-        E1006 | B{ par { suspendable goal a: p skip; } }
         E1006 | environment { var w: bool; } B{ seq_and sync w { suspendable goal a: p skip; } }
-        E1006 | tree t() { abortable goal a: true skip; }
-        E1006 | tree t() { par { skip; } }
-        E1006 | tree t(plan q) { use q; } B{ use t({ par { skip; } }); }
-        E1006 | tree t(plan q) { use q; } B{ abortable goal a: p use t({ task on abort { skip; } { skip; } }); }
+        E1006 | environment { var w: bool; } tree t() { abortable goal a: true skip; } B{ and sync w { use t; } }
+        E1006 | B{ par { continuing goal a: p seq_and { suspendable goal b: p skip; } } }
         E1006 | B{ suspendable goal a: p on suspend { par { skip; } } skip; }
-        E1006 | B{ suspendable goal a: p on suspend { goal b: p on resume { skip; } skip; } skip; }
-        E1006 | environment { var w: bool; } B{ par { skip; seq_and sync w { skip; } } }
-        E1006 | environment { var w: bool; } tree t() { and sync w { skip; } } tree u() { use t; } B{ par { use u; } }
-        E1006 | B{ goal a: p on abort { skip; } skip; }
-        E1006 | B{ task in p { skip; } }
-        E1006 | B{ par { continuing goal a: p skip; } }
+        W0010 | B{ suspendable goal a: p on suspend { goal b: p on resume { skip; } skip; } skip; }
+        W0010 | B{ goal a: p on abort { skip; } skip; }
+        W0010 | B{ task in p { skip; } }
+        E1006 | B{ race { continuing goal a: p skip; } }
         E1006 | B{ suspendable goal a: p par { seq_and { continuing goal b: p skip; } } }
         E1006 | B{ abortable goal a: p resume when p skip; }
         E0107 | B{ abortable goal a: p on abort { skip; } on abort { skip; } skip; }

@@ -8,4 +8,5 @@ mod limits;
 mod lowering;
 mod messages;
 mod names;
+mod reactive;
 mod support;

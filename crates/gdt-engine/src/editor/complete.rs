@@ -7,14 +7,15 @@ use gdt_core::syntax::lexer::{self, Kind as Token};
 
 use super::{Analysis, Kind, Symbol};
 
-const KEYWORDS: &str = "abort abortable abs achieved action after agent always and array assert assume \
-    at await before behaviour bool case changes check const continuing count decreases def desires do does else \
-    enum env environment event eventually exists failed fails false finished for forall from ghost goal gpf \
-    if import in init inside int intends interrupted invariant iter language lazy leads_to locked mailbox max message min \
-    nat ns of old on ontology or order par param pending pick plan post pre priority probability property \
-    raise real receives record release rely resume sees send sends seq_and seq_or set shared size \
-    skip stable suspend suspendable suspended sync task then to tree trigger true try type unless until use \
-    var when where while with world";
+const KEYWORDS: &str = "abort abortable abs achieved action after agent always and array assert assume at await \
+    before behaviour bool cancel case changes check const continuing count decreases def desires \
+    do does during else enum env environment event eventually exists failed fails false finished \
+    for forall from ghost goal gpf guard if import in init inside int intends interrupted \
+    invariant iter language lazy leads_to locked long mailbox max message min nat ns of old on \
+    ontology or order par param pending pick plan post pre priority probability property race \
+    raise react real receives record release rely respond resume running sees send sends seq_and \
+    seq_or set shared size skip sleep stable start steps suspend suspendable suspended sync task \
+    then to tree trigger true try type unless until use var when where while with within world";
 
 /// These share a name space.
 const VALUES: [Kind; 5] = [

@@ -127,7 +127,12 @@ impl Writer<'_> {
 
     fn deed(&mut self, action: ActionId, who: &str) -> Option<String> {
         let design = self.design;
-        let action = Some(&design[action]).filter(|action| !action.is_assignment)?;
+        let action = Some(&design[action]).filter(|it| {
+            !it.is_assignment
+                && it
+                    .long
+                    .is_none_or(|long| long.end == action && !long.is_sleep)
+        })?;
         let argument = match action.parameters[..] {
             [only] if !design[only].name.text.contains('.') => self.value(&design[only].ty),
             _ => None,

@@ -14,6 +14,7 @@ fn it_gives_each_case_its_expected_verdict() {
         "tests/cases/single",
         "tests/cases/team",
         "tests/cases/reactive",
+        "tests/cases/nesting",
     ];
     let mut undecided = BTreeSet::new();
     for path in folders
