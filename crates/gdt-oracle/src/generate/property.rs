@@ -119,6 +119,9 @@ impl Writer<'_> {
         let variable = &self.design[var];
         let is_written = |letter: char| letter.is_alphanumeric() || "_.".contains(letter);
         let name = &variable.name.text;
+        if let Some(action) = name.strip_prefix("running.") {
+            return Some(format!("{owner}running({action})"));
+        }
         // The checker adds `.ran` for a behaviour with no trigger.
         (name.chars().all(is_written) && !name.ends_with(".ran")).then_some(())?;
         let value = self.value(&variable.ty)?;
