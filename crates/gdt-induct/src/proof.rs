@@ -9,7 +9,7 @@ use gdt_smt::Solver;
 use crate::certificate::{Agenda, Outcome, Prover};
 use crate::check::{Goal, Inference};
 use crate::formula::but_not;
-use crate::system::{Event, System, Unsupported};
+use crate::system::{Event, Suspect, System, Unsupported};
 use crate::wording;
 
 /// The work that the searches may take, in about the units of Z3's `rlimit`.
@@ -175,8 +175,10 @@ fn agenda(system: &mut System, task: &Task) -> (Agenda, Vec<Purpose>) {
         let node = it.node.filter(|node| task.loops.contains(node));
         all.extend(node.map(|node| (Goal::Cleared { suspect, assumed }, Purpose::Loop(node))));
     }
+    // A loop that is to be proved here may rest on a wait, so no wait may assume it.
+    let elsewhere = |it: &&(usize, &Suspect)| it.1.node.is_none_or(|it| !task.loops.contains(&it));
     for (suspect, _) in waits.into_iter().filter(|_| task.waits) {
-        let assumed = loops.iter().map(|it| it.0).collect();
+        let assumed = loops.iter().filter(elsewhere).map(|it| it.0).collect();
         all.push((Goal::Cleared { suspect, assumed }, Purpose::Wait));
     }
     let essential = all.len();

@@ -194,7 +194,7 @@ fn a_wait_cannot_clear_itself() {
     let mut bench = Bench::new(&design);
     let itself = bench.fairness(Basis::Cleared(0), Term::FALSE);
     let inferences = [itself, bench.fairness(Basis::Shows(0), Term::FALSE)];
-    assert!(bench.clears(0, &[0], &inferences));
+    assert!(!bench.clears(0, &[0], &inferences));
     assert!(!bench.clears(0, &[], &inferences));
     assert!(!bench.clears(0, &[1], &inferences));
 }

@@ -8,6 +8,7 @@ pub enum Goal {
     /// No transition from a state that is reached meets this formula.
     Never { statement: String, bad: Term },
     /// No fair run has this suspect's fault, provided that none has that of an `assumed` one.
+    /// It proves nothing if one of those is itself a goal, which could rest on this one.
     Cleared { suspect: usize, assumed: Vec<usize> },
 }
 
@@ -25,10 +26,14 @@ impl Checker<'_, '_> {
         if !self.admit(&certificate.lemmas) {
             return proved;
         }
+        let is_goal = |it: &usize| {
+            (goals.iter()).any(|goal| matches!(goal, Goal::Cleared { suspect, .. } if suspect == it))
+        };
         for (position, inferences) in &certificate.arguments {
             let holds = match goals.get(*position) {
                 None => false,
                 Some(Goal::Never { statement, bad }) => self.excludes(statement, *bad),
+                Some(Goal::Cleared { assumed, .. }) if assumed.iter().any(is_goal) => false,
                 Some(Goal::Cleared { suspect, assumed }) => {
                     let holds =
                         self.clears(*suspect, inferences, &[&assumed[..], &cleared].concat());
