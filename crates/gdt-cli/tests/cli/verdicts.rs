@@ -340,3 +340,27 @@ fn what_is_not_shown_possible_is_said_to_be_assumed() {
         .exits(1)
         .says("the design is wrong");
 }
+
+#[test]
+fn a_loop_and_a_wait_cannot_end_each_other() {
+    let design = "environment { shared asked, answered: bool = false; }
+        agent Spinner {
+          behaviour { seq_and { lazy goal heard: answered iter { skip; } asked := true; } }
+        }
+        agent Waiter { behaviour { seq_and { await asked; answered := true; } } }";
+    prove(design, &["--method=induct", "--search-time=0"]).exits(3);
+    let mended = design.replace("await asked;", "");
+    prove(&mended, &["--method=induct", "--search-time=0"]).exits(0);
+}
+
+#[test]
+fn a_property_may_rest_on_what_another_agent_assumes() {
+    let design = "environment { var dry: bool; }
+        agent Lamp { behaviour { trigger dry; goal lit: true skip; } }
+        agent Mower { behaviour { await dry from world; } }";
+    for property in ["dry", "Lamp desires lit"] {
+        let design = format!("{design} property comes: eventually {property};");
+        prove(&design, &[]).exits(0);
+        prove(&design.replace("await dry", "await !dry"), &[]).exits(1);
+    }
+}

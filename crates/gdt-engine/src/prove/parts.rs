@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::{
-    AgentId, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind, Owner,
+    AgentId, Attitude, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind, Owner,
     PropertyFormula, Subject, Type, VarId,
 };
 use gdt_core::infer::Survey;
@@ -157,7 +157,7 @@ impl Part {
 struct Links {
     parents: Vec<usize>,
     agents: usize,
-    /// What nobody writes, locks or makes a claim about links none of its readers.
+    /// What nobody writes, locks or states a claim or a property about links none of its readers.
     is_free: Vec<bool>,
 }
 
@@ -180,6 +180,12 @@ impl Links {
                 links.is_free[var.index()] = false;
                 links.join(links.of(variables[0]), links.of(var));
             }
+        }
+        // What one reader assumes of a variable decides which of its courses are fair.
+        for property in design.properties.iter().filter(|it| !it.is_invariant) {
+            let (mut agents, mut mentions) = Default::default();
+            read_by(design, &property.formula, &mut agents, &mut mentions);
+            (mentions.iter()).for_each(|var: &VarId| links.is_free[var.index()] = false);
         }
         // The goals of a tree have variables too, but each user of the tree has its own copy.
         for var in design.var_ids() {
@@ -228,6 +234,10 @@ fn read_by(
                 match &reading.subject {
                     Subject::Value(value) => exprs.push(value),
                     Subject::Action(_, arguments) => exprs.extend(arguments.iter().flatten()),
+                    Subject::Goal(Attitude::Desires, _) => {
+                        let behaviours = design[reading.agent].behaviours.iter();
+                        exprs.extend(behaviours.flat_map(|it| &it.trigger));
+                    }
                     Subject::Goal(..) | Subject::Position(..) => {}
                 }
             }
