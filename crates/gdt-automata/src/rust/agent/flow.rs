@@ -350,10 +350,14 @@ impl<'a> Flow<'a> {
         None
     }
 
-    fn end_run(&self, w: &mut Writer, achieved: bool, mut at: PointId) -> Option<PointId> {
+    fn end_run(&mut self, w: &mut Writer<'a>, achieved: bool, mut at: PointId) -> Option<PointId> {
         while let Op::Emit(output, next) = &self.automaton[at].op {
             self.output(w, at, output);
             at = *next;
+        }
+        if let Op::Test { .. } = self.automaton[at].op {
+            self.go_to(w, at);
+            return None;
         }
         let Op::Stop = self.automaton[at].op else {
             return self.rest(w, Automaton::START, "Step::Continue");
