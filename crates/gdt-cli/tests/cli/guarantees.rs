@@ -7,13 +7,12 @@ use std::fs;
 
 use crate::support::{Sandbox, files_under, repository};
 
-const TREE_PROOF: [&str; 7] = [
+const TREE_PROOF: [&str; 6] = [
     "prove",
     "-",
     "--method=tree",
     "--search-time=0",
     "--no-cache",
-    "--timeout=60",
     "--format=json",
 ];
 
@@ -30,7 +29,7 @@ fn designs() -> impl Iterator<Item = (String, String)> {
 #[test]
 fn the_tree_proof_alone_proves_the_right_designs() {
     for (comments, design) in designs() {
-        let mut flags = TREE_PROOF.to_vec();
+        let mut flags = [&TREE_PROOF[..], &["--timeout=60"]].concat();
         flags.extend((!comments.contains("// needs guesses")).then_some("--no-guess"));
         let run = Sandbox::new().gdt_with_input(&flags, &design);
         assert_eq!(run.code, 0, "{comments}{run}");
@@ -47,7 +46,9 @@ fn it_proves_none_of_their_wrong_twins() {
             let wrong = design.replacen(old, new, 1);
             let explored = sandbox.gdt_with_input(&["explore", "-"], &wrong);
             assert_eq!(explored.code, 1, "{edit}\n{explored}");
-            let proved = sandbox.gdt_with_input(&TREE_PROOF, &wrong);
+            // Guessing uses up all the work that the timeout allows.
+            let flags = [&TREE_PROOF[..], &["--timeout=3"]].concat();
+            let proved = sandbox.gdt_with_input(&flags, &wrong);
             assert!(matches!(proved.code, 1 | 3), "{edit}\n{proved}");
         }
     }

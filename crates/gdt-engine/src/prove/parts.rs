@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::{
-    AgentId, Attitude, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind, Owner,
-    PropertyFormula, Subject, Type, VarId,
+    AgentId, Attitude, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind,
+    Owner, PropertyFormula, Subject, Type, VarId,
 };
 use gdt_core::infer::Survey;
 use gdt_core::source::Span;

@@ -27,7 +27,8 @@ impl Checker<'_, '_> {
             return proved;
         }
         let is_goal = |it: &usize| {
-            (goals.iter()).any(|goal| matches!(goal, Goal::Cleared { suspect, .. } if suspect == it))
+            (goals.iter())
+                .any(|goal| matches!(goal, Goal::Cleared { suspect, .. } if suspect == it))
         };
         for (position, inferences) in &certificate.arguments {
             let holds = match goals.get(*position) {
