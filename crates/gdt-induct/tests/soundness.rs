@@ -133,7 +133,7 @@ fn no_property_that_a_run_breaks_is_proved() {
 
 fn designs(folder: &str) -> Vec<(String, Design)> {
     let folder = format!(
-        "{}/../../tests/designs/induction/{folder}",
+        "{}/../../tests/induction/{folder}",
         env!("CARGO_MANIFEST_DIR")
     );
     let paths = BTreeSet::from_iter(

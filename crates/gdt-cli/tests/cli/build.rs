@@ -47,10 +47,7 @@ fn every_design_gives_a_clean_package_and_the_examples_run() {
         "[workspace]\nmembers = [\"packages/*\"]\nresolver = \"2\"\n",
     );
     for folder in ["tests/cases", "tests/designs"] {
-        let mut designs = files_under(repository(folder), "gdt");
-        // These are much alike to a controller.
-        designs.retain(|path| !path.starts_with(repository("tests/designs/induction")));
-        for design in designs {
+        for design in files_under(repository(folder), "gdt") {
             let out = format!("packages/{}", design.file_stem().unwrap().display());
             sandbox
                 .gdt(&[

@@ -98,7 +98,7 @@ fn cvc5_agrees_with_each_proof_of_an_example() {
 fn cvc5_agrees_with_the_checker_of_induction() {
     let sandbox = Sandbox::new();
     for name in ["tas_lock", "vote_majority", "loop_divide", "work_join_live"] {
-        let design = repository(&format!("tests/designs/induction/right/{name}.gdt"));
+        let design = repository(&format!("tests/induction/right/{name}.gdt"));
         let ids = checked_by_cvc5(&sandbox, &design);
         assert!(ids.iter().any(|id| id.contains("/induction#")), "{ids:?}");
     }
