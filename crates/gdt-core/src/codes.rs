@@ -114,7 +114,7 @@ codes! {
     BEHAVIOUR = "E1005", "a behaviour's clauses do not fit together",
         "A behaviour has `trigger` or `on`, not both. A priority is a constant, and all the handlers of one message have the same. If an agent has several behaviours, each that is not a handler has a name.";
     PLACEMENT = "E1006", "this cannot stand here",
-        "A method is never interrupted and takes no time, so it holds no long action, `sleep`, `within`, `par`, `race` or marked goal, even by way of a tree. A `suspendable` or `abortable` goal is in no `sync`, and a `suspendable` one in no `continuing` goal. A `continuing` goal is a child of a `par`. Only a long action has `start`, `during` and `cancel`, and only an agent's long action can be asked `running`.";
+        "A method is never interrupted and takes no time, so it holds no long action, `sleep`, `within`, `race` or marked goal, even by way of a tree. A `suspendable` or `abortable` goal is in no `sync`, and a `suspendable` one in no `continuing` goal. A `continuing` goal is a child of a `par`. Only a long action has `start`, `during` and `cancel`, and only an agent's long action can be asked `running`.";
 
     // E08xx: building controllers.
     CANNOT_RUN = "E0801", "a controller cannot evaluate this",

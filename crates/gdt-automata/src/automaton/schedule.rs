@@ -215,8 +215,8 @@ impl Composer<'_> {
             return self.guard(in_phase(behaviour, &[Phase::Off]), below, next);
         };
         next = self.breaking(own.iter().flat_map(|it| &it.breaks), next);
-        let way = self.way(ALWAYS, methods);
-        let in_methods = self.switch(Switch::Choose(vec![way]));
+        let ways = self.ways_of_method(methods, &ALWAYS);
+        let in_methods = self.switch(Switch::Choose(ways));
         next = self.guard(Guard::Alive(methods), in_methods, next);
         if own.iter().any(|procedures| procedures.suspend.is_some()) {
             let ways = own.iter().flat_map(|it| self.while_suspended(it)).collect();
@@ -236,6 +236,24 @@ impl Composer<'_> {
             mover: Mover::Thread(thread),
             next: self.switch(Switch::Resume(thread)),
         }
+    }
+
+    /// For a living thread of the methods, and for all under it.
+    fn ways_of_method(&mut self, thread: ThreadId, when: &Guard) -> Vec<Way> {
+        let children = Vec::from_iter(self.survey.children_of(thread));
+        let is_alone = children.is_empty()
+            && matches!(self.survey.threads[thread.index()], Thread::Methods(_));
+        let guard = match is_alone {
+            true => when.clone(),
+            false => Guard::All(vec![when.clone(), self.can_step(thread)]),
+        };
+        let mut ways = vec![self.way(guard, thread)];
+        ways.extend(
+            children
+                .into_iter()
+                .flat_map(|it| self.ways_of_method(it, when)),
+        );
+        ways
     }
 
     /// Breaks the first of these guards that is active, and false or out of time.
@@ -267,7 +285,7 @@ impl Composer<'_> {
         let can_be_fresh = own.iter().any(|procedures| procedures.suspend.is_some());
         let mut ways = Vec::new();
         for thread in (0..self.survey.threads.len() as u32).map(ThreadId) {
-            if thread == main || self.is_child_in(thread, behaviour) {
+            if self.works_for(thread, behaviour) {
                 let mut way = self.way(self.can_step(thread), thread);
                 if can_be_fresh {
                     way.next =
@@ -314,14 +332,14 @@ impl Composer<'_> {
         })
     }
 
-    fn is_child_in(&self, thread: ThreadId, behaviour: usize) -> bool {
-        matches!(self.survey.threads[thread.index()], Thread::Child { behaviour: own, .. } if own == behaviour)
+    fn works_for(&self, thread: ThreadId, behaviour: usize) -> bool {
+        self.survey.threads[thread.index()].working_for() == Some(behaviour)
     }
 
     /// No child of a `par` or a `race` that may be alive beside this behaviour holds a lock.
     fn children_unlocked(&self, behaviour: usize) -> Vec<Guard> {
         let lockers = self.survey.lockers.iter().copied();
-        let beside = lockers.filter(|&it| self.is_child_in(it, behaviour) || self.continues(it));
+        let beside = lockers.filter(|&it| self.works_for(it, behaviour) || self.continues(it));
         beside.map(|it| not(Guard::HoldsLock(it))).collect()
     }
 
@@ -407,7 +425,7 @@ impl Composer<'_> {
             );
             let is_here = Guard::Any(region.suspendable().map(|it| active(it.node)).collect());
             let when = |guard: Guard| Guard::All(vec![suspended.clone(), is_here.clone(), guard]);
-            ways.push(self.way(when(Guard::Alive(methods)), methods));
+            ways.extend(self.ways_of_method(methods, &when(Guard::Alive(methods))));
             let mut may_break = vec![not(Guard::Alive(methods))];
             for (task, next) in breaks.iter().filter(|it| it.0.continues) {
                 let (is_broken, mover) = match task.watch() {

@@ -104,6 +104,21 @@ struct Place {
     continues: bool,
 }
 
+impl Place {
+    fn new(behaviour: usize, thread: ThreadId) -> Self {
+        Place {
+            behaviour,
+            thread,
+            region: None,
+            is_interruptible: false,
+            stopped_by: Vec::new(),
+            guards: Vec::new(),
+            suspends: false,
+            continues: false,
+        }
+    }
+}
+
 impl<'a> Survey<'a> {
     pub fn of(design: &'a Design, agent: &Agent) -> Self {
         let mut survey = Survey {
@@ -113,17 +128,7 @@ impl<'a> Survey<'a> {
         for (behaviour, declared) in agent.behaviours.iter().enumerate() {
             let thread = survey.thread(Thread::Main(behaviour));
             survey.mains.push(thread);
-            let place = Place {
-                behaviour,
-                thread,
-                region: None,
-                is_interruptible: false,
-                stopped_by: Vec::new(),
-                guards: Vec::new(),
-                suspends: false,
-                continues: false,
-            };
-            survey.visit(design, declared.root, place);
+            survey.visit(design, declared.root, Place::new(behaviour, thread));
         }
         survey
     }
@@ -163,6 +168,10 @@ impl<'a> Survey<'a> {
         if kind.is_reactive() {
             self.reactive(node, kind, &mut place);
         }
+        if let (Some(&(region, _)), Some(methods)) = (self.tasks.get(&node), kind.methods()) {
+            let in_method = Place::new(place.behaviour, self.regions[region].methods_thread);
+            (methods.plans()).for_each(|plan| self.visit(design, plan, in_method.clone()));
+        }
         let below = match kind {
             NodeKind::Goal(Goal { plan, .. }) | NodeKind::Task(_, plan) => vec![*plan],
             NodeKind::Par(children) | NodeKind::Race(children) => {
@@ -189,6 +198,7 @@ impl<'a> Survey<'a> {
             behaviour,
             parent,
             node,
+            in_method: self.threads[parent.index()].is_in_method(),
         });
         self.children.insert(node, place.thread);
         self.lockers

@@ -38,7 +38,32 @@ pub enum Thread {
         behaviour: usize,
         parent: ThreadId,
         node: NodeId,
+        in_method: bool,
     },
+}
+
+impl Thread {
+    /// Whether it runs a method, or a part of one.
+    pub fn is_in_method(self) -> bool {
+        matches!(
+            self,
+            Thread::Methods(_)
+                | Thread::Child {
+                    in_method: true,
+                    ..
+                }
+        )
+    }
+
+    /// The behaviour whose own plans it runs, which its methods are not.
+    pub fn working_for(self) -> Option<usize> {
+        match self {
+            Thread::Main(behaviour) | Thread::Child { behaviour, .. } => {
+                (!self.is_in_method()).then_some(behaviour)
+            }
+            Thread::First | Thread::Methods(_) => None,
+        }
+    }
 }
 
 /// A small number. It is 0 at the start, and again whenever it has no meaning.

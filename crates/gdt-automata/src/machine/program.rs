@@ -27,12 +27,7 @@ pub struct Thread {
 impl Thread {
     /// The behaviour whose own plans it runs, which its methods are not.
     pub fn working_for(&self) -> Option<usize> {
-        match self.role {
-            automaton::Thread::Main(behaviour) | automaton::Thread::Child { behaviour, .. } => {
-                Some(behaviour)
-            }
-            automaton::Thread::First | automaton::Thread::Methods(_) => None,
-        }
+        self.role.working_for()
     }
 }
 

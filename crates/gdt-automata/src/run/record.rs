@@ -53,14 +53,20 @@ impl Machine<'_> {
             Role::First => return None,
             Role::Main(behaviour) => name(behaviour),
             Role::Methods(behaviour) => format!("{}.methods", name(behaviour)),
-            Role::Child { behaviour, .. } => {
+            Role::Child {
+                behaviour,
+                in_method,
+                ..
+            } => {
                 let earlier = self.members[own.member]
                     .threads
                     .iter()
                     .filter(|&&other| other < thread);
-                let fellows =
-                    earlier.filter(|&&at| self.threads[at].working_for() == Some(behaviour));
-                format!("{}.{}", name(behaviour), fellows.count())
+                let fellows = earlier.filter(|&&at| {
+                    matches!(self.threads[at].role, Role::Child { behaviour: of, in_method: kind, .. } if (of, kind) == (behaviour, in_method))
+                });
+                let part = if in_method { ".methods" } else { "" };
+                format!("{}{part}.{}", name(behaviour), fellows.count() + 1)
             }
         })
     }

@@ -74,8 +74,7 @@ impl<'a> Checker<'a> {
         node
     }
 
-    pub(super) fn par(&mut self, written: &'a [ast::Node], span: Span) -> Option<NodeKind> {
-        self.reject_in_method("`par`", span)?;
+    pub(super) fn par(&mut self, written: &'a [ast::Node]) -> Option<NodeKind> {
         let children = written
             .iter()
             .map(|child| self.thread(child, Some(child.head)));
@@ -211,6 +210,7 @@ impl<'a> Checker<'a> {
     }
 
     fn place_continuing(&mut self, mark: Span, head: Span) -> Option<()> {
+        self.reject_in_method("a `continuing` goal", mark)?;
         if self.here.around.branch != Some(head) {
             return self.fail(
                 Diagnostic::error(
@@ -265,7 +265,7 @@ impl<'a> Checker<'a> {
         };
         self.fail(
             misplaced(what, place, ("a method", method))
-                .note("a method runs in one thread, takes no time, and is never interrupted")
+                .note("a method takes no time, and nothing in it is ever interrupted")
                 .help("clean-up that takes time belongs in the `else` of a `guard` or a `within`"),
         )
     }

@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
                 locks: Vec::new(),
                 children: vec![self.node(wait), self.node(body)],
             })),
-            Written::Par(children) => self.par(children, span),
+            Written::Par(children) => self.par(children),
             Written::Race(children) => self.race(children, span),
             Written::Guard(test, body, otherwise) => self.guarded(test, body, otherwise, span),
             Written::Within(time, body, otherwise) => self.time_out(time, body, otherwise, span),

@@ -345,7 +345,7 @@ fn misplaced_interruptions() {
         E1006 | environment { var w: bool; } B{ seq_and sync w { suspendable goal a: p skip; } }
         E1006 | environment { var w: bool; } tree t() { abortable goal a: true skip; } B{ and sync w { use t; } }
         E1006 | B{ par { continuing goal a: p seq_and { suspendable goal b: p skip; } } }
-        E1006 | B{ suspendable goal a: p on suspend { par { skip; } } skip; }
+        E1006 | B{ suspendable goal a: p on suspend { race { skip; } } skip; }
         W0010 | B{ suspendable goal a: p on suspend { goal b: p on resume { skip; } skip; } skip; }
         W0010 | B{ goal a: p on abort { skip; } skip; }
         W0010 | B{ task in p { skip; } }

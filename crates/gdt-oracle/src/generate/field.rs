@@ -230,6 +230,13 @@ impl Writer<'_> {
                         ]) + " }\n"
                     }
                     1 => format!("\n{}}}\n", writer.harmless(0)),
+                    2 if writer.mix.reactive > 0 => {
+                        format!(
+                            "\npar {{\n{}{}}}\n}}\n",
+                            writer.harmless(0),
+                            writer.harmless(0)
+                        )
+                    }
                     _ => format!("\nseq_or {{\n{}skip;\n}}\n}}\n", writer.perform()),
                 });
                 text += &format!("on {when} {{ {method}");

@@ -116,8 +116,12 @@ impl<'g> Judge<'_, 'g> {
 
     fn is_still(&self, at: &Vertex, node: NodeId) -> bool {
         let begun = at.mind(self.member).begun.iter();
-        let mut moving =
-            begun.flat_map(|begun| begun.moving(self.design).into_iter().chain(&begun.method));
+        let mut moving = begun.flat_map(|begun| {
+            begun
+                .moving(self.design)
+                .into_iter()
+                .chain(begun.method.iter().flat_map(Thread::family))
+        });
         moving.all(|thread| thread.inside().all(|other| other != node))
     }
 

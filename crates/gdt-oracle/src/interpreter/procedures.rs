@@ -5,7 +5,7 @@ use gdt_core::fault::FaultKind::{Gpf, Ns};
 
 use super::step::Step;
 use super::thread::{Duty, Line, Phase, Thread};
-use super::{Event, Run};
+use super::{Actor, Event, Run};
 
 impl Step<'_> {
     fn change_phase(&mut self, phase: Phase, mut duties: Vec<Duty>, event: fn(NodeId) -> Event) {
@@ -85,12 +85,20 @@ impl Step<'_> {
         match duty {
             Duty::Method(_, method) => {
                 let new = Thread::new(method, self.thread.scope.clone());
-                self.thread = self.begun().method.take().unwrap_or(new);
+                let whole = self.begun().method.get_or_insert(new).clone();
+                let threads =
+                    Vec::from_iter(whole.family().into_iter().filter(|it| it.has_a_step()));
+                let root = threads[self.choose(threads.len())].root;
+                if root != method {
+                    self.by = Actor::Thread(root);
+                }
+                self.swap_with_method(root);
                 self.until_pause()?;
-                let Some(succeeded) = self.thread.result() else {
-                    self.begun().method = Some(self.thread.clone());
+                self.swap_with_method(root);
+                let Some(succeeded) = self.begun().method.as_ref().and_then(Thread::result) else {
                     return Ok(());
                 };
+                self.begun().method = None;
                 self.blame(Ns, (!succeeded).then_some(self.design[method].span));
                 self.begun().duties.pop();
             }
@@ -114,6 +122,13 @@ impl Step<'_> {
         let begun = self.begun();
         begun.is_changing_phase &= !begun.duties.is_empty();
         Ok(())
+    }
+
+    fn swap_with_method(&mut self, root: NodeId) {
+        self.thread.root = root;
+        let method = self.mind.begun[self.level].method.as_mut();
+        let place = method.and_then(|it| it.find_mut(root));
+        std::mem::swap(place.expect("a begun thread"), &mut self.thread);
     }
 
     /// Fails the goals under an aborted task, and leaves its thread about to hear of it.

@@ -323,7 +323,8 @@ impl Mind {
     pub(super) fn threads(&self) -> impl Iterator<Item = &Thread> {
         self.begun
             .iter()
-            .flat_map(|begun| begun.main.family().into_iter().chain(&begun.method))
+            .flat_map(|begun| [&begun.main].into_iter().chain(&begun.method))
+            .flat_map(Thread::family)
     }
 
     pub(super) fn is_inside(&self, node: NodeId) -> bool {

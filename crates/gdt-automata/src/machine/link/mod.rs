@@ -249,7 +249,7 @@ impl<'a, 'd> Linker<'a, 'd> {
                 node: automaton[point].node,
             });
             let role = automaton.threads[automaton[point].thread.index()];
-            self.pending[usize::from(matches!(role, auto::Thread::Methods(_)))].push(site);
+            self.pending[usize::from(role.is_in_method())].push(site);
             id
         })
     }
