@@ -37,6 +37,28 @@ agent Robot {{
 """
 
 
+def guards(count: int) -> str:
+    """Arms of a `react`, each with a long action, under an emergency stop that has a bound."""
+    arms = lines(
+        f"      alarm{k} => seq_and {{ do drive({k}); await !alarm{k} from world; }}" for k in range(count)
+    )
+    return f"""environment {{ var estop, {names("alarm", count)}: bool; }}
+agent Mower {{
+  var blade, rolling: bool = false;
+  respond estop => !blade && !rolling within 4 steps;
+  long action drive(to: nat) {{ pre !estop; during !blade; start rolling'; post !rolling'; cancel !rolling'; }}
+  long action cut {{ pre !estop; start blade'; post !blade'; cancel !blade'; }}
+  behaviour {{
+    trigger true;
+    react {{
+      estop => await !estop from world;
+{arms}
+      else => do cut;
+    }}
+  }}
+}}"""
+
+
 def message_kinds(count: int) -> str:
     """Kinds of message. One agent sends each once, and another has a handler for each."""
     kinds = range(count)
@@ -171,6 +193,7 @@ def lock_sharers(count: int) -> str:
 # Each with the size at which it has its target.
 SHAPES: dict[Callable[[int], str], int] = {
     levels: 30,
+    guards: 30,
     message_kinds: 50,
     mowers: 10,
     mower_counters: 20,

@@ -1,6 +1,6 @@
 //! A model of a failed sequent, in the designer's terms.
 
-use gdt_core::design::{Design, NodeKind, Owner, ParamId, Type};
+use gdt_core::design::{Design, Owner, ParamId, Type};
 use gdt_core::infer::{About, Event, InstantId, Member, Part, Slot, Values, Walk};
 use gdt_core::logic::{Hazard, Lowering, Sort, Term, Terms};
 use gdt_core::print;
@@ -219,6 +219,7 @@ impl<'a> Reader<'a, '_> {
                             | Event::Achieved(_)
                             | Event::Suspended(_)
                             | Event::Resumed(_)
+                            | Event::Aborting
                     )
             });
             if columns.len() == MOST_INSTANTS {
@@ -328,10 +329,7 @@ fn heading(design: &Design, event: Event) -> String {
         Event::Pause => "pause".into(),
         Event::Move { by_world: true } => "world moves".into(),
         Event::Move { by_world: false } => "another acts".into(),
-        Event::Action { node, succeeded } => {
-            let NodeKind::Do(action, _) = design[node].kind else {
-                unreachable!("only a `do` performs an action")
-            };
+        Event::Action { action, succeeded } => {
             format!(
                 "{}{}",
                 design[action].name.text,
@@ -342,6 +340,7 @@ fn heading(design: &Design, event: Event) -> String {
         Event::Began(goal) => format!("{} begins", goal_name(design, goal)),
         Event::Suspended(goal) => format!("{} suspended", goal_name(design, goal)),
         Event::Resumed(goal) => format!("{} resumed", goal_name(design, goal)),
+        Event::Aborting => "abort".into(),
         Event::Interrupted => "interruptions".into(),
         Event::Rounds(_) => "some rounds".into(),
         Event::Siblings(node) => format!("siblings ({})", design.sources.place(design[node].span)),

@@ -22,7 +22,9 @@ pub(crate) fn named_by(walk: &Walk, parts: &[Part]) -> FxHashSet<VarId> {
             .flat_map(|it| &it.behaviours)
             .flat_map(|it| it.pre.iter().chain(&it.trigger)),
     );
-    let mut named = FxHashSet::default();
+    let responses = design.agents.iter().flat_map(|it| &it.responses);
+    let broken = responses.filter(|it| parts.iter().any(|part| part.span == it.span));
+    let mut named = FxHashSet::from_iter(broken.flat_map(|it| it.is_owed.variables(design)));
     for &node in &nodes {
         let own = expressions_of(design, &design[node].kind);
         // A part about a whole node, such as that a goal never fails, is about its formulas.

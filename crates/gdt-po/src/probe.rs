@@ -2,7 +2,7 @@
 
 use gdt_core::design::{Action, ActionId, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Time};
 use gdt_core::fault::FaultKind;
-use gdt_core::infer::{Overlap, State, Unit, Waiting, Walk};
+use gdt_core::infer::{Exits, Overlap, Running, State, Unit, Waiting, Walk};
 use gdt_core::logic::{Term, Terms};
 use gdt_core::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -203,6 +203,7 @@ impl Obligations<'_> {
         let mut endless: Vec<&Waiting> = Vec::new();
         for waiting in &self.walk.records.waits {
             if matches!(&self.walk.design[waiting.node].kind, NodeKind::Await(wait) if matches!(wait.helper, Helper::World))
+                && !waiting.is_guarded()
                 && endless.iter().all(|it| it.node != waiting.node)
                 && self.is_impossible(&waiting.paused, waiting.over, refute)
                 && !self.is_impossible(&waiting.blocked, Term::TRUE, refute)
@@ -211,6 +212,33 @@ impl Obligations<'_> {
             }
         }
         endless
+    }
+
+    /// The long actions that nothing can end or cancel.
+    pub fn endless_runs(&self, refute: Refute) -> Vec<&Running> {
+        let is_impossible = |state| self.is_impossible(state, Term::TRUE, refute);
+        let runs = self.walk.records.runs.iter();
+        Vec::from_iter(runs.filter(|run| {
+            let Exits { success, failure } = &run.exits;
+            let never_ends =
+                !run.can_be_aborted && is_impossible(success) && is_impossible(failure);
+            never_ends && !is_impossible(&run.looking)
+        }))
+    }
+
+    /// Whether each long action is shown to be able to end whenever it is looked at, or has a time-out.
+    pub fn runs_can_end(&self, refute: Refute) -> bool {
+        let mut terms = self.walk.lowering.terms.clone();
+        let runs = self.walk.records.runs.iter();
+        let mut open =
+            runs.filter(|it| !it.is_timed && !it.looking.dead && it.can_end != Term::TRUE);
+        open.all(|run| {
+            let facts = [
+                self.walk.history.facts(&run.looking),
+                vec![terms.not(run.can_end)],
+            ];
+            cannot_hold(&terms, &facts.concat(), refute)
+        })
     }
 }
 

@@ -15,8 +15,8 @@ use crate::obligation::{Draft, Sequent, Topic};
 fn any_node(design: &Design, root: NodeId, test: &dyn Fn(&NodeKind) -> bool) -> bool {
     let kind = &design[root].kind;
     test(kind)
-        || kind
-            .children()
+        || design
+            .parts(root)
             .into_iter()
             .any(|child| any_node(design, child, test))
 }
@@ -39,11 +39,26 @@ pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> 
     let mut drafts = Vec::new();
     for &agent in team {
         if let Some(priority) = least_at_stake(walk.design, agent) {
-            drafts.extend(no_urgent_cycle(walk, Member::of(agent), priority, true, refute).drafts);
+            let is_waiting = !may_restart_handler(walk, agent);
+            let argument = no_urgent_cycle(walk, Member::of(agent), priority, is_waiting, refute);
+            drafts.extend(argument.drafts);
             drafts.extend(locks_come_free(walk, agent));
         }
     }
     drafts
+}
+
+/// Each suspension starts a long action afresh. A handler may so run for ever with its next message
+/// neither ready nor suspended, and then no `from world` speaks for that.
+fn may_restart_handler(walk: &Walk, agent: AgentId) -> bool {
+    let suspends =
+        |kind: &NodeKind| matches!(kind, NodeKind::Goal(it) if it.interruption.suspendable);
+    let mut handlers = walk.design[agent]
+        .behaviours
+        .iter()
+        .filter(|it| it.mailbox.is_some());
+    walk.survey.agent(agent).takes_time
+        && handlers.any(|it| any_node(walk.design, it.root, &suspends))
 }
 
 /// Whether only agents that run once send to a mailbox.

@@ -1,6 +1,6 @@
 //! What each obligation is called, what it says, and what to try when it fails.
 
-use gdt_core::design::{ActionId, ClaimKind, Design};
+use gdt_core::design::{ActionId, ClaimKind, Design, NodeKind};
 use gdt_core::fault::FaultKind;
 use gdt_core::infer::{Cause, ClaimId, ClaimOwner, Need, Survey};
 use gdt_core::print;
@@ -61,6 +61,11 @@ pub(crate) fn title(survey: &Survey, topic: &Topic) -> (FaultKind, String) {
             };
             (kind, format!("{}@{by}", claim_name(survey, id)))
         }
+        Need::Responds(agent, position) => {
+            let label = design[agent].responses[position].label.as_ref();
+            let name = label.map_or((position + 1).to_string(), |it| it.text.clone());
+            (FaultKind::Response, name)
+        }
         Need::Range(id) => (FaultKind::Range, id.map(action).unwrap_or_default()),
         Need::SomeOutcome(id) => (FaultKind::Feasibility, action(id)),
         Need::Defined => (FaultKind::Defined, String::new()),
@@ -77,6 +82,10 @@ fn owner_name(design: &Design, owner: ClaimOwner) -> &str {
         ClaimOwner::Environment => "environment",
         ClaimOwner::Agent(agent) => &design[agent].name.text,
         ClaimOwner::Tree(tree) => &design[tree].name.text,
+        ClaimOwner::Running(node) => match &design[node].kind {
+            NodeKind::Long(long) => &design[long.action.end].name.text,
+            _ => unreachable!("only a long action runs"),
+        },
     }
 }
 
@@ -86,6 +95,8 @@ fn claim_name(survey: &Survey, id: ClaimId) -> String {
     let owner = owner_name(survey.design, known.owner);
     if let Some(label) = &known.claim.label {
         return format!("{owner}.{}", label.text);
+    } else if let ClaimOwner::Running(_) = known.owner {
+        return format!("{owner}.during");
     }
     let alike = survey
         .claims_of(known.owner)
@@ -114,6 +125,9 @@ fn claim_phrase(survey: &Survey, id: ClaimId) -> String {
     };
     match known.owner {
         ClaimOwner::Environment => format!("the environment's {kind} `{text}`"),
+        owner @ ClaimOwner::Running(_) => {
+            format!("`during {text}` of `{}`", owner_name(survey.design, owner))
+        }
         owner => format!("{}'s {kind} `{text}`", owner_name(survey.design, owner)),
     }
 }
@@ -136,7 +150,13 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
         }
         Need::MethodSucceeds => "this method never fails".into(),
         Need::Resumes => "the goal can resume once nothing more urgent is ready".into(),
-        Need::ActionPre(id) => format!("the precondition of `{}` holds when it starts", action(id)),
+        Need::ActionPre(id) => {
+            let written = design[id].long.map_or(id, |long| long.end);
+            format!(
+                "the precondition of `{}` holds when it starts",
+                action(written)
+            )
+        }
         Need::TreePre(tree) => format!(
             "the precondition of `{}` holds where it is used",
             design[tree].name.text
@@ -176,12 +196,22 @@ pub(crate) fn statement(survey: &Survey, obligation: &Obligation) -> String {
         Need::Claim(id, cause) => {
             let claim = claim_phrase(survey, id);
             match cause {
+                Cause::Start if matches!(survey.claim(id).owner, ClaimOwner::Running(_)) => {
+                    format!("{claim} holds once it has started")
+                }
                 Cause::Start => format!("{claim} holds at the start"),
                 Cause::Action(id) => format!("`{}` keeps {claim}", action(id)),
                 Cause::Release => format!("{claim} holds when the lock is released"),
                 Cause::World => format!("every move of the world keeps {claim}"),
-                Cause::Others => format!("every step of another agent keeps {claim}"),
+                Cause::Others => format!("every step of another agent or thread keeps {claim}"),
             }
+        }
+        Need::Responds(agent, position) => {
+            let response = &design[agent].responses[position];
+            let [stimulus, reaction, steps] =
+                [&response.stimulus, &response.reaction, &response.steps]
+                    .map(|it| print::expr(design, it));
+            format!("`{reaction}` follows `{stimulus}` within {steps} steps")
         }
         Need::Range(Some(id)) => format!("`{}` leaves every variable within its type", action(id)),
         Need::Range(None) => "this value is within its declared type".into(),
@@ -221,6 +251,7 @@ pub(crate) fn help(survey: &Survey, obligation: &Obligation) -> String {
         Need::VariantFalls => "it must fall in every round, also in one whose child fails",
         Need::NoFurtherRound => "say what falls in each round with `decreases`, or assume that the loop ends with `decreases *`",
         Need::GuessedVariantFalls | Need::GuessedInvariant { .. } => "write the loop's `invariant` and `decreases` yourself",
+        Need::Responds(..) => "put each wait and long action that may leave it owed under a `guard`, and react in `cancel` or `on abort`",
         Need::Claim(_, Cause::Start) => "strengthen what is known at the start, or weaken the claim",
         Need::Claim(_, Cause::Action(_)) => "guard the action or mend its outcomes, its `gpf` too, or weaken the claim",
         Need::Claim(id, Cause::World) if matches!(survey.claim(id).owner, ClaimOwner::Agent(_)) => "limit the world with `rely` or `stable`, or declare the variable `shared`",

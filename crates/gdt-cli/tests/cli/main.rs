@@ -21,6 +21,7 @@ mod promela;
 mod properties;
 mod prove;
 mod random;
+mod reactive;
 mod report;
 mod run;
 mod setup;

@@ -23,11 +23,24 @@ impl Walk<'_> {
         node: NodeId,
         id: ActionId,
         arguments: &[Expr],
+        scope: &Scope,
+        state: State,
+    ) -> Exits {
+        self.attempt(node, id, arguments, scope, state).0
+    }
+
+    /// Also says whether it has an outcome. Only the end of a long action need have none.
+    pub(super) fn attempt(
+        &mut self,
+        node: NodeId,
+        id: ActionId,
+        arguments: &[Expr],
         outer: &Scope,
         mut state: State,
-    ) -> Exits {
+    ) -> (Exits, Existence) {
         let (design, span) = (self.design, self.design[node].span);
         let action = &design[id];
+        self.settle_counts(&mut state);
         for var in action.writes() {
             self.need_lock(node, outer.slot(&self.view, var), false, outer, &state);
         }
@@ -62,18 +75,21 @@ impl Walk<'_> {
             ways.extend(way);
             end
         });
-        if self.proves_text_of(scope.tree) {
-            let some = self.terms().or(ways.iter().map(|way| way.formula));
-            let part = Part::whole(some, action.success.formula.span);
+        let some = Existence {
+            formula: self.terms().or(ways.iter().map(|way| way.formula)),
+            exact: ways.iter().all(|way| way.exact),
+        };
+        if self.proves_text_of(scope.tree) && action.long.is_none_or(|long| long.end != id) {
+            let part = Part::whole(some.formula, action.success.formula.span);
             if let Some(requirement) =
                 self.record(Need::SomeOutcome(id), span, vec![part], scope, &state)
             {
-                requirement.exact = ways.iter().all(|way| way.exact);
+                requirement.exact = some.exact;
             }
         }
         ends.iter_mut().for_each(|end| self.assume_hypothesis(end));
         let [success, failure] = ends;
-        Exits { success, failure }
+        (Exits { success, failure }, some)
     }
 
     /// The state after an outcome and, if this walk must show it, that there is one.
@@ -86,7 +102,7 @@ impl Walk<'_> {
         scope: &Scope,
         before: &State,
     ) -> (State, Option<Existence>) {
-        let (span, event) = (self.design[node].span, Event::Action { node, succeeded });
+        let (span, event) = (self.design[node].span, Event::Action { action, succeeded });
         let proving = self.proves_text_of(scope.tree) && !self.trusting;
         let candidate = self.candidate(outcome, scope, &before.values);
         let names = scope.at(&self.view, &before.values, &candidate.values);

@@ -22,7 +22,8 @@ impl<'s> Walk<'s> {
 
     /// Runs the actor from an initial state. Returns any instant at which it waits for a trigger
     /// or, with none, has ended.
-    pub(super) fn behave(&mut self, initial: State) -> State {
+    pub(super) fn behave(&mut self, mut initial: State) -> State {
+        self.clear_counts(&mut initial);
         let idle = self.plain_pause(&initial, &self.scope_of(self.actor));
         if self
             .behaviours_above(None)
@@ -35,7 +36,9 @@ impl<'s> Walk<'s> {
             return resting;
         }
         let ready = self.start_run(None, true, idle);
-        self.run_to_rest(None, None, &ready)
+        let finished = self.run_to_rest(None, None, &ready);
+        self.require_nothing_owed(&finished);
+        finished
     }
 
     /// Any instant at which no behaviour has begun.
@@ -117,6 +120,10 @@ impl<'s> Walk<'s> {
     ) -> State {
         let scope = &self.scope_of(self.actor);
         let is_ready = self.is_any_ready(above, &mut state);
+        if above.is_none() && !self.responses().is_empty() {
+            let idle = self.split(&state, is_ready).failure;
+            self.require_nothing_owed(&idle);
+        }
         self.history.assume(&mut state, is_ready);
         for (_, behaviour) in self.behaviours_above(above) {
             if let Some(pre) = &behaviour.pre {

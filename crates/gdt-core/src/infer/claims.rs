@@ -2,7 +2,9 @@
 
 use super::history::Event;
 use super::{Hints, Survey, Unit, Walk};
-use crate::design::{AgentId, Claim, ClaimKind, Condition, Expr, Owner, TreeId, VarId};
+use crate::design::{
+    AgentId, Claim, ClaimKind, Condition, Expr, NodeId, NodeKind, Owner, TreeId, VarId,
+};
 use crate::logic::{Term, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +26,15 @@ pub enum ClaimOwner {
     Environment,
     Agent(AgentId),
     Tree(TreeId),
+    /// The `during` of the long action at this node.
+    Running(NodeId),
+}
+
+impl ClaimOwner {
+    /// Its claims bind only while a thread is in it.
+    pub fn is_temporary(self) -> bool {
+        matches!(self, ClaimOwner::Tree(_) | ClaimOwner::Running(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +108,13 @@ impl Survey<'_> {
                 .iter()
                 .for_each(|claim| _ = self.add_claim(owner, claim.clone(), false));
         }
+        for node in design.node_ids() {
+            if let NodeKind::Long(long) = &design[node].kind
+                && let Some(claim) = &long.during
+            {
+                self.add_claim(ClaimOwner::Running(node), claim.clone(), false);
+            }
+        }
     }
 
     /// Adds an invariant or a `rely` that nobody wrote, for walks to require and assume. A
@@ -123,7 +141,7 @@ impl Survey<'_> {
     fn add_claim(&mut self, owner: ClaimOwner, claim: Claim, guessed: bool) -> ClaimId {
         let id = ClaimId(self.claims.len() as u32);
         let variables = claim.condition.expr.variables(self.design);
-        if !matches!(owner, ClaimOwner::Tree(_)) {
+        if !owner.is_temporary() {
             variables
                 .iter()
                 .for_each(|&var| self.claims_about.entry(var).or_default().push(id));

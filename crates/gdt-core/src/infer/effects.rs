@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guarantee::{Effect, Guarantee, Motion};
 use super::{Hints, Member, Scope, Slot, Survey, Unit, Values, Walk};
-use crate::design::{ActionId, AgentId, BinderId, Change, Expr, NodeId, NodeKind, VarId};
+use crate::design::{ActionId, AgentId, BinderId, Change, Expr, Long, NodeId, NodeKind, VarId};
 use crate::logic::{Op, Symbol, Term, Terms, rank};
 
 /// The least and the greatest value of a binder, where they are known.
@@ -23,6 +23,8 @@ struct Reader<'w, 's> {
     bounds: Vec<(Term, Bounds)>,
     /// Of the running behaviour, if what may suspend it counts too.
     priority: Option<i64>,
+    /// Only cancellations and abort methods count.
+    is_cleanup: bool,
     found: Guarantee,
 }
 
@@ -34,6 +36,7 @@ impl<'s> Walk<'s> {
             values,
             arbitrary: FxHashSet::default(),
             bounds: Vec::new(),
+            is_cleanup: false,
             found: Guarantee::default(),
         };
         varying.iter().for_each(|&slot| reader.vary(slot));
@@ -49,6 +52,23 @@ impl<'s> Walk<'s> {
     pub(super) fn guarantee(&mut self, node: NodeId, scope: &Arc<Scope>) -> Guarantee {
         let mut reader = self.reader_of_any_state();
         reader.node(node, scope);
+        reader.found
+    }
+
+    /// Of aborting a node, at any pause in it.
+    pub(super) fn cleanup_of(&mut self, node: NodeId, scope: &Arc<Scope>) -> Guarantee {
+        let mut reader = self.reader_of_any_state();
+        (reader.is_cleanup, reader.priority) = (true, None);
+        reader.node(node, scope);
+        reader.found
+    }
+
+    /// Of cancelling a long action and starting it again.
+    pub(super) fn guarantee_of_restarts(&mut self, long: &Long, scope: &Scope) -> Guarantee {
+        let mut reader = self.reader_of_any_state();
+        for action in [long.action.cancel, long.action.start] {
+            reader.action(action, &long.arguments, scope);
+        }
         reader.found
     }
 
@@ -136,7 +156,12 @@ impl Reader<'_, '_> {
     }
 
     fn children(&mut self, kind: &NodeKind, scope: &Arc<Scope>) {
-        (kind.children().into_iter()).for_each(|child| self.node(child, scope));
+        let (abort, is_cleanup) = (kind.methods().and_then(|it| it.abort), self.is_cleanup);
+        for child in kind.children() {
+            self.is_cleanup = is_cleanup && Some(child) != abort;
+            self.node(child, scope);
+        }
+        self.is_cleanup = is_cleanup;
     }
 
     fn include(&mut self, other: &Guarantee) {
@@ -147,6 +172,7 @@ impl Reader<'_, '_> {
         let design = self.walk.design;
         let kind = &design[node].kind;
         match kind {
+            NodeKind::Do(..) if self.is_cleanup => {}
             NodeKind::Do(action, arguments) => self.action(*action, arguments, scope),
             NodeKind::Goal(goal) => {
                 let locals = goal.locals.iter();
@@ -191,7 +217,22 @@ impl Reader<'_, '_> {
                 let inner = self.bind(scope, pick.binder, bounds);
                 self.node(pick.body, &inner);
             }
-            NodeKind::Long(_) => self.include(&Guarantee::havoc(self.walk.lasting_slots())),
+            NodeKind::Long(long) => {
+                let mut inner = scope.clone();
+                for (binder, value) in &long.kept {
+                    inner = match self.value(value, scope) {
+                        value if self.is_fixed(value) => {
+                            Arc::new(inner.binding([(*binder, value)]))
+                        }
+                        _ => self.bind(&inner, *binder, [None; 2]),
+                    };
+                }
+                for action in long.action.stages() {
+                    if !self.is_cleanup || action == long.action.cancel {
+                        self.action(action, &long.arguments, &inner);
+                    }
+                }
+            }
             NodeKind::Iter(_)
             | NodeKind::Guard(_)
             | NodeKind::Race(_)

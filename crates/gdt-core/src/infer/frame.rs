@@ -22,8 +22,7 @@ impl Walk<'_> {
         slots: &mut BTreeSet<Slot>,
     ) {
         let kind = &self.design[node].kind;
-        kind.children()
-            .into_iter()
+        (self.design.parts(node).into_iter())
             .for_each(|child| self.add_frame(child, scope, priority, slots));
         let slot = |var: VarId| scope.slot(&self.view, var);
         if matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable)
@@ -41,6 +40,7 @@ impl Walk<'_> {
                 .locals
                 .iter()
                 .for_each(|(var, _)| _ = slots.remove(&slot(*var))),
+            NodeKind::Use(tree, _) if self.design[*tree].is_inlined => {}
             NodeKind::Use(tree, arguments) => {
                 let actual = |written: VarId| {
                     let mut pairs = self.design[*tree].parameters.iter().zip(arguments);

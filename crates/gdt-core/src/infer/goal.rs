@@ -35,7 +35,7 @@ impl Walk<'_> {
             began: &entry.values,
         };
 
-        self.open_goal(node, scope, &entry.values);
+        self.open_goal(scope, &entry.values);
         let (mut state, mut achieved) = (entry.clone(), Vec::new());
         if goal.lazy {
             state = self.pause(&state, scope);
@@ -47,17 +47,12 @@ impl Walk<'_> {
         let Exits {
             mut success,
             mut failure,
-        } = self.task(
-            &goal.interruption.methods,
-            Some((node, goal)),
-            scope,
-            |walk| match plan {
-                NodeKind::Iter(iter) => walk.visit(goal.plan, scope, state, |walk, state| {
-                    (walk.iterate(goal.plan, iter, &pursuit, state), None)
-                }),
-                _ => walk.node(goal.plan, scope, state),
-            },
-        );
+        } = self.task(node, scope, |walk| match plan {
+            NodeKind::Iter(iter) => walk.visit(goal.plan, scope, state, |walk, state| {
+                (walk.iterate(goal.plan, iter, &pursuit, state), None)
+            }),
+            _ => walk.node(goal.plan, scope, state),
+        });
         if matches!(plan, NodeKind::Iter(_)) {
             // A loop succeeds only on seeing the condition true.
             self.require(Need::Satisfaction, span, Vec::new(), scope, &mut success);
@@ -80,7 +75,9 @@ impl Walk<'_> {
         self.require_marks(node, &pursuit, &mut failure);
 
         let mut success = self.merge(achieved);
-        if !self.hints.see_through_goals && self.hypothesis.is_none() && !success.dead {
+        // A summary would lose count of the steps.
+        let is_summarized = !self.hints.see_through_goals && self.responses().is_empty();
+        if is_summarized && self.hypothesis.is_none() && !success.dead {
             success = self.summary(node, &pursuit, &entry, &success);
         }
         for (var, _) in &goal.locals {

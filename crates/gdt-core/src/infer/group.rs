@@ -239,5 +239,7 @@ impl Walk<'_> {
             self.recall(entry, start, &changed, written);
         }
         start.held_at_pause.1 = self.ambient.locks.len();
+        start.owed = None;
+        self.assume_guards(start);
     }
 }

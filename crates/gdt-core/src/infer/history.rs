@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::view::Slot;
-use crate::design::NodeId;
+use crate::design::{ActionId, NodeId};
 use crate::logic::{Term, Terms};
 
 const CHUNK: usize = 32;
@@ -83,7 +83,7 @@ pub enum Event {
         by_world: bool,
     },
     Action {
-        node: NodeId,
+        action: ActionId,
         succeeded: bool,
     },
     /// A goal was achieved, and only its `sc` is known of how.
@@ -98,6 +98,7 @@ pub enum Event {
     Passed(NodeId),
     Suspended(NodeId),
     Resumed(NodeId),
+    Aborting,
     /// Some interruptions.
     Interrupted,
 }
@@ -127,6 +128,8 @@ pub struct State {
     pub dead: bool,
     /// At the last pause the agent held at least and at most this many of its present locks.
     pub(super) held_at_pause: (usize, usize),
+    /// The [counts](super::responses) of the `respond` claims, unless steps have been skipped.
+    pub(super) owed: Option<Arc<[Term]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -160,6 +163,7 @@ impl History {
             instant,
             dead: false,
             held_at_pause: (0, 0),
+            owed: None,
         }
     }
 
@@ -281,15 +285,20 @@ impl History {
         a
     }
 
-    /// Gives a slot a value, under a new name if it is large.
     pub(super) fn assign(&mut self, terms: &mut Terms, state: &mut State, slot: Slot, value: Term) {
+        let value = self.named(terms, state, value);
+        state.values.set(slot, value);
+    }
+
+    /// The value, under a new name if it is large.
+    pub(super) fn named(&mut self, terms: &mut Terms, state: &mut State, value: Term) -> Term {
         if terms.height(value) <= TALLEST_VALUE || terms.has_placeholder(value) {
-            return state.values.set(slot, value);
+            return value;
         }
         let (_, name) = terms.fresh(terms.sort(value));
         let definition = terms.eq(name, value);
         self.assume(state, definition);
-        state.values.set(slot, name);
+        name
     }
 
     /// The state that is one of these. There is at least one.
@@ -321,12 +330,20 @@ impl History {
             }),
             dead: false,
             held_at_pause: (low.0.min(high.0), low.1.max(high.1)),
+            owed: None,
         };
         let fact = terms.ite(test, if_yes, if_no);
         self.assume(&mut state, fact);
         for slot in yes.values.differences(&no.values) {
             let value = terms.ite(test, yes.values.get(slot), no.values.get(slot));
             self.assign(terms, &mut state, slot, value);
+        }
+        if let (Some(yes), Some(no)) = (&yes.owed, &no.owed) {
+            let counts = yes.iter().zip(no.iter()).map(|(&yes, &no)| {
+                let count = terms.ite(test, yes, no);
+                self.named(terms, &mut state, count)
+            });
+            state.owed = Some(counts.collect());
         }
         state
     }

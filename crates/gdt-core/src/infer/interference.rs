@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::guarantee::{Effect, Guarantee, Motion};
-use super::interruption::Threads;
 use super::record::LockNeed;
+use super::tasks::Threads;
 use super::{ClaimId, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk};
 use crate::design::{ClaimKind, NodeId, Owner};
 use crate::logic::{Symbol, Term};
@@ -31,6 +31,7 @@ impl Bound {
 pub(super) struct Ambient {
     /// In the order taken.
     pub locks: Vec<Slot>,
+    /// Those of the trees that it is in, and a running action's `during`.
     pub tree_claims: Vec<Bound>,
     pub threads: Threads,
 }
@@ -159,7 +160,9 @@ impl<'s> Walk<'s> {
     /// A pause in which the actor is not interrupted.
     pub(super) fn plain_pause(&mut self, state: &State, scope: &Scope) -> State {
         let changes = (self.by_others()).or(&mut self.lowering.terms, &self.ambient.threads.beside);
+        let owed = self.require_in_time(state);
         let mut next = self.havoc(state, &changes, &[], Event::Pause);
+        self.begin_step(&mut next, &owed);
         next.held_at_pause = (self.ambient.locks.len(), self.ambient.locks.len());
         if self.is_user() && !self.trusting && !next.dead {
             // Each asks for one more move from any instant of the pause, so this must have forgotten
@@ -196,6 +199,7 @@ impl<'s> Walk<'s> {
     /// New names for these slots, of which nothing is known.
     pub(super) fn refresh(&mut self, state: &State, slots: &[Slot]) -> (State, Vec<Symbol>) {
         let (mut next, mut symbols) = (state.clone(), Vec::new());
+        next.owed = None;
         for &slot in slots {
             let unknown = self.lowering.fresh(self.type_of(slot));
             next.values.set(slot, unknown.value);
@@ -309,12 +313,14 @@ impl<'s> Walk<'s> {
         scope: &Scope,
         state: &State,
     ) {
+        self.require_unrefused(needed, state);
         let locks = &self.ambient.locks;
         // Only a team's walk, which trusts the others, has a use for these.
         if self.trusting && self.view.info(needed).holder.is_none() && !locks.contains(&needed) {
             let (surely, perhaps) = state.held_at_pause;
-            let [surely_held, perhaps_held] =
+            let [surely_held, mut perhaps_held] =
                 [surely, perhaps].map(|n| locks[..n.min(locks.len())].to_vec());
+            perhaps_held.extend(&self.ambient.threads.beside_locks);
             let (member, site, state) = (self.actor, scope.site.clone(), state.clone());
             let need = LockNeed {
                 node,

@@ -22,8 +22,10 @@ const MOST_FOLLOWED: usize = 4000;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Suspensions {
     goals: BTreeSet<(i64, NodeId)>,
-    /// Of each thread that goes on while its behaviour is suspended.
+    /// Of each thread that goes on, or may be aborted, while its behaviour is suspended.
     pub continuing: BTreeMap<(i64, NodeId), Guarantee>,
+    /// The locks that such threads may hold.
+    pub locks: Vec<Slot>,
 }
 
 /// A goal as the behaviours that suspend it know it.
@@ -42,28 +44,34 @@ struct Suspended {
 }
 
 impl Walk<'_> {
-    /// Any instant between the runs of what is more urgent than a goal, which is suspended at `first`.
-    pub(super) fn while_suspended(&mut self, goal: NodeId, first: State) -> State {
+    /// Any instant between the runs of what is more urgent than some goals, which are suspended at
+    /// `first`. The outermost comes first, and has the guesses for all.
+    pub(super) fn while_suspended(&mut self, goals: &[NodeId], first: State) -> State {
         let (priority, scope) = (self.ambient.threads.priority, &self.scope_of(self.actor));
         let above = Some(priority);
         let Some(span) = self.span_above(above) else {
             return first;
         };
         let mut ready = self.start_run(above, false, first.clone());
-        self.require_while_interrupted(goal, true, &mut ready);
+        (goals.iter()).for_each(|&goal| self.require_while_interrupted(goal, true, &mut ready));
         let mut idle = vec![first];
         if self.hints.exact_rounds > 0 && !ready.dead && self.can_follow() {
             let mut rest = self.run_to_rest(above, None, &ready);
-            self.require_while_interrupted(goal, false, &mut rest);
+            (goals.iter()).for_each(|&goal| self.require_while_interrupted(goal, false, &mut rest));
             ready = self.start_run(above, false, rest.clone());
             idle.push(rest);
         }
         if !ready.dead {
-            self.suspensions.goals.insert((priority, goal));
-            let (place, runs) = (self.place(Some(goal), scope), self.guarantee_above(above));
+            (self.suspensions.goals).extend(goals.iter().map(|&goal| (priority, goal)));
+            let (place, runs) = (
+                self.place(Some(goals[0]), scope),
+                self.guarantee_above(above),
+            );
             let (mut any, mut head) = self.enter_rounds(place, &runs, span, scope, scope, ready);
-            let written = self.holds_while_interrupted(goal, &head.values);
-            self.history.assume(&mut head, written);
+            for &goal in goals {
+                let written = self.holds_while_interrupted(goal, &head.values);
+                self.history.assume(&mut head, written);
+            }
             self.keep_tree_claims(&runs, &any.entry, &head);
             // The runs learn only from the invariant what the goal has left in any variable.
             any.changing = union(&any.changing, &self.frame_above(None));
@@ -85,10 +93,7 @@ impl Walk<'_> {
         if self.can_follow() {
             self.run_to_rest(Some(self.ambient.threads.priority), None, between);
         } else {
-            let (scope, changes) = (self.scope_of(self.actor), self.with_interference(runs));
-            let during = self.havoc(first, &changes, runs.slots(), Event::Interrupted);
-            let during = self.plain_pause(&during, &scope);
-            self.require_of_party(runs, &during, &scope);
+            self.require_of_steps(runs, first);
         }
     }
 
@@ -130,8 +135,9 @@ impl Walk<'_> {
                 let mut beside = self.continuing_where(|priority| priority < behaviour.priority);
                 beside.retain(|slot| !self.is_local(self.view.info(slot).var));
                 self.ambient.threads.beside = beside;
+                self.ambient.threads.beside_locks = self.suspensions.locks.clone();
                 self.run_interrupter(position, &below, any.clone());
-                self.ambient.threads.beside = Guarantee::default();
+                self.ambient.threads = Default::default();
             }
         }
     }
@@ -182,7 +188,7 @@ impl Walk<'_> {
         let changing = union(&changing, &self.changeable());
         let mut roots = self.behaviours_above(None).into_iter();
         let around = roots.find_map(|(_, it)| locals_around(self.design, it.root, goal));
-        let around = around.expect("a marked goal is in a behaviour's own text");
+        let around = around.expect("a tree that holds a marked goal is inlined");
 
         let (mut began, mut now) = (now.clone(), now.clone());
         let (mut facts, mut locals) = (Vec::new(), Vec::new());
@@ -232,7 +238,7 @@ impl Walk<'_> {
 /// The variables of a goal and of those around it, if it is under this node.
 fn locals_around(design: &Design, node: NodeId, goal: NodeId) -> Option<Vec<VarId>> {
     let kind = &design[node].kind;
-    let mut children = kind.children().into_iter();
+    let mut children = design.parts(node).into_iter();
     let mut locals = match node == goal {
         true => Vec::new(),
         false => children.find_map(|child| locals_around(design, child, goal))?,

@@ -122,6 +122,7 @@ impl Walk<'_> {
                 }
                 // The action is in a plan that was passed to the tree.
                 ClaimOwner::Tree(_) => is_agent || matches!(self.unit, Unit::Tree(_)),
+                ClaimOwner::Running(_) => true,
                 ClaimOwner::Environment | ClaimOwner::Agent(_) => self.holds_actions_to(&bound),
             };
             let step = Step {
@@ -174,7 +175,9 @@ impl Walk<'_> {
     fn answers_for(&self, bound: &Bound, known: &KnownClaim) -> bool {
         match known.owner {
             ClaimOwner::Environment => self.unit == Unit::Environment,
-            ClaimOwner::Agent(_) | ClaimOwner::Tree(_) => bound.scope.member == self.actor,
+            ClaimOwner::Agent(_) | ClaimOwner::Tree(_) | ClaimOwner::Running(_) => {
+                bound.scope.member == self.actor
+            }
         }
     }
 
@@ -218,8 +221,7 @@ impl Walk<'_> {
     /// One more step by anyone else keeps the claims that nobody else proves.
     pub(super) fn require_of_others(&mut self, state: &State, scope: &Scope) {
         let is_own_job = |walk: &Self, bound: &Bound, known: &KnownClaim| {
-            matches!(known.owner, ClaimOwner::Tree(_))
-                || walk.hints.proved_at_pauses.contains(&bound.id)
+            known.owner.is_temporary() || walk.hints.proved_at_pauses.contains(&bound.id)
         };
         if self.ambient.tree_claims.is_empty() && self.hints.proved_at_pauses.is_empty() {
             return;
@@ -266,10 +268,21 @@ impl Walk<'_> {
         }
     }
 
+    /// Any steps that keep a guarantee, from this state on, keep the claims of the trees that this
+    /// thread is in.
+    pub(super) fn require_of_steps(&mut self, party: &Guarantee, first: &State) {
+        let (scope, changes) = (self.scope_of(self.actor), self.with_interference(party));
+        let mut during = self.havoc(first, &changes, party.slots(), Event::Interrupted);
+        // The steps are counted where they are walked.
+        self.clear_counts(&mut during);
+        let during = self.plain_pause(&during, &scope);
+        self.require_of_party(party, &during, &scope);
+    }
+
     /// One more step that keeps a guarantee keeps the claims of the trees that this thread is in.
-    pub(super) fn require_of_party(&mut self, party: &Guarantee, state: &State, scope: &Scope) {
+    fn require_of_party(&mut self, party: &Guarantee, state: &State, scope: &Scope) {
         let at_stake = self.claims_where(|bound, known| {
-            matches!(known.owner, ClaimOwner::Tree(_)) && self.at_risk(bound, party.slots())
+            known.owner.is_temporary() && self.at_risk(bound, party.slots())
         });
         for (bound, known) in &at_stake {
             let mut after = self.one_move(state, party.slots(), false);

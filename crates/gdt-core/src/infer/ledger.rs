@@ -7,7 +7,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ClaimId, ClaimOwner, Member, Unit, Walk};
-use crate::design::{AgentId, ClaimKind, NodeId, NodeKind, Owner, TreeId, VarId, Variant};
+use crate::design::{AgentId, ClaimKind, NodeId, NodeKind, Owner, TreeId, VarId, Variant, Watch};
 use crate::source::Span;
 
 /// A claim's owner and its position among that owner's. The guessed come after the written.
@@ -33,7 +33,8 @@ pub enum Fact {
     Claim(ClaimKey),
     AtStart(ClaimKey),
     Kept(ClaimKey, Mover),
-    /// A wait of this agent ends, or a loop with `decreases *`. `None` is a library's user.
+    /// A wait, a long action or a `within` of this agent ends, or a loop with `decreases *`. `None` is
+    /// a library's user.
     Ends(Option<AgentId>, NodeId),
     /// The `assume` clause at this position.
     Assume(usize),
@@ -185,6 +186,9 @@ impl Walk<'_> {
                 NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => {
                     ledger.owe(Fact::Ends(agent, visit.node), node.span);
                 }
+                NodeKind::Guard(guard) if matches!(guard.watch, Watch::Timer(_)) => {
+                    ledger.owe(Fact::Ends(agent, visit.node), node.span);
+                }
                 NodeKind::Group(group) if group.locks.iter().any(is_worlds) => {
                     ledger.owe(Fact::Locked(visit.node), node.span);
                 }
@@ -194,8 +198,12 @@ impl Walk<'_> {
         if self.is_user() {
             let trees = self.records.visits.iter().filter_map(|it| it.scope.tree);
             ledger.pay(trees.filter(|_| agent.is_some()).map(Fact::Use));
-            for waiting in self.records.waits.iter().filter(|it| !it.blocked.dead) {
-                ledger.owe(Fact::Ends(agent, waiting.node), design[waiting.node].span);
+            let waits = self.records.waits.iter();
+            let waits = waits.filter(|it| !it.blocked.dead && !it.is_timed());
+            let runs = self.records.runs.iter();
+            let runs = runs.filter(|it| !it.looking.dead && !it.is_timed);
+            for node in waits.map(|it| it.node).chain(runs.map(|it| it.node)) {
+                ledger.owe(Fact::Ends(agent, node), design[node].span);
             }
         }
     }

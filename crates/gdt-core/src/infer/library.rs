@@ -125,7 +125,7 @@ impl Walk<'_> {
         all
     }
 
-    fn require_that(
+    pub(super) fn require_that(
         &mut self,
         need: Need,
         span: Span,
@@ -178,12 +178,21 @@ impl Walk<'_> {
 
     fn require_ends(&mut self) {
         let design = self.design;
-        for waiting in self.records.waits.clone() {
+        for waiting in self
+            .records
+            .waits
+            .clone()
+            .iter()
+            .filter(|it| !it.is_timed())
+        {
             let (node, scope) = (&design[waiting.node], &waiting.scope);
             let NodeKind::Await(wait) = &node.kind else {
                 unreachable!("only an `await` waits")
             };
             if matches!(wait.helper, Helper::World) {
+                if waiting.is_guarded() {
+                    continue;
+                }
                 self.ambient = waiting.ambient.clone();
                 let ends = [(&wait.condition, true)]
                     .into_iter()
@@ -295,8 +304,10 @@ impl Walk<'_> {
                 .map_or(Vec::new(), |at| held_inside[at].clone());
             let (named, takes) = match &design[visit.node].kind {
                 NodeKind::Group(group) => (group.locks.clone(), true),
-                NodeKind::Do(action, _) => (design[*action].writes().collect(), false),
-                _ => (Vec::new(), false),
+                kind => {
+                    let actions = kind.actions().into_iter();
+                    (actions.flat_map(|it| design[it].writes()).collect(), false)
+                }
             };
             let meant = named
                 .iter()

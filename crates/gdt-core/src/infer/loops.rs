@@ -52,13 +52,14 @@ impl Walk<'_> {
         let unfinished = self.terms().not(judged);
         self.history.assume(&mut head, unfinished);
         self.assume_head(iter, pursuit, &mut head);
+        self.assume_guards(&mut head);
         // A lazy goal has seen its `sc` false before the first round too.
         if !pursuit.goal.lazy && self.hints.exact_rounds == 0 {
             head = self.merge(vec![any.entry.clone(), head]);
         }
         let mut again = self.round(node, iter, pursuit, head.clone(), &mut ends);
         self.leave_rounds(&any, scope, scope, &head, &mut again);
-        if matches!(iter.variant, Variant::Missing) {
+        if matches!(iter.variant, Variant::Missing) && !self.ambient.threads.is_timed {
             self.require_progress(&any, scope, &head, &again);
         }
         ends
@@ -263,10 +264,13 @@ impl Walk<'_> {
         frame: Vec<Slot>,
         read: impl FnOnce(&mut Self) -> Guarantee,
     ) -> Guarantee {
-        if frame.iter().all(|&slot| rank(self.type_of(slot)) == 0) {
-            return Guarantee::havoc(frame);
-        }
-        read(self).weakened(|effect| effect.motion = Motion::Any)
+        let mut rounds = match frame.iter().all(|&slot| rank(self.type_of(slot)) == 0) {
+            true => Guarantee::havoc(frame),
+            false => read(self).weakened(|effect| effect.motion = Motion::Any),
+        };
+        // What a round starts has ended or been cancelled by the next.
+        rounds.retain(|slot| !self.survey.counts_running(self.view.info(slot).var));
+        rounds
     }
 
     fn of_body(
@@ -466,6 +470,7 @@ impl Walk<'_> {
         facts
             .into_iter()
             .for_each(|fact| self.history.assume(&mut head, fact));
+        self.assume_guards(&mut head);
         let (next, mut again) = self.count_once(&counting, later, head.clone(), &mut ends);
         self.leave_rounds(&any, &scope, &counting.scope(next), &head, &mut again);
         ends

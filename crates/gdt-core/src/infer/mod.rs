@@ -12,6 +12,7 @@
 //! One agent sees another only through pauses: a pause forgets what others can change, and keeps
 //! what the claims promise. The claims in turn are required of every action that could break them.
 
+mod abortion;
 mod action;
 mod behaviour;
 mod claims;
@@ -21,23 +22,28 @@ mod frame;
 mod goal;
 mod group;
 mod guarantee;
+mod guard;
 mod hints;
 mod history;
 mod initial;
 mod interference;
 mod interrupters;
-mod interruption;
 mod joint;
 mod keeping;
 mod ledger;
 mod library;
 mod locked;
+mod long;
 mod loops;
+mod pause;
 mod plan;
 mod record;
+mod responses;
 mod scope;
 mod start;
 mod survey;
+mod suspension;
+mod tasks;
 mod threads;
 mod view;
 mod walk;

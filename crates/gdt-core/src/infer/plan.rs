@@ -12,10 +12,6 @@ impl Walk<'_> {
     pub(super) fn node(&mut self, node: NodeId, scope: &Arc<Scope>, state: State) -> Exits {
         self.visit(node, scope, state, |walk, mut state| {
             let exits = match &walk.design[node].kind {
-                _ if walk.survey.beyond.is_some() => walk.anything(node, state),
-                NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => {
-                    walk.anything(node, state)
-                }
                 NodeKind::Goal(goal) => {
                     let (exits, unmarked) = walk.goal(node, goal, scope, state);
                     return (exits, Some(unmarked));
@@ -39,9 +35,12 @@ impl Walk<'_> {
                 NodeKind::Case(arms) => walk.case(node, arms, scope, state),
                 NodeKind::For(each) => walk.count(node, each, scope, state),
                 NodeKind::Par(children) => walk.par(node, children, scope, state),
-                NodeKind::Task(methods, body) => {
-                    walk.task(methods, None, scope, |walk| walk.node(*body, scope, state))
+                NodeKind::Race(children) => walk.race(node, children, scope, state),
+                NodeKind::Task(_, body) => {
+                    walk.task(node, scope, |it| it.node(*body, scope, state))
                 }
+                NodeKind::Guard(guard) => walk.guarded(guard, scope, state),
+                NodeKind::Long(long) => walk.long(node, long, scope, state),
                 NodeKind::Pick(pick) => walk.pick(pick, scope, state),
             };
             (exits, None)
@@ -158,8 +157,9 @@ impl Walk<'_> {
             scope,
             &mut paused,
         );
-        let (later, _, mut over) = self.look(wait, scope, looking);
-        if self.ambient.threads.marked.is_some() {
+        let (later, still_blocked, mut over) = self.look(wait, scope, looking);
+        self.require_nothing_owed(&still_blocked);
+        if self.ambient.threads.is_marked || self.ambient.threads.continuing.is_some() {
             let ends = [&wait.condition].into_iter().chain(&wait.unless);
             let ends: Vec<Term> = ends
                 .map(|end| self.value(end, scope, &paused.values, &paused.values))
@@ -289,12 +289,15 @@ impl Walk<'_> {
             return self.node(plan, written_in, state);
         }
         // The tree is being proved for every use, so the plan may do anything that keeps the claims.
-        self.anything(node, state)
-    }
-
-    fn anything(&mut self, node: NodeId, state: State) -> Exits {
         let anything = Guarantee::havoc(self.lasting_slots());
-        let after = self.havoc(&state, &anything, anything.slots(), Event::Passed(node));
+        let changes = self.with_interference(&anything);
+        let after = self.havoc(&state, &changes, anything.slots(), Event::Passed(node));
+        if !self.ambient.threads.open.is_empty() {
+            // It may pause, and have its own cleaning up to do first.
+            self.pause(&after, scope);
+            let targets = self.any_abortion(|_, _, _| Term::TRUE);
+            self.abort(targets, &after, false);
+        }
         let (_, succeeded) = self.terms().fresh(Sort::Bool);
         self.split(&after, succeeded)
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::interference::Ambient;
-use super::{ClaimId, Member, Place, Scope, Site, Slot, State};
-use crate::design::{ActionId, BinderId, NodeId, TreeId};
+use super::{ClaimId, Exits, Member, Place, Scope, Site, Slot, State};
+use crate::design::{ActionId, AgentId, BinderId, NodeId, TreeId};
 use crate::logic::{Hazard, Term};
 use crate::source::Span;
 
@@ -52,6 +52,8 @@ pub enum Need {
         on_entry: bool,
     },
     Claim(ClaimId, Cause),
+    /// The agent's `respond` claim at this position.
+    Responds(AgentId, usize),
     /// `None` is the first value of a goal's own variable, or a constant's.
     Range(Option<ActionId>),
     SomeOutcome(ActionId),
@@ -161,8 +163,19 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn locks(&self) -> &[Slot] {
-        &self.ambient.locks
+    /// Those that its agent may hold.
+    pub fn locks(&self) -> Vec<Slot> {
+        [&self.ambient.locks[..], &self.ambient.threads.beside_locks].concat()
+    }
+
+    /// A time-out or a race ends it, if nothing else does.
+    pub fn is_timed(&self) -> bool {
+        self.ambient.threads.is_timed
+    }
+
+    /// A guard, a time-out or a race may end it.
+    pub fn is_guarded(&self) -> bool {
+        self.ambient.threads.is_guarded
     }
 
     /// What the waiter's other threads, and what may interrupt it, can change meanwhile.
@@ -173,16 +186,30 @@ impl Waiting {
     /// Whether the waiter's agent may do anything else meanwhile.
     pub fn is_threaded(&self) -> bool {
         let threads = &self.ambient.threads;
-        threads.marked.is_some() || threads.in_par || !threads.beside.slots().is_empty()
+        threads.is_marked || threads.in_par || !threads.beside.slots().is_empty()
     }
 
-    /// Whether this wait may be suspended while the same member is at `other`.
+    /// Whether this wait may be held up while the same member is at `other`.
     pub fn yields_to(&self, other: &Waiting) -> bool {
         let (mine, theirs) = (&self.ambient.threads, &other.ambient.threads);
-        mine.marked.is_some()
-            && (theirs.priority > mine.priority
-                || (theirs.priority == mine.priority && theirs.in_method))
+        let is_in_its_method = theirs.priority == mine.priority && theirs.in_method;
+        (mine.is_marked && theirs.priority > mine.priority)
+            || ((mine.is_marked || mine.in_par) && is_in_its_method)
     }
+}
+
+/// A long action that is running.
+#[derive(Clone, Debug)]
+pub struct Running {
+    pub node: NodeId,
+    /// Any instant at which its thread looks whether it has ended.
+    pub looking: State,
+    /// If this holds, it can end then.
+    pub can_end: Term,
+    pub exits: Exits,
+    /// A time-out or a race cancels it, if it does not end.
+    pub is_timed: bool,
+    pub can_be_aborted: bool,
 }
 
 /// Any instant after a run of one behaviour among several, up to the start of the next.
@@ -222,6 +249,7 @@ pub struct Records {
     pub visits: Vec<Visit>,
     pub rounds: Vec<Round>,
     pub waits: Vec<Waiting>,
+    pub runs: Vec<Running>,
     pub lock_needs: Vec<LockNeed>,
     pub rests: Vec<Rest>,
     pub overlaps: Vec<Overlap>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::frame::union;
 use super::{ClaimId, ClaimOwner, Event, Member, Scope, Slot, State, Values, Walk};
 use crate::design::{AgentId, ClaimKind, TreeId, TreeParameter, VarId};
 
@@ -83,19 +84,32 @@ impl Walk<'_> {
                 self.any_state_of(Member::of(agent)),
                 self.scope_of(Member::of(agent)),
             ),
+            ClaimOwner::Running(_) => unreachable!("a `during` relates no steps"),
             ClaimOwner::Environment => (
                 self.any_state_of(Member::ANYONE),
                 self.scope_of(Member::ANYONE),
             ),
         };
+        // An inlined tree may be passed a goal's variable.
+        state = self.any_state_after(&state, &self.locals_of_claim(id), Event::AnyStart);
         self.assume_invariants(&mut state, None);
         (state, scope)
+    }
+
+    fn locals_of_claim(&self, id: ClaimId) -> Vec<Slot> {
+        let variables = &self.survey.claim(id).variables;
+        let is_named = |var: VarId| self.is_local(var) && variables.contains(&var);
+        Vec::from_iter(
+            self.view
+                .slots()
+                .filter(|&it| is_named(self.view.info(it).var)),
+        )
     }
 
     /// What may change in the steps across which a claim is used.
     pub(super) fn slots_moving_under(&self, id: ClaimId) -> Vec<Slot> {
         let known = self.survey.claim(id);
-        let mut slots = self.lasting_slots();
+        let mut slots = union(&self.lasting_slots(), &self.locals_of_claim(id));
         slots.retain(|&slot| {
             let info = self.view.info(slot);
             let is_own = info.holder == Some(self.actor) && known.variables.contains(&info.var);

@@ -11,6 +11,7 @@ use crate::design::{
     ActionId, AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId,
     TreeId, TreeParameter, VarId, Variant, Watch,
 };
+use crate::source::Span;
 
 /// What running a node may touch, the trees that it uses included.
 #[derive(Clone, Debug, Default)]
@@ -22,8 +23,12 @@ pub struct Usage {
     pub trees: BTreeSet<TreeId>,
     /// It has a wait that is not left to the world.
     pub waits: bool,
-    /// It has a `par`, or a goal that can be interrupted.
+    /// It has a `par`, or a plan that can be interrupted.
     pub threaded: bool,
+    /// It has a suspendable goal; a continuing one; a long action.
+    pub suspends: bool,
+    pub continues: bool,
+    pub takes_time: bool,
     /// The locks around the node that is being surveyed.
     held: Vec<VarId>,
 }
@@ -51,6 +56,7 @@ pub struct Survey<'d> {
     /// For each agent, how it may change each variable that it writes. Read off when first needed.
     pub(super) motions: Vec<OnceLock<FxHashMap<VarId, Motion>>>,
     threaded_trees: FxHashSet<TreeId>,
+    long_actions: FxHashSet<Span>,
     /// The variables that some use passes to a tree.
     pub(super) passed: FxHashSet<VarId>,
     /// The positions of the `assume` clauses that mention each parameter.
@@ -73,6 +79,9 @@ impl<'d> Survey<'d> {
             writers: FxHashMap::default(),
             motions: vec![OnceLock::new(); design.agents.len()],
             threaded_trees: FxHashSet::default(),
+            long_actions: (design.actions.iter().filter(|it| it.long.is_some()))
+                .map(|it| it.name.span)
+                .collect(),
             passed: FxHashSet::default(),
             assumptions_about: FxHashMap::default(),
             has_world: design
@@ -112,6 +121,12 @@ impl<'d> Survey<'d> {
     /// Or else a use gives clauses to its loops.
     pub fn is_proved_at_uses(&self, tree: TreeId) -> bool {
         self.threaded_trees.contains(&tree) || self.design[tree].is_annotated
+    }
+
+    /// Whether it is what `running` reads. That is declared at its action's name.
+    pub(super) fn counts_running(&self, var: VarId) -> bool {
+        let name = &self.design[var].name;
+        name.text.starts_with("running.") && self.long_actions.contains(&name.span)
     }
 
     /// The agents with an action that may change it.
@@ -225,11 +240,16 @@ impl<'d> Survey<'d> {
         match kind {
             NodeKind::Goal(goal) => {
                 usage.threaded |= goal.interruption.is_marked();
+                usage.suspends |= goal.interruption.suspendable;
+                usage.continues |= goal.interruption.continuing;
                 (usage.mentions).extend(goal.locals.iter().map(|(var, _)| var));
             }
             NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::Guard(_) => usage.threaded = true,
             NodeKind::Do(action, _) => perform(*action),
-            NodeKind::Long(long) => long.action.stages().into_iter().for_each(perform),
+            NodeKind::Long(long) => {
+                long.action.stages().into_iter().for_each(perform);
+                usage.takes_time = true;
+            }
             NodeKind::Use(tree, arguments) => self.survey_use(*tree, arguments, usage),
             NodeKind::Group(group) => {
                 usage.mentions.extend(&group.locks);
@@ -270,6 +290,10 @@ impl<'d> Survey<'d> {
         usage.locks.extend(inner.locks.iter().map(resolve));
         usage.trees.extend(inner.trees.iter().chain([&tree]));
         usage.waits |= inner.waits;
+        usage.threaded |= inner.threaded;
+        usage.suspends |= inner.suspends;
+        usage.continues |= inner.continues;
+        usage.takes_time |= inner.takes_time;
     }
 }
 

@@ -214,7 +214,9 @@ impl<'s> Builder<'s> {
     fn add_lemma(&mut self, claim: ClaimId) {
         match self.survey.claim(claim).owner {
             ClaimOwner::Tree(tree) => self.add_tree(tree),
-            ClaimOwner::Environment | ClaimOwner::Agent(_) => self.add_claim(claim),
+            ClaimOwner::Environment | ClaimOwner::Agent(_) | ClaimOwner::Running(_) => {
+                self.add_claim(claim)
+            }
         }
     }
 
@@ -249,7 +251,7 @@ impl<'s> Builder<'s> {
             return;
         }
         let members = match known.owner {
-            ClaimOwner::Tree(_) => return,
+            ClaimOwner::Tree(_) | ClaimOwner::Running(_) => return,
             _ if self.is_tree && known.kind() == ClaimKind::Init => return,
             ClaimOwner::Environment => vec![Member::ANYONE],
             // A tree's user may be any agent, so it can count on none but the one that declares it.

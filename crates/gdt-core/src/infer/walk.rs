@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FactId;
+use super::abortion::{Fate, Stop};
 use super::focus::{Deferred, Views};
 use super::guarantee::Guarantee;
 use super::interference::{Ambient, Bound};
@@ -67,8 +68,9 @@ pub struct Walk<'s> {
     /// Requirements are only assumed: other walks prove them.
     pub(super) trusting: bool,
     pub(super) open_visit: Option<usize>,
-    /// By visit: the states in which a task has been aborted, and a goal under one has failed.
-    pub(super) aborted: FxHashMap<(usize, bool), Vec<State>>,
+    /// By visit, until it ends: the states in which abortions have left a node, or its children.
+    pub(super) aborted: FxHashMap<(usize, Fate), Vec<State>>,
+    pub(super) stops: FxHashMap<usize, Vec<Stop>>,
     switches: FxHashMap<Guess, Term>,
 }
 
@@ -124,6 +126,7 @@ impl<'s> Walk<'s> {
             trusting: false,
             open_visit: None,
             aborted: FxHashMap::default(),
+            stops: FxHashMap::default(),
             switches: FxHashMap::default(),
         };
         for member in [Member::ANYONE]
@@ -175,12 +178,6 @@ impl<'s> Walk<'s> {
     /// Why nothing that this walk says can be trusted, if that is so.
     pub fn doubt(&self) -> Option<String> {
         let line = |span| self.design.sources.line(span);
-        if let (Some(span), Unit::Agent(_) | Unit::Tree(_)) = (self.survey.beyond, self.unit) {
-            return Some(format!(
-                "the tree proof has no rule for line {}",
-                line(span)
-            ));
-        }
         self.lowering.inexpressible.map(|span| {
             format!(
                 "the quantifier on line {} ranges over arrays that are not small, or counts pairs from a range that is not",
@@ -424,7 +421,8 @@ impl<'s> Walk<'s> {
         self.history.assuming(state, Term::FALSE)
     }
 
-    pub fn merge(&mut self, states: Vec<State>) -> State {
+    pub fn merge(&mut self, mut states: Vec<State>) -> State {
+        states.iter_mut().for_each(|it| self.settle_counts(it));
         self.history.merge(&mut self.lowering.terms, states)
     }
 

@@ -13,7 +13,11 @@ pub(super) struct Assumptions<'d> {
     pub sentences: Vec<String>,
     pub facts: Vec<Fact>,
     said: FxHashSet<String>,
+    /// What a time-out ends, so that it need not.
+    timed: FxHashSet<NodeId>,
 }
+
+const TIME_PASSES: &str = "time passes, so each `sleep` and `within` ends";
 
 /// Who may change the variable that each of a tree's parameters stands for.
 type Passed = Vec<(VarId, Owner)>;
@@ -25,6 +29,7 @@ impl<'d> Assumptions<'d> {
             sentences: Vec::new(),
             facts: Vec::new(),
             said: FxHashSet::default(),
+            timed: FxHashSet::default(),
         }
     }
 
@@ -256,6 +261,12 @@ impl<'d> Assumptions<'d> {
         let (design, ends) = (self.design, Fact::Ends(agent, node));
         let span = design[node].span;
         match &design[node].kind {
+            NodeKind::Guard(guard) if matches!(guard.watch, Watch::Timer(_)) => {
+                self.timed.extend(design.subtrees(&[guard.body]));
+                self.say(TIME_PASSES, [ends]);
+            }
+            NodeKind::Long(long) if long.action.is_sleep => self.say(TIME_PASSES, [ends]),
+            NodeKind::Long(_) | NodeKind::Await(_) if self.timed.contains(&node) => {}
             NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => {
                 self.say_at("the loop with `decreases *` ends".into(), span, [ends]);
             }
@@ -263,7 +274,7 @@ impl<'d> Assumptions<'d> {
                 let conditions = Vec::from_iter([&wait.condition].into_iter().chain(&wait.unless));
                 self.say_at(brought_about(design, &conditions, owner), span, [ends]);
             }
-            NodeKind::Long(long) if !long.action.is_sleep => {
+            NodeKind::Long(long) => {
                 let name = &design[long.action.end].name.text;
                 self.say_at(
                     format!("`{name}` ends, unless it is cancelled"),

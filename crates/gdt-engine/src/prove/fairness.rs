@@ -1,8 +1,9 @@
 //! That a design's assumptions can be kept: from every state that is reached, some run is fair.
 //!
-//! The argument here is for waits alone. Let the threads step in turn, and let the world end each
-//! `from world` wait just before its thread looks. That run is fair if the world can do so from any
-//! state, and if no lock and no interruption comes between. All else is left to a search.
+//! The argument here is for waits and long actions alone. Let the threads step in turn, let the world
+//! end each `from world` wait just before its thread looks, and let each long action end at the first
+//! look. That run is fair if they can do so from any state, and if no lock and no marked goal comes
+//! between: a guard that breaks ends the wait as well. All else is left to a search.
 
 use std::collections::BTreeSet;
 
@@ -18,12 +19,19 @@ use rustc_hash::FxHashMap;
 use super::{Discharged, Discharger};
 use crate::witness::{self, Parameters, allowed};
 
-/// The place of each thing that only fair runs are taken to do, with the wait if it is one.
+/// Something that only fair runs are taken to do.
+pub(super) enum Assumed<'d> {
+    Wait(&'d Await),
+    LongAction,
+    Other,
+}
+
+/// Each with its place.
 pub(super) fn assumptions<'d>(
     design: &'d Design,
     agents: &'d [AgentId],
     nodes: &'d BTreeSet<NodeId>,
-) -> impl Iterator<Item = (Span, Option<&'d Await>)> {
+) -> impl Iterator<Item = (Span, Assumed<'d>)> {
     let behaviours = agents.iter().flat_map(|&agent| &design[agent].behaviours);
     let triggers = behaviours
         .filter(|it| it.relents)
@@ -32,15 +40,21 @@ pub(super) fn assumptions<'d>(
         let span = design[node].span;
         match &design[node].kind {
             NodeKind::Await(wait) if matches!(wait.helper, Helper::World) => {
-                Some((span, Some(wait)))
+                Some((span, Assumed::Wait(wait)))
             }
-            NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => Some((span, None)),
-            NodeKind::Long(long) if !always_ends(design, long.action) => Some((span, None)),
-            NodeKind::Goal(goal) if goal.interruption.resumed_by_world => Some((span, None)),
+            NodeKind::Iter(iter) if matches!(iter.variant, Variant::Assumed) => {
+                Some((span, Assumed::Other))
+            }
+            NodeKind::Long(long) if !always_ends(design, long.action) => {
+                Some((span, Assumed::LongAction))
+            }
+            NodeKind::Goal(goal) if goal.interruption.resumed_by_world => {
+                Some((span, Assumed::Other))
+            }
             _ => None,
         }
     });
-    triggers.map(|it| (it.span, None)).chain(of_nodes)
+    triggers.map(|it| (it.span, Assumed::Other)).chain(of_nodes)
 }
 
 /// A `sleep` can, and so can an action that may succeed or fail by changing nothing.
@@ -55,18 +69,24 @@ pub(super) fn world_can_end_each_wait(
     survey: &Survey,
     agents: &[AgentId],
     nodes: &BTreeSet<NodeId>,
+    walks: &[&Discharged],
     discharger: Discharger,
 ) -> Result<(), Vec<Parameters>> {
     let design = survey.design;
     let waits = Vec::from_iter(assumptions(design, agents, nodes).map(|(_, wait)| wait));
     let mut is_shown = agents.iter().all(|&it| survey.agent(it).locks.is_empty())
         && !has_interruptions(design, nodes)
-        && waits.iter().all(Option::is_some);
+        && !waits.iter().any(|it| matches!(it, Assumed::Other))
+        && (!waits.iter().any(|it| matches!(it, Assumed::LongAction))
+            || runs_can_end(walks, discharger));
     let (has_open, mut suspects) = (
         design.params.iter().any(|it| it.fixed.is_none()),
         Vec::new(),
     );
-    for wait in waits.into_iter().flatten() {
+    for assumed in waits {
+        let Assumed::Wait(wait) = assumed else {
+            continue;
+        };
         if !is_shown && !has_open {
             break;
         }
@@ -84,15 +104,23 @@ pub(super) fn world_can_end_each_wait(
     is_shown.then_some(()).ok_or(suspects)
 }
 
-fn has_interruptions(design: &Design, nodes: &BTreeSet<NodeId>) -> bool {
-    nodes.iter().any(|&node| match &design[node].kind {
-        NodeKind::Goal(goal) => goal.interruption.is_marked(),
-        kind => matches!(kind, NodeKind::Guard(_) | NodeKind::Race(_)),
-    })
+fn runs_can_end(walks: &[&Discharged], discharger: Discharger) -> bool {
+    let refute = &|terms: &_, facts: &_| discharger.refutes_quickly(terms, facts);
+    let mut own = walks
+        .iter()
+        .filter(|it| !it.is_joint)
+        .map(|it| &it.obligations);
+    own.all(|all| all.walk.doubt().is_none() && all.runs_can_end(refute))
 }
 
-/// For each `from world` wait that the tree proof shows never to end, parameter values at which it
-/// may be entered. Such a wait is a fault unless no run gets there, or an interruption can end it.
+fn has_interruptions(design: &Design, nodes: &BTreeSet<NodeId>) -> bool {
+    let is_marked =
+        |kind: &_| matches!(kind, NodeKind::Goal(goal) if goal.interruption.is_marked());
+    nodes.iter().any(|&node| is_marked(&design[node].kind))
+}
+
+/// For each `from world` wait and long action that the tree proof shows never to end, parameter values
+/// at which it may be entered. It is a fault unless no run gets there, or an interruption can end it.
 pub(super) fn hopeless_waits(
     walks: &[&Discharged],
     nodes: &BTreeSet<NodeId>,
@@ -109,9 +137,9 @@ pub(super) fn hopeless_waits(
         if walk.doubt().is_some() || has_interruptions(walk.design, nodes) {
             continue;
         }
-        for waiting in all.endless_waits(refute) {
-            let (mut lowering, mut facts) =
-                (walk.lowering.clone(), walk.history.facts(&waiting.blocked));
+        let waits = all.endless_waits(refute).into_iter().map(|it| &it.blocked);
+        for state in waits.chain(all.endless_runs(refute).into_iter().map(|it| &it.looking)) {
+            let (mut lowering, mut facts) = (walk.lowering.clone(), walk.history.facts(state));
             facts.extend(allowed(&mut lowering));
             entered.push(example(&mut lowering, &facts, discharger).unwrap_or_default());
         }

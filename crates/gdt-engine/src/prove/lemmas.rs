@@ -53,6 +53,7 @@ fn unit_of(owner: ClaimOwner) -> Unit {
         ClaimOwner::Environment => Unit::Environment,
         ClaimOwner::Agent(agent) => Unit::Agent(agent),
         ClaimOwner::Tree(tree) => Unit::Tree(tree),
+        ClaimOwner::Running(_) => unreachable!("a `during` has no lemma"),
     }
 }
 

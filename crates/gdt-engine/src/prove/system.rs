@@ -317,8 +317,13 @@ impl<'a> System<'a> {
         {
             return Vec::new();
         }
-        let argued =
-            fairness::world_can_end_each_wait(self.survey, &part.agents, nodes, self.discharger);
+        let argued = fairness::world_can_end_each_wait(
+            self.survey,
+            &part.agents,
+            nodes,
+            walks,
+            self.discharger,
+        );
         let Err(suspects) = argued else {
             self.close(Aspect::Fairness, Method::Tree);
             return Vec::new();

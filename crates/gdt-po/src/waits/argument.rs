@@ -371,10 +371,19 @@ impl Prover<'_, '_> {
                 .drafts
                 .extend(trial.drafts.into_iter().filter(|_| is_always_ready));
         }
+        let mut above = behaviour.priority;
+        // A suspension starts a long action afresh, so a run ends only if suspensions do.
+        if let Some(agent) = helper.agent {
+            let usage = self.walk.survey.agent(agent);
+            if usage.suspends && usage.takes_time {
+                let priorities = design[agent].behaviours.iter().map(|it| it.priority);
+                (above, is_always_ready) = (priorities.fold(above, i64::min), false);
+            }
+        }
         let turn = crate::starvation::no_urgent_cycle(
             self.walk,
             helper,
-            behaviour.priority,
+            above,
             is_always_ready,
             self.refute,
         );

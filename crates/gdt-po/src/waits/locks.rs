@@ -60,7 +60,9 @@ impl Prover<'_, '_> {
             {
                 self.not_held_by_waiter(case, need, which);
             }
-            self.lean_on_waits(case, rival, which, &|waiting| holds_wanted(waiting.locks()));
+            self.lean_on_waits(case, rival, which, &|waiting| {
+                holds_wanted(&waiting.locks())
+            });
             self.stops_locking(case, rival, which, &wanted);
         }
     }

@@ -47,7 +47,7 @@ struct Prover<'a, 's> {
     walk: &'a mut Walk<'s>,
     resting: &'a FxHashMap<Member, State>,
     refute: Refute<'a>,
-    /// Those that are not left to the world.
+    /// Those that are not left to the world or to a time-out.
     waits: Vec<Waiting>,
 }
 
@@ -57,7 +57,9 @@ pub(crate) fn obligations(
     refute: Refute,
 ) -> Vec<Draft> {
     let design = walk.design;
-    let must_end = |waiting: &&Waiting| !matches!(wait_at(design, waiting).helper, Helper::World);
+    let must_end = |waiting: &&Waiting| {
+        !matches!(wait_at(design, waiting).helper, Helper::World) && !waiting.is_timed()
+    };
     let waits = walk
         .records
         .waits

@@ -57,7 +57,14 @@ impl<'a> Head<'a> {
         variables.sort_unstable();
         unread.sort_unstable();
         variables.extend(unread.into_iter().take(MOST_UNREAD));
-        variables.truncate(MOST_VARIABLES);
+        if variables.len() > MOST_VARIABLES {
+            // Least can be said of what only the world changes.
+            let is_sensor = |var: VarId| {
+                design[var].owner == Owner::World && walk.survey.writers(var).is_empty()
+            };
+            variables.sort_by_key(|&(_, var): &(bool, VarId)| is_sensor(var));
+            variables.truncate(MOST_VARIABLES);
+        }
         variables.sort_by_key(|&(is_fixed, _)| is_fixed);
         let changing = variables.iter().filter(|(is_fixed, _)| !is_fixed).count();
         let variables: Vec<VarId> = variables.into_iter().map(|(_, var)| var).collect();

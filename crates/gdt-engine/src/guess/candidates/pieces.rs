@@ -74,8 +74,11 @@ impl Pieces {
                 _ => {}
             }
             for expr in expressions_of(design, kind) {
-                let is_outcome = matches!(kind, NodeKind::Do(action, _)
-                    if design[*action].outcomes().any(|it| it.formula.address() == expr.address()));
+                let mut outcomes = kind
+                    .actions()
+                    .into_iter()
+                    .flat_map(|it| design[it].outcomes());
+                let is_outcome = outcomes.any(|it| it.formula.address() == expr.address());
                 pieces.harvest(walk, &visit.scope, expr, is_outcome);
             }
             if let Some(parent) = visit.parent
@@ -97,7 +100,8 @@ impl Pieces {
                 .behaviours
                 .iter()
                 .flat_map(|behaviour| behaviour.trigger.iter().chain(&behaviour.pre));
-            for expr in heads.chain(claims) {
+            let responses = agent.responses.iter().map(|it| &it.is_owed);
+            for expr in heads.chain(claims).chain(responses) {
                 if expr
                     .variables(design)
                     .iter()
