@@ -19,7 +19,7 @@ LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
 .PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
-	bench-count bench-explore bench-growth bench-lsp
+	bench-count bench-explore bench-growth bench-lsp bench-trees
 .NOTPARALLEL:
 
 setup:
@@ -56,7 +56,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3 node_modules/.package-lock.json
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-growth bench-walk bench-explore bench-count bench-lsp
+bench: bench-prove bench-growth bench-walk bench-explore bench-count bench-lsp bench-trees
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -77,6 +77,10 @@ bench-count: bench-setup
 
 bench-lsp: bench-setup $(VENV)/ready
 	$(VENV)/bin/python benches/lsp.py $(TARGET)/release/gdt
+
+# TREES is a folder of behaviour trees.
+bench-trees: bench-setup
+	python3 benches/trees.py $(TARGET)/release/gdt $(or $(TREES),examples/patrol)
 
 bench-walk: bench-setup
 	python3 benches/walk.py $(TARGET)/release/gdt

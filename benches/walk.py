@@ -15,7 +15,7 @@ SHORT, LONG = 1_000, 101_000
 
 
 def build(gdt: Path) -> Path:
-    for name, design in DESIGNS.items():
+    for name, design in (DESIGNS | {"xml": PACKAGE / "walk.xml"}).items():
         subprocess.run([gdt, "build", design, "-o", PACKAGE / "generated" / name], check=True)
     return compile_walker([])
 
@@ -57,6 +57,8 @@ def main() -> None:
         )
         met = cost <= 1.5 * by_hand
         table.row(f"Generated from `{name}.gdt`", figure, "at most 1.5 times `match`", met)
+    cost = per_action(walker, "xml")
+    table.row("Generated from `walk.xml`", f"{cost:.0f}: 1/{bonsai / cost:.1f} of bonsai-bt")
     monitored = per_action(compile_walker(["--features", "grid/monitor"]), "grid")
     table.row("Generated from `grid.gdt`, with monitors", f"{monitored:.1f}")
     raise SystemExit(1 if table.misses else 0)

@@ -8,8 +8,8 @@ exports.activate = async () => {
   const settings = workspace.getConfiguration("gdt");
   const server = { command: settings.get("path", "gdt"), args: ["lsp", ...settings.get("flags", [])] };
   client = new LanguageClient("gdt", "GDT", server, {
-    documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "gdt" })),
-    synchronize: { fileEvents: workspace.createFileSystemWatcher("**/*.gdt") },
+    documentSelector: ["gdt", "xml"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ scheme, language }))),
+    synchronize: { fileEvents: workspace.createFileSystemWatcher("**/*.{gdt,xml}") },
   });
   await client.start();
 };

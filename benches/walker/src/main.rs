@@ -43,6 +43,7 @@ fn main() {
         "match" => by_hand(&mut robot),
         "grid" => by_grid(&mut robot),
         "reach" => by_reach(&mut robot),
+        "xml" => by_xml(&mut robot),
         "bonsai" => by_bonsai(&mut robot),
         other => panic!("no variant {other}"),
     }
@@ -132,6 +133,52 @@ fn by_reach(robot: &mut Robot) {
 }
 
 /// The smallest tree that makes the walk.
+impl xml::Arbiter for Robot {}
+
+impl xml::walker::Actions for Robot {
+    fn has_arrived(&mut self, _: &xml::walker::Controller) -> Result<(), xml::Failed> {
+        Robot::has_arrived(self).then_some(()).ok_or(xml::Failed)
+    }
+
+    fn is_left_of_target(&mut self, _: &xml::walker::Controller) -> Result<(), xml::Failed> {
+        (self.x < self.target_x).then_some(()).ok_or(xml::Failed)
+    }
+
+    fn go_right(&mut self, _: &xml::walker::Controller) -> xml::walker::GoRightSuccess {
+        self.right();
+        let walker_answer = xml::NodeStatus::Running;
+        xml::walker::GoRightSuccess { walker_answer }
+    }
+
+    fn go_up(&mut self, _: &xml::walker::Controller) -> xml::walker::GoUpSuccess {
+        self.up();
+        let walker_answer = xml::NodeStatus::Running;
+        xml::walker::GoUpSuccess { walker_answer }
+    }
+
+    fn halt_go_right(&mut self, _: &xml::walker::Controller) {}
+
+    fn halt_go_up(&mut self, _: &xml::walker::Controller) {}
+}
+
+/// `walk.xml` is the tree of [`by_bonsai`].
+fn by_xml(robot: &mut Robot) {
+    use xml::walker::{Controller, State};
+
+    #[inline(never)]
+    fn tick(tree: &mut Controller, robot: &mut Robot) -> bool {
+        loop {
+            let step = tree.advance(&mut xml::Environment {}, robot);
+            if step.is_err() || tree.state() == State::Idle {
+                return step.is_ok() && tree.variables().walker_status == xml::NodeStatus::Running;
+            }
+        }
+    }
+
+    let mut tree = Controller::new(xml::Parameters {}).expect("it has no parameters");
+    while tick(black_box(&mut tree), black_box(&mut *robot)) {}
+}
+
 fn by_bonsai(robot: &mut Robot) {
     #[derive(Clone)]
     enum Leaf {

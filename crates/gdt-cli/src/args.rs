@@ -21,13 +21,61 @@ pub struct DesignArgs {
     /// Fix a parameter's value; the result is then about that value only
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     pub set: Vec<(String, String)>,
+    #[command(flatten)]
+    pub trees: TreeArgs,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub struct TreeArgs {
+    /// XML with a `<TreeNodesModel>` or with subtrees, for a behaviour tree
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = TREES)]
+    nodes: Vec<String>,
+    /// The behaviour tree to take [default: the main one]
+    #[arg(long, value_name = "ID", help_heading = TREES)]
+    tree: Option<String>,
+    /// Keys of the blackboard that the host supplies
+    #[arg(long, value_name = "KEY,..", value_delimiter = ',', help_heading = TREES)]
+    key: Vec<String>,
+}
+
+pub const TREES: &str = "Behaviour trees";
+
+impl TreeArgs {
+    pub fn options(&self) -> internal::bt::Options {
+        internal::bt::Options {
+            nodes: self.nodes.clone(),
+            tree: self.tree.clone(),
+            keys: self.key.clone(),
+            ..Default::default()
+        }
+    }
+}
+
+/// A file that has been read.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    pub fn is_xml(&self) -> bool {
+        let start = &self.bytes[..self.bytes.len().min(1 << 10)];
+        internal::core::load::is_xml(&self.name, &internal::core::load::decode(start).0)
+    }
 }
 
 impl DesignArgs {
     /// Reads and checks the design, shows its warnings and fixes its parameters.
     pub fn load(&self, out: &mut Output) -> Result<Design, Error> {
-        let (name, bytes) = read_input(&self.file)?;
-        let mut design = internal::from_bytes(&name, &bytes)?;
+        self.load_from(&self.read()?, out)
+    }
+
+    pub fn read(&self) -> Result<Input, Error> {
+        read_input(&self.file).map(|(name, bytes)| Input { name, bytes })
+    }
+
+    pub fn load_from(&self, input: &Input, out: &mut Output) -> Result<Design, Error> {
+        let mut design = internal::from_bytes(&input.name, &input.bytes, &self.trees.options())?;
         let sources = &internal::checked(&design).sources;
         out.diagnostics(sources, internal::warnings(&design));
         design.set(self.set.iter().map(|(name, value)| (&**name, &**value)))?;

@@ -31,7 +31,7 @@ impl BatchArgs {
         self.more.is_empty()
     }
 
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.first.file].into_iter().chain(&self.more)
     }
 
@@ -53,6 +53,7 @@ impl BatchArgs {
             let design = DesignArgs {
                 file: file.clone(),
                 set: self.first.set.clone(),
+                trees: self.first.trees.clone(),
             };
             out.begin_part(file, !self.is_single());
             let exit = job(&design, out).unwrap_or_else(|error| {

@@ -6,6 +6,7 @@ use codespan_reporting::diagnostic as codespan;
 use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::termcolor::Buffer;
 use codespan_reporting::term::{self, Config, DisplayStyle, Styles, StylesWriter};
+use gdt_engine::internal::bt::FindingKind;
 use gdt_engine::internal::core::diagnostic::{Diagnostic, Label, Severity};
 use gdt_engine::internal::core::source::Sources;
 use serde_json::{Value, json};
@@ -74,9 +75,10 @@ fn convert(diagnostic: &Diagnostic) -> codespan::Diagnostic<usize> {
         Severity::Error => codespan::Severity::Error,
         Severity::Warning => codespan::Severity::Warning,
     };
+    let kind = FindingKind::of_code(diagnostic.code).map(|kind| format!(" ({})", kind.name()));
     codespan::Diagnostic::new(severity)
         .with_code(diagnostic.code)
-        .with_message(printable(&diagnostic.message))
+        .with_message(printable(&diagnostic.message) + &*kind.unwrap_or_default())
         .with_labels(labels.collect())
         .with_notes(notes.map(|note| printable(&note).into_owned()).collect())
 }
@@ -96,7 +98,7 @@ pub fn to_json(sources: &Sources, diagnostic: &Diagnostic) -> Value {
             "end_line": end_line, "end_column": end_column, "message": label.message,
         })
     });
-    json!({
+    let mut object = json!({
         "severity": match diagnostic.severity {
             Severity::Error => "error",
             Severity::Warning => "warning",
@@ -106,5 +108,9 @@ pub fn to_json(sources: &Sources, diagnostic: &Diagnostic) -> Value {
         "labels": Vec::from_iter(labels),
         "notes": diagnostic.notes,
         "help": diagnostic.help,
-    })
+    });
+    if let Some(kind) = FindingKind::of_code(diagnostic.code) {
+        object["finding"] = kind.name().into();
+    }
+    object
 }

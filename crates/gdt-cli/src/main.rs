@@ -17,6 +17,7 @@ mod proof;
 mod properties;
 mod review;
 mod traces;
+mod trees;
 mod witnesses;
 
 use std::io::Write;

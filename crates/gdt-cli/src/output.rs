@@ -178,6 +178,18 @@ impl Output {
         }
     }
 
+    /// Gives each of the diagnostics that were last shown a further field in JSON.
+    pub fn add_to_diagnostics(&mut self, field: &str, values: Vec<Option<Value>>) {
+        for (object, value) in self
+            .diagnostics
+            .iter_mut()
+            .rev()
+            .zip(values.into_iter().rev())
+        {
+            value.into_iter().for_each(|value| object[field] = value);
+        }
+    }
+
     pub fn error(&mut self, error: &Error) {
         self.explain(error);
         self.json_error(&error.to_string());

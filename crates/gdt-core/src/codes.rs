@@ -156,6 +156,32 @@ codes! {
     OBLIGATION_FAILED = "E0601", "an obligation has a counterexample",
         "The table gives values that meet all that is known at that place, and not what was to be shown. Either the design is wrong, or a condition that leads there says too little. `gdt prove --explain ID` prints the entailment.";
 
+    // E12xx and W12xx: behaviour trees.
+    UNLOADABLE = "E1201", "the engine refuses the behaviour tree (`unloadable`)",
+        "BehaviorTree.CPP would throw while it loads this XML: it is ill-formed, a node has the wrong number of children, a built-in node or one of its ports is misspelt, or a script cannot be parsed.";
+    BINDING = "E1202", "a leaf does not fit what it is bound to",
+        "A leaf is bound to the def or the action of its name. Each parameter takes the leaf's port of that name: a literal of its type, or a `{key}` that is declared as a variable.";
+    THROWS = "W1201", "the engine can throw (`throws`)",
+        "In the run shown, a tick ends in a C++ exception. Nothing is halted, so running actions go on with no tree to watch them.";
+    UNSET_KEY = "W1202", "a blackboard key can be read before it is written (`unset-key`)",
+        "In the run shown, a node reads a key that has no value yet. If the host supplies it, name it with `--key NAME` or the comment `<!-- gdt: keys NAME -->`.";
+    NEVER_TICKED = "W1203", "no run ticks a node (`unreachable`)",
+        "Whatever the leaves answer, the tree never gets there. Usually an earlier sibling never gives the answer that lets its parent go on.";
+    BUSY_LOOP = "W1204", "one `tickOnce` can loop for ever (`busy-loop`)",
+        "A loop whose child ends in the tick that starts it asks for another tick at once, so `tickOnce` does not return, and the host's own loop stands still. Put a `Sleep` or a `Delay` in the loop.";
+    LIVELOCK = "W1205", "actions can restart and halt each other for ever (`livelock`)",
+        "A reactive node ticks its finished children again. If one of them takes time, it starts again and the later child is halted, each time before it can finish.";
+    DISCARDED_RESULT = "W1206", "a success is always turned into failure (`discarded-result`)",
+        "The node fails whenever this child succeeds, which is not what it is there for. A `RoundRobin` without `wrap_around=\"true\"` does so for its last child.";
+    IDLE_LIMITER = "W1207", "a rate limiter or a timer never takes effect (`idle-limiter`)",
+        "Limiters and timers start again whenever their parent resets them. This one is reset before it can hold anything back, in every run.";
+    ENGINES_DIFFER = "W1208", "releases of the engine differ here",
+        "Some releases of BehaviorTree.CPP refuse this form, or read it another way. The message says how gdt reads it, and what to write so that all agree.";
+    NOT_KNOWN = "W1210", "a node of a behaviour tree is not known",
+        "A control node of the user's own may tick and halt its children in any order, and a subtree that is missing may answer anything. A proof covers all of that, and a controller leaves it to its host.";
+    BAD_DIRECTIVE = "W1209", "a `gdt:` comment is not understood",
+        "A comment that starts with `gdt:` goes on with `allow FINDING..`, `keys KEY..`, `instant LEAF..`, `slow LEAF..` or `host WAY`. This one has no effect.";
+
     // W00xx: warnings of `gdt check`.
     UNUSED_ACTION = "W0001", "an action is never performed",
         "No `do` names the action. Use it, remove it, or start its name with `_`.";

@@ -39,7 +39,7 @@ pub const PLAN_DEPTH: Limit = limit("nesting of plans, with trees expanded", 2_0
 pub const PLAN_SIZE: Limit = limit("number of goals and plans, with trees expanded", 4_000_000);
 
 impl Limit {
-    pub(crate) fn exceeded(self, span: Span) -> Diagnostic {
+    pub fn exceeded(self, span: Span) -> Diagnostic {
         let message = format!("over the limit of {} for the {}", self.most, self.name);
         Diagnostic::error(codes::LIMIT, message)
             .label(span, "the limit is passed here")

@@ -46,6 +46,41 @@ pub trait Imports: Sync {
     }
 
     fn read(&self, name: &str) -> io::Result<Vec<u8>>;
+
+    /// Adds to `files` what they use of these [XML](is_xml) files. With no `files`, the user named the XML.
+    fn translate(
+        &self,
+        xml: &[FileId],
+        _sources: &mut Sources,
+        _files: &mut Vec<ast::File>,
+    ) -> Vec<Diagnostic> {
+        let refuse = |&file| {
+            let span = Span {
+                file,
+                ..Span::default()
+            };
+            Diagnostic::error(codes::IMPORT, "XML cannot be read here").label(span, "this is XML")
+        };
+        xml.iter().map(refuse).collect()
+    }
+}
+
+/// Whether a file holds behaviour trees, and no design.
+pub fn is_xml(name: &str, text: &str) -> bool {
+    let ending = Path::new(name).extension();
+    ending.is_some_and(|ending| ending.eq_ignore_ascii_case("xml"))
+        || text.trim_start().starts_with('<') && ending.is_none_or(|ending| ending != "gdt")
+}
+
+/// Checks a design that was made, and not written. It needs a stack of [`limits::STACK_BYTES`].
+pub fn check_syntax(file: ast::File, sources: &Sources) -> Result<Design, Vec<Diagnostic>> {
+    let (mut diagnostics, mut names) = (Vec::new(), Recorder::default());
+    let (design, _) = check::check(&[file], sources, &mut diagnostics, &mut names);
+    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    match diagnostics.is_empty() {
+        true => Ok(design),
+        false => Err(diagnostics),
+    }
 }
 
 /// Refuses every import.
@@ -122,6 +157,7 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Record
         imports,
         sources: Sources::default(),
         files: Vec::new(),
+        xml: Vec::new(),
         diagnostics: Vec::new(),
         open: Vec::new(),
         seen: FxHashSet::default(),
@@ -129,6 +165,11 @@ fn load_here(name: &str, bytes: &[u8], imports: &dyn Imports, names: &mut Record
         whole: true,
     };
     reader.add(name, imports.identity(name), bytes);
+    if reader.whole && !reader.xml.is_empty() {
+        let said = imports.translate(&reader.xml, &mut reader.sources, &mut reader.files);
+        reader.whole = said.iter().all(|it| it.severity != Severity::Error);
+        reader.diagnostics.extend(said);
+    }
     // Nothing is wrong with nothing, but a pipe that broke must not look like a proved design.
     if reader.whole && reader.files.iter().all(|file| file.items.is_empty()) {
         reader.fail(
@@ -176,6 +217,7 @@ struct Reader<'a> {
     sources: Sources,
     /// Each comes after those that it imports.
     files: Vec<ast::File>,
+    xml: Vec<FileId>,
     diagnostics: Vec<Diagnostic>,
     /// The identity and name of each file whose imports are being read.
     open: Vec<(String, String)>,
@@ -196,6 +238,9 @@ impl Reader<'_> {
         let Some(id) = self.decode(name, bytes) else {
             return;
         };
+        if is_xml(name, &self.sources.file(id).text) {
+            return self.xml.push(id);
+        }
         let parsed = syntax::parse(id, &self.sources.file(id).text);
         self.diagnostics.extend(parsed.diagnostics);
         self.whole &= parsed.whole;

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use gdt_bt::{Options, WithTrees};
 use gdt_core::diagnostic::Diagnostic;
+use gdt_core::load::{FileImports, Loaded};
 use gdt_core::source::Sources;
 use gdt_core::traffic::Traffic;
 
@@ -19,17 +21,17 @@ pub struct Design {
 }
 
 impl Design {
-    /// Reads and checks a file, and the files that it imports.
+    /// Reads and checks a file, and the files that it imports. It may be a behaviour tree's XML.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let bytes = File::open(path).and_then(read_source);
         let bytes = bytes.map_err(|cause| Error::io("read", path, &cause))?;
-        from_bytes(&path.to_string_lossy(), &bytes)
+        from_bytes(&path.to_string_lossy(), &bytes, &Options::default())
     }
 
     /// Checks a text as if it were the file `name`. Imports are read from beside that file.
     pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
-        from_bytes(name, text.as_bytes())
+        from_bytes(name, text.as_bytes(), &Options::default())
     }
 
     /// Fixes parameters, each given as its name and its value in the design's own syntax. A proof
@@ -58,8 +60,19 @@ pub fn read_source(source: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
-    let loaded = gdt_core::load::load(name, bytes, &gdt_core::load::FileImports);
+fn load(name: &str, bytes: &[u8], options: &Options) -> Loaded {
+    gdt_core::load::load(
+        name,
+        bytes,
+        &WithTrees {
+            files: &FileImports,
+            options,
+        },
+    )
+}
+
+pub fn from_bytes(name: &str, bytes: &[u8], options: &Options) -> Result<Design, Error> {
+    let loaded = load(name, bytes, options);
     match loaded.design {
         Some(checked) => Ok(Design {
             checked,
@@ -70,8 +83,12 @@ pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Design, Error> {
 }
 
 /// Who talks to whom, with the diagnostics. Errors about orphans do not stand in its way.
-pub fn traffic(name: &str, bytes: &[u8]) -> Result<(Traffic, Sources, Vec<Diagnostic>), Error> {
-    let loaded = gdt_core::load::load(name, bytes, &gdt_core::load::FileImports);
+pub fn traffic(
+    name: &str,
+    bytes: &[u8],
+    options: &Options,
+) -> Result<(Traffic, Sources, Vec<Diagnostic>), Error> {
+    let loaded = load(name, bytes, options);
     match loaded.traffic {
         Some(traffic) => Ok((traffic, loaded.sources, loaded.diagnostics)),
         None => Err(refusal(&loaded.sources, loaded.diagnostics)),

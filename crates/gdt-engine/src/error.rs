@@ -103,6 +103,10 @@ pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
     Error::new(kind, message)
 }
 
+pub fn diagnosed(sources: &Sources, diagnostics: Vec<Diagnostic>) -> Error {
+    Error::diagnosed(ErrorKind::Design, sources, diagnostics)
+}
+
 /// The diagnostics that explain the error, if any do, and the files that they point into.
 pub fn error_diagnostics(error: &Error) -> (&Sources, &[Diagnostic]) {
     (&error.sources, &error.diagnostics)

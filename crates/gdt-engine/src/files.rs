@@ -26,12 +26,15 @@ pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error>
     write_atomically(path, content)
 }
 
-/// Refuses a path that leads to a design: a file that ends in `.gdt`, or whose text reads as one.
+/// Refuses a path that leads to a design: a file that ends in `.gdt` or `.xml`, or whose text reads as one.
 pub fn check_output(path: &Path) -> Result<(), Error> {
     let target = resolved(path);
     let is_named_so = |path: &Path| {
-        path.extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("gdt"))
+        path.extension().is_some_and(|ending| {
+            ["gdt", "xml"]
+                .iter()
+                .any(|it| ending.eq_ignore_ascii_case(it))
+        })
     };
     match target.is_file() && (is_named_so(path) || is_named_so(&target) || is_design(&target)) {
         true => Err(in_the_way(path)),

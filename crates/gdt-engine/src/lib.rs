@@ -44,12 +44,13 @@ pub mod internal {
     pub use crate::build::generate;
     pub use crate::build::suite::Coverage;
     pub use crate::design::{checked, files_of, from_bytes, read_source, traffic, warnings};
-    pub use crate::error::{error, error_diagnostics};
+    pub use crate::error::{diagnosed, error, error_diagnostics};
     pub use crate::files::{check_output, write_atomically, write_new, write_output, write_result};
     pub use crate::format::format;
     pub use crate::prove::{Progress, Request, entailments, prove, report, scripts};
     pub use crate::threads::with_large_stack;
     pub use gdt_automata as automata;
+    pub use gdt_bt as bt;
     pub use gdt_core as core;
     pub use gdt_explore as search;
     pub use gdt_po as po;

@@ -112,11 +112,19 @@ impl Args {
     fn picture(&self, out: &mut Output) -> Result<(Option<Design>, Picture), Error> {
         if let View::Messages = self.view {
             let (name, bytes) = read_input(&self.design.file)?;
-            let (traffic, sources, diagnostics) = internal::traffic(&name, &bytes)?;
+            let (traffic, sources, diagnostics) =
+                internal::traffic(&name, &bytes, &self.design.trees.options())?;
             out.diagnostics(&sources, &diagnostics);
             return Ok((None, pictures::messages::picture(&traffic)));
         }
-        let design = self.design.load(out)?;
+        let input = self.design.read()?;
+        if input.is_xml() && matches!(self.view, View::Tree) {
+            return Ok((
+                None,
+                crate::trees::picture(&input, &self.design.trees.options())?,
+            ));
+        }
+        let design = self.design.load_from(&input, out)?;
         let picture = if let View::Automaton = self.view {
             pictures::automata::picture(internal::checked(&design))
         } else {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::args::DesignArgs;
 use crate::output::{BAD, DOUBTFUL, GOOD, Output};
-use crate::{Exit, traces};
+use crate::{Exit, traces, trees};
 
 /// The whole trace is held in memory.
 const MOST_STEPS: i64 = 1_000_000;
@@ -20,12 +20,12 @@ const MOST_STEPS: i64 = 1_000_000;
 pub struct Args {
     #[command(flatten)]
     design: DesignArgs,
-    /// Seeds every choice; the same seed gives the same run
-    #[arg(long, value_name = "N", default_value_t)]
-    seed: u64,
-    /// Stop after this many steps and moves of the world
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(..=MOST_STEPS))]
-    steps: u32,
+    /// Seeds every choice; the same seed gives the same run [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop after this many steps and moves of the world [default: 200]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=MOST_STEPS))]
+    steps: Option<u32>,
     /// Write the run to a file, for `--replay`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     #[arg(value_parser = crate::args::output())]
@@ -33,14 +33,28 @@ pub struct Args {
     /// Take a saved run or a controller's log again, and check each of its steps
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["seed", "steps"])]
     replay: Option<PathBuf>,
+    #[command(flatten)]
+    ticks: trees::TickArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
-    let design = args.design.load(out)?;
+    let input = args.design.read()?;
+    let is_simulation = args.seed.is_some()
+        || args.steps.is_some()
+        || args.save_trace.is_some()
+        || args.replay.is_some();
+    if args.ticks.are_given() || input.is_xml() && !is_simulation {
+        return trees::run(&input, &args.design.trees.options(), &args.ticks, out);
+    }
+    let design = args.design.load_from(&input, out)?;
     let sources = &internal::checked(&design).sources;
     let attempt = match &args.replay {
         Some(path) => run::replay(&design, path)?,
-        None => run::simulate(&design, args.seed, args.steps as usize)?,
+        None => run::simulate(
+            &design,
+            args.seed.unwrap_or(0),
+            args.steps.unwrap_or(200) as usize,
+        )?,
     };
     let Followed {
         run,

@@ -1,6 +1,7 @@
 //! Pictures. Each view makes [`Graph`]s, and each format writes them; only SVG needs a layout.
 
 pub mod automata;
+pub mod behaviour_trees;
 mod layered;
 pub mod messages;
 mod notations;

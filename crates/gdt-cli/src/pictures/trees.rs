@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gdt_engine::Verdict;
+use gdt_engine::internal::bt;
 use gdt_engine::internal::core::design::{Design, NodeId, NodeKind};
 use gdt_engine::internal::report::{ObligationReport, Report};
 use gdt_engine::internal::show::{Inferred, Node, Outline};
@@ -79,13 +80,22 @@ pub fn picture(design: &Design, inferred: &Inferred, report: Option<&Report>) ->
         }
         legend.push(report.summary() + &only);
     }
+    // A behaviour tree is drawn as it is written, and not as the loop that it is lowered to.
+    let imported = bt::outlines(&design.sources);
+    let is_written = |outline: &&Outline| {
+        let name = outline.name.rsplit('.').next();
+        imported.iter().all(|it| Some(&*it.name) != name)
+    };
+    let written = inferred
+        .agents
+        .iter()
+        .chain(&inferred.trees)
+        .filter(is_written);
     Picture {
         title: "Goal decomposition trees".into(),
-        graphs: inferred
-            .agents
-            .iter()
-            .chain(&inferred.trees)
+        graphs: written
             .map(graph)
+            .chain(imported.iter().map(super::behaviour_trees::graph))
             .collect(),
         legend,
     }

@@ -89,7 +89,9 @@ fn checked_by_cvc5(sandbox: &Sandbox, design: &str) -> Vec<String> {
 #[test]
 fn cvc5_agrees_with_each_proof_of_an_example() {
     let sandbox = Sandbox::new();
-    for design in files_under(repository("examples"), "gdt") {
+    let examples = files_under(repository("examples"), "gdt").into_iter();
+    // A behaviour tree is proved by a search, which leaves no queries.
+    for design in examples.filter(|design| !design.with_extension("xml").exists()) {
         assert!(!checked_by_cvc5(&sandbox, design.to_str().unwrap()).is_empty());
     }
 }

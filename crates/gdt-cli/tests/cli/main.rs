@@ -31,6 +31,7 @@ mod solvers;
 mod suite;
 mod support;
 mod threads;
+mod trees;
 mod usage;
 mod verdicts;
 mod witnesses;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::assign::internal_action;
 use super::formula::clauses;
 use super::rewrite::Rewrite;
-use super::scope::{ScopeId, unknown};
+use super::scope::{Meaning, ScopeId, unknown};
 use super::{Checker, build};
 use crate::codes;
 use crate::design::*;
@@ -153,6 +153,19 @@ impl<'a> Checker<'a> {
         };
         let scopes = std::iter::successors(Some(scope), |&it| self.scopes[it].parent);
         let scopes = Vec::from_iter(scopes.map(|it| &self.scopes[it]));
+        // An action that is a leaf of a behaviour tree comes with a def for this.
+        let given = format!("running({})", name.text);
+        if let Some(&entry) = scopes.iter().find_map(|it| it.values.get(&*given)) {
+            let Meaning::Def(def) = self.resolve(entry, span)? else {
+                return None;
+            };
+            return self
+                .call_def(&def, &[], span)?
+                .leaves()
+                .into_iter()
+                .next()
+                .cloned();
+        }
         let Some(&declared) = scopes
             .iter()
             .find_map(|it| it.long_actions.get(&*name.text))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use gdt_core::codes;
 use gdt_core::diagnostic::Diagnostic;
-use gdt_core::load::{FileImports, Imports, decode, load_with_names};
+use gdt_core::load::{FileImports, Imports, decode, is_xml, load_with_names};
 use gdt_core::names::Names;
 pub use gdt_core::names::{Kind, Symbol};
 use gdt_core::source::{FileId, SourceFile, Sources, Span};
@@ -22,6 +22,7 @@ pub use self::complete::Completion;
 pub use self::rename::{Edits, rename};
 pub use self::status::{GoalStatus, goal_statuses};
 use crate::Design;
+use crate::threads::with_large_stack;
 
 /// The texts that the editor holds, which hide the files of the same names.
 #[derive(Clone, Default)]
@@ -73,7 +74,29 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(name: &str, buffers: &Buffers) -> Self {
         let bytes = buffers.read(name).unwrap_or_default();
-        let (loaded, names) = load_with_names(name, &bytes, buffers);
+        let (text, options) = (decode(&bytes).0, &gdt_bt::Options::default());
+        if is_xml(name, &text) {
+            let mut report = with_large_stack(|| gdt_bt::check(name, &bytes, buffers, options));
+            // An editor sends every XML file, and most hold no tree.
+            report.findings.retain(|_| text.contains("<BehaviorTree"));
+            return Self {
+                diagnostics: report
+                    .findings
+                    .iter()
+                    .map(|it| it.explained(name))
+                    .collect(),
+                sources: report.sources,
+                ..Self::default()
+            };
+        }
+        let (loaded, names) = load_with_names(
+            name,
+            &bytes,
+            &gdt_bt::WithTrees {
+                files: buffers,
+                options,
+            },
+        );
         let design = loaded.design.map(|checked| Design {
             checked,
             warnings: Vec::new(),
@@ -93,7 +116,9 @@ impl Analysis {
                 .read(&file.name)
                 .is_ok_and(|bytes| decode(&bytes).0 == file.text)
         };
-        self.diagnostics.iter().any(|it| it.code == codes::IMPORT)
+        self.diagnostics
+            .iter()
+            .any(|it| [codes::IMPORT, codes::UNLOADABLE].contains(&it.code))
             || self.sources.files().iter().any(has_changed)
     }
 

@@ -116,7 +116,14 @@ struct Answer {
 
 pub fn run(args: &Args, out: &mut Output) -> super::Result {
     let (file, set) = (args.file.clone(), args.set.clone());
-    let design = file.map(|file| DesignArgs { file, set }.load(out));
+    let design = file.map(|file| {
+        DesignArgs {
+            file,
+            set,
+            trees: Default::default(),
+        }
+        .load(out)
+    });
     let design = design.transpose()?;
     let answer = match (&design, args.uniform) {
         (Some(design), _) if args.feasible => match feasible(args, design, out)? {
