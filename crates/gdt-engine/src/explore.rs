@@ -30,7 +30,7 @@ impl Exploration {
 
 /// What is to be checked.
 #[derive(Clone, Copy)]
-pub struct Scope<'a> {
+pub struct Selection<'a> {
     /// Only this property. Faults are searched for all the same, since one may cut its runs short.
     pub property: Option<&'a str>,
     pub slicing: bool,
@@ -39,7 +39,7 @@ pub struct Scope<'a> {
 /// At the parameters' `--set` values, or else their defaults.
 pub fn explore(
     design: &Design,
-    scope: Scope,
+    scope: Selection,
     jobs: Option<NonZeroUsize>,
     options: &Options,
 ) -> Result<Attempt<Exploration>, Error> {

@@ -68,7 +68,7 @@ pub mod internal {
     }
 
     pub mod explore {
-        pub use crate::explore::{Exploration, Scope, explore};
+        pub use crate::explore::{Exploration, Selection, explore};
         pub use gdt_explore::{Dropped, Options, Progress, PropertyReport, Report, Verdict};
         pub use gdt_smt::memory::default_memory;
     }

@@ -5,18 +5,18 @@ use gdt_core::design::{BinderId, Design, Expr, ExprKind};
 
 /// The arguments of the calls around an expression, innermost first.
 #[derive(Clone, Copy)]
-struct Scope<'a> {
+struct CallStack<'a> {
     arguments: &'a [(BinderId, Expr)],
     /// Where the arguments were written. With none, it is this scope itself.
-    outer: Option<&'a Scope<'a>>,
+    outer: Option<&'a CallStack<'a>>,
 }
 
 #[derive(Clone, Copy)]
-struct Scoped<'a>(&'a Expr, &'a Scope<'a>);
+struct Closure<'a>(&'a Expr, &'a CallStack<'a>);
 
 /// `arguments` are those of the calls that both stand in, if any.
 pub fn alike(design: &Design, arguments: &[(BinderId, Expr)], a: &Expr, b: &Expr) -> bool {
-    let scope = Scope {
+    let scope = CallStack {
         arguments,
         outer: None,
     };
@@ -24,17 +24,17 @@ pub fn alike(design: &Design, arguments: &[(BinderId, Expr)], a: &Expr, b: &Expr
         design,
         paired: Vec::new(),
     }
-    .same(Scoped(a, &scope), Scoped(b, &scope))
+    .same(Closure(a, &scope), Closure(b, &scope))
 }
 
 /// What a `def`'s binder stands for.
-fn argument(Scoped(expr, mut scope): Scoped<'_>) -> Option<Scoped<'_>> {
+fn argument(Closure(expr, mut scope): Closure<'_>) -> Option<Closure<'_>> {
     let ExprKind::Binder(binder) = expr.kind else {
         return None;
     };
     loop {
         if let Some((_, value)) = scope.arguments.iter().find(|argument| argument.0 == binder) {
-            return Some(Scoped(value, scope.outer.unwrap_or(scope)));
+            return Some(Closure(value, scope.outer.unwrap_or(scope)));
         }
         scope = scope.outer?;
     }
@@ -47,7 +47,7 @@ struct Comparison<'d> {
 }
 
 impl Comparison<'_> {
-    fn same(&mut self, a: Scoped, b: Scoped) -> bool {
+    fn same(&mut self, a: Closure, b: Closure) -> bool {
         use ExprKind as K;
         if let Some(a) = argument(a) {
             return self.same(a, b);
@@ -57,18 +57,18 @@ impl Comparison<'_> {
         }
         match (&a.0.kind, &b.0.kind) {
             (K::Call(call), _) => {
-                let scope = Scope {
+                let scope = CallStack {
                     arguments: &call.arguments,
                     outer: Some(a.1),
                 };
-                self.same(Scoped(&call.body, &scope), b)
+                self.same(Closure(&call.body, &scope), b)
             }
             (_, K::Call(call)) => {
-                let scope = Scope {
+                let scope = CallStack {
                     arguments: &call.arguments,
                     outer: Some(b.1),
                 };
-                self.same(a, Scoped(&call.body, &scope))
+                self.same(a, Closure(&call.body, &scope))
             }
             (K::Binder(x), K::Binder(y)) => {
                 let pair = self
@@ -88,7 +88,7 @@ impl Comparison<'_> {
         }
     }
 
-    fn same_under(&mut self, x: &[BinderId], y: &[BinderId], a: Scoped, b: Scoped) -> bool {
+    fn same_under(&mut self, x: &[BinderId], y: &[BinderId], a: Closure, b: Closure) -> bool {
         use gdt_core::design::Type;
         // The bounds themselves are among the parts.
         let form = |binder: &BinderId| match &self.design[*binder].ty {
@@ -111,10 +111,10 @@ impl Comparison<'_> {
         same
     }
 
-    fn same_parts(&mut self, a: Scoped, b: Scoped) -> bool {
+    fn same_parts(&mut self, a: Closure, b: Closure) -> bool {
         let (mut left, mut right) = (Vec::new(), Vec::new());
-        a.0.for_each_part(self.design, |part| left.push(Scoped(part, a.1)));
-        b.0.for_each_part(self.design, |part| right.push(Scoped(part, b.1)));
+        a.0.for_each_part(self.design, |part| left.push(Closure(part, a.1)));
+        b.0.for_each_part(self.design, |part| right.push(Closure(part, b.1)));
         left.len() == right.len() && left.into_iter().zip(right).all(|(a, b)| self.same(a, b))
     }
 }

@@ -98,7 +98,7 @@ impl<'d> Machine<'d> {
 fn declare(
     translator: &mut Translator,
     blueprints: &[Blueprint],
-) -> Translated<(Vec<Member>, Vec<Scope>)> {
+) -> Translated<(Vec<Member>, Vec<Bindings>)> {
     let design = translator.design;
     for id in design
         .var_ids()
@@ -111,7 +111,7 @@ fn declare(
     for (agent, blueprint) in design.agent_ids().zip(blueprints) {
         let own = own_variables(design, agent, blueprint);
         for id in ids(translator, agent, MOST_MEMBERS - members.len())? {
-            let (mut name, mut scope) = (design[agent].name.text.clone(), Scope::default());
+            let (mut name, mut scope) = (design[agent].name.text.clone(), Bindings::default());
             if let (Some(binder), Some(id)) = (design[agent].id, &id) {
                 name += &format!("[{}]", show_value(design, id));
                 let word = translator.words_of(id, design[binder].name.span)?[0];
@@ -209,7 +209,7 @@ fn add_variable(
 
 fn start(
     translator: &mut Translator,
-    scopes: &[Scope],
+    scopes: &[Bindings],
     claims: &Claims,
     solver: &LazySolver,
 ) -> Translated<Start> {

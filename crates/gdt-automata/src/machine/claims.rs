@@ -4,7 +4,7 @@ use gdt_core::design::Owner;
 use gdt_core::design::{self, ClaimKind};
 use gdt_core::source::Span;
 
-use super::formula::{Code, Scope, Translated, Translator, View};
+use super::formula::{Bindings, Code, Translated, Translator, View};
 use super::{Claim, ClaimId, Member, World};
 
 pub(super) struct Claims {
@@ -21,7 +21,7 @@ impl Claims {
     pub fn new(
         translator: &mut Translator,
         members: &[Member],
-        scopes: &[Scope],
+        scopes: &[Bindings],
     ) -> Translated<Self> {
         let design = translator.design;
         let mut claims = Claims {

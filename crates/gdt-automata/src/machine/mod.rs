@@ -235,7 +235,7 @@ impl Machine<'_> {
 /// Compiles further formulas about a machine's states while it is built: see [`Machine::with`].
 pub struct Extension<'a, 'd> {
     translator: &'a mut formula::Translator<'d>,
-    scopes: &'a [formula::Scope],
+    scopes: &'a [formula::Bindings],
     whereabouts: &'a [link::Whereabouts],
 }
 

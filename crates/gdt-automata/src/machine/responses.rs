@@ -8,13 +8,13 @@ use std::ops::Range;
 
 use gdt_core::fault::FaultKind;
 
-use super::formula::{self, Code, Domain, Scope, Slot, Translated, Translator};
+use super::formula::{self, Bindings, Code, Domain, Slot, Translated, Translator};
 use super::{Actor, Chooser, End, Member, Op, OpId, OpKind, Response, Stepper, Thread, Visit};
 
 /// `own_ops` has the range of each member's ops.
 pub(super) fn weave(
     translator: &mut Translator,
-    (members, scopes): (&mut [Member], &[Scope]),
+    (members, scopes): (&mut [Member], &[Bindings]),
     threads: &mut [Thread],
     (ops, own_ops): (&mut Vec<Op>, &[Range<usize>]),
 ) -> Translated<Vec<Response>> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueHint;
 use gdt_engine::internal::core::diagnostic::Diagnostic;
-use gdt_engine::internal::explore::{self, Exploration, Options, Progress, Report, Scope};
+use gdt_engine::internal::explore::{self, Exploration, Options, Progress, Report, Selection};
 use gdt_engine::internal::{self, run};
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use serde_json::json;
@@ -66,7 +66,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
         progress: Some(&show),
         ..Options::default()
     };
-    let scope = Scope {
+    let scope = Selection {
         property: args.property.as_deref(),
         slicing: !args.no_slice,
     };

@@ -301,7 +301,7 @@ fn primed_target(target: &Expr) -> Option<Expr> {
         ExprKind::Index(array, at) => ExprKind::Index(primed_target(array)?, at.clone()),
         _ => return None,
     };
-    Some(Expr::new(kind, target.ty.clone(), target.span))
+    Some(target.with_kind(kind))
 }
 
 /// A test with no prime, as the change that it most likely means: one variable gets a prime.
@@ -317,7 +317,7 @@ fn with_prime(test: &Expr) -> Option<Expr> {
         },
         _ => return primed_target(test),
     };
-    Some(Expr::new(kind, Type::Bool, test.span))
+    Some(test.with_kind(kind))
 }
 
 /// The conjuncts of an outcome that read like `x == x + 1`, each with what was likely meant.

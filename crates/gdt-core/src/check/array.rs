@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::shape::Shape;
 use super::types::types_of;
 use super::{Checker, build, constant};
-use crate::design::{ArrayType, BinaryOp, Expr, ExprKind, Type};
+use crate::design::{ArrayType, BinaryOp, Expr, Type};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast;
@@ -110,7 +110,7 @@ impl<'a> Checker<'a> {
                 (BinaryOp::Lt, half, build::integer(low + first + half, span))
             }
             (&Type::Enum(id), _) => {
-                let value = Expr::new(ExprKind::Enum(id, first as u32), Type::Enum(id), span);
+                let value = build::enum_value(id, first as u32, span);
                 (BinaryOp::Eq, 1, value)
             }
             _ => (BinaryOp::Eq, 1, build::truth(false, span)),

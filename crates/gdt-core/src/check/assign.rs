@@ -33,7 +33,7 @@ fn afterwards(target: &Expr) -> Expr {
         ExprKind::Var(var, _) => ExprKind::Var(*var, Time::Primed),
         _ => unreachable!("a target has a root"),
     };
-    Expr::new(kind, target.ty.clone(), target.span)
+    target.with_kind(kind)
 }
 
 /// An action of sugar, with no parameters and no `pre`. It gives each variable or cell its value.

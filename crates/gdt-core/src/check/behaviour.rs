@@ -198,7 +198,7 @@ impl<'a> Checker<'a> {
         }
         let text = flag_name(&name.text);
         let flag = self.generated_names[&(Owner::Agent(agent), text.clone())];
-        let ran = Expr::new(ExprKind::Var(flag, Time::Plain), Type::Bool, span);
+        let ran = build::variable(&self.design, flag, Time::Plain, span);
         let pairs = [(ran.clone(), build::truth(true, span))];
         let action = self.add_action(internal_action(format!("{text} := true"), &pairs, span));
         Some(Behaviour {

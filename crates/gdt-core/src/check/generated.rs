@@ -54,7 +54,7 @@ impl Checker<'_> {
             Type::Bool => build::truth(false, span),
             Type::Int { low, .. } => low.clone().unwrap_or(build::integer(0, span)),
             Type::Real => Expr::new(ExprKind::Real(Real::ZERO), Type::Real, span),
-            Type::Enum(id) => Expr::new(ExprKind::Enum(*id, 0), ty.clone(), span),
+            Type::Enum(id) => build::enum_value(*id, 0, span),
             Type::Array(array) => {
                 self.table(array, span, |checker, _| checker.blank(&array.cell, span))
             }
@@ -123,8 +123,12 @@ impl Checker<'_> {
         if self.names.is_on {
             self.record_generated(self.design[var].owner, &path);
         }
-        let ty = self.design[var].ty.clone();
-        Some(Expr::new(ExprKind::Var(var, Time::Plain), ty, written.span))
+        Some(build::variable(
+            &self.design,
+            var,
+            Time::Plain,
+            written.span,
+        ))
     }
 
     pub(super) fn reject_generated(&mut self, var: VarId, place: Span) -> Option<()> {

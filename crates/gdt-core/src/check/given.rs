@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Checker;
-use super::scope::ScopeId;
+use super::scope::NamespaceId;
 use super::shape::Shape;
 use super::tree::CheckedTree;
 use crate::codes;
@@ -21,7 +21,7 @@ type Locals<'a> = Vec<(&'a Ident, Option<Shape<Expr>>)>;
 
 /// A use whose tree is being copied. One that is on the way to a loop may have no clauses.
 pub struct Giver<'a> {
-    scope: ScopeId,
+    scope: NamespaceId,
     locals: Locals<'a>,
     /// Each with whether some loop has taken it.
     clauses: Vec<(&'a GivenClause, bool)>,

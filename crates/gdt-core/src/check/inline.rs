@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::scope::{ScopeId, Usable};
+use super::scope::{NamespaceId, Usable};
 use super::shape::Shape;
 use super::tree::CheckedTree;
 use super::{Body, Checker};
@@ -35,7 +35,7 @@ pub struct Inlining<'a> {
 /// A plan, with the place where it was written.
 struct PassedPlan<'a> {
     written: &'a ast::Node,
-    scope: ScopeId,
+    scope: NamespaceId,
     locals: Vec<(&'a Ident, Option<Shape<Expr>>)>,
     /// A position in [`Inlining::users`].
     user: usize,

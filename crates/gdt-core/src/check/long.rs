@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::assign::internal_action;
 use super::formula::clauses;
 use super::rewrite::Rewrite;
-use super::scope::{Meaning, ScopeId, unknown};
+use super::scope::{Meaning, NamespaceId, unknown};
 use super::{Checker, build};
 use crate::codes;
 use crate::design::*;
@@ -143,7 +143,7 @@ impl<'a> Checker<'a> {
     /// `running(a)`, as it reads in this scope. Its counter is declared when it is first asked for.
     pub(super) fn running(
         &mut self,
-        scope: ScopeId,
+        scope: NamespaceId,
         action: &ast::Expr,
         span: Span,
     ) -> Option<Expr> {

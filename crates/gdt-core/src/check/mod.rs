@@ -8,7 +8,7 @@ mod agent;
 mod array;
 mod assign;
 mod behaviour;
-mod build;
+mod binders;
 mod constant;
 mod declare;
 mod enumeration;
@@ -46,6 +46,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codes;
+use crate::design::build;
 use crate::design::{ActionId, AgentId, Design, EnumId, Expr, NodeId, Owner, TreeId, VarId};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::{self, Limit};
@@ -54,7 +55,7 @@ use crate::source::{FileId, Sources, Span};
 use crate::syntax::ast::{self, Ident, ItemKind};
 use crate::traffic::Traffic;
 pub use action::forgotten_primes;
-use scope::{Entry, GLOBAL, Scope, ScopeId};
+use scope::{Entry, GLOBAL, Namespace, NamespaceId};
 use shape::Shape;
 pub use total::is_total;
 pub(crate) use types::same_type;
@@ -101,7 +102,7 @@ struct Checker<'a> {
     exhausted: bool,
     names: Recorder,
 
-    scopes: Vec<Scope<'a>>,
+    scopes: Vec<Namespace<'a>>,
     entries: Vec<Entry<'a>>,
     type_names: FxHashMap<&'a str, usize>,
     /// The enums that have a value of each name, with its position.
@@ -145,7 +146,7 @@ struct Checker<'a> {
 /// Where the text being checked stands.
 #[derive(Default)]
 struct Context<'a> {
-    scope: ScopeId,
+    scope: NamespaceId,
     /// Binders and goals' variables, innermost last. `None` is one whose type has an error.
     locals: Vec<(&'a Ident, Option<Shape<Expr>>)>,
     /// The trees that an agent may be inside of when it gets here.
@@ -177,7 +178,7 @@ struct Usage<'a> {
 
 impl<'a> Checker<'a> {
     fn everything(&mut self, items: &[&'a ast::Item]) {
-        self.scopes.push(Scope::default());
+        self.scopes.push(Namespace::default());
         for item in items {
             self.declare(item, None);
         }

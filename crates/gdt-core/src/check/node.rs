@@ -322,8 +322,7 @@ impl<'a> Checker<'a> {
             let later = self.copy_binder(binder, self.design[binder].ty.clone());
             let mut how = Rewrite::replacing([(binder, self.binder_value(later, span))]);
             let inner = self.rewrite(&condition, &mut how);
-            let kind = ExprKind::Quantified(Quantifier::Exists, vec![later], inner);
-            condition = Expr::new(kind, Type::Bool, condition.span);
+            condition = build::quantified(Quantifier::Exists, vec![later], inner, condition.span);
             self.measure(&condition)?;
         }
     }

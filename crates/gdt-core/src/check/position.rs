@@ -151,8 +151,9 @@ impl<'a> Checker<'a> {
                         .push((&binder.name, value.clone().map(Shape::One)));
                 }
                 let holds = checker.holds_lock(&(agent, value), &roots, var, span)?;
-                let some = |it| ExprKind::Quantified(Quantifier::Exists, vec![it], holds.clone());
-                Some(member.map_or(holds.clone(), |it| Expr::new(some(it), Type::Bool, span)))
+                let some =
+                    |it| build::quantified(Quantifier::Exists, vec![it], holds.clone(), span);
+                Some(member.map_or(holds.clone(), some))
             })
         })?;
         build::join(BinaryOp::Or, &holders, Some(span)).or(Some(build::truth(false, span)))

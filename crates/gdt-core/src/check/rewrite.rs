@@ -50,14 +50,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn rewrite(&mut self, expr: &Expr, how: &mut Rewrite) -> Expr {
-        let mut part = |part: &Expr| self.rewrite(part, how);
         let kind = match &expr.kind {
-            ExprKind::Unary(op, operand) => ExprKind::Unary(*op, part(operand)),
-            ExprKind::Binary(op, left, right) => ExprKind::Binary(*op, part(left), part(right)),
-            ExprKind::If(test, yes, no) => ExprKind::If(part(test), part(yes), part(no)),
-            ExprKind::Index(array, at) => {
-                ExprKind::Index(part(array), at.iter().map(part).collect())
-            }
             ExprKind::Table(binders, body) => {
                 let binders = binders.iter().map(|&id| self.rebind(id, how)).collect();
                 ExprKind::Table(binders, self.rewrite(body, how))
@@ -67,7 +60,10 @@ impl Checker<'_> {
                 ExprKind::Quantified(*quantifier, binders, self.rewrite(body, how))
             }
             ExprKind::Call(call) => {
-                let arguments = call.arguments.iter().map(|(id, value)| (*id, part(value)));
+                let arguments = call
+                    .arguments
+                    .iter()
+                    .map(|(id, value)| (*id, self.rewrite(value, how)));
                 let arguments: Vec<_> = arguments.collect();
                 if how.expand {
                     how.values.extend(arguments);
@@ -77,9 +73,9 @@ impl Checker<'_> {
             }
             ExprKind::Var(var, _) if how.prime => ExprKind::Var(*var, Time::Primed),
             ExprKind::Binder(id) => return how.values.get(id).unwrap_or(expr).clone(),
-            _ => return expr.clone(),
+            _ => return expr.map(|part| self.rewrite(part, how)),
         };
-        Expr::new(kind, expr.ty.clone(), expr.span)
+        expr.with_kind(kind)
     }
 
     /// A quantified binder whose range changes becomes a new one. So does each in an expansion, where

@@ -16,13 +16,13 @@ use crate::source::Span;
 use crate::syntax::ast::{Ident, ItemKind};
 use crate::{codes, limits, suggest};
 
-pub type ScopeId = usize;
-pub const GLOBAL: ScopeId = 0;
+pub type NamespaceId = usize;
+pub const GLOBAL: NamespaceId = 0;
 
 /// The names of the files with their environment, of an agent, or of a tree.
 #[derive(Default)]
-pub struct Scope<'a> {
-    pub parent: Option<ScopeId>,
+pub struct Namespace<'a> {
+    pub parent: Option<NamespaceId>,
     /// The agent whose own scope this is.
     pub agent: Option<AgentId>,
     /// Positions in `Checker::entries`.
@@ -46,7 +46,7 @@ pub enum Usable {
 
 pub struct Entry<'a> {
     pub name: &'a Ident,
-    pub scope: ScopeId,
+    pub scope: NamespaceId,
     pub state: State<'a>,
 }
 
@@ -113,17 +113,21 @@ pub fn unknown<'n>(
 
 impl<'a> Checker<'a> {
     /// The present scope and those around it, innermost first.
-    pub(super) fn visible(&self) -> impl Iterator<Item = &Scope<'a>> {
+    pub(super) fn visible(&self) -> impl Iterator<Item = &Namespace<'a>> {
         std::iter::successors(Some(&self.scopes[self.here.scope]), |scope| {
             scope.parent.map(|parent| &self.scopes[parent])
         })
     }
 
-    pub(super) fn open_scope(&mut self, parent: ScopeId, agent: Option<AgentId>) -> ScopeId {
-        self.scopes.push(Scope {
+    pub(super) fn open_scope(
+        &mut self,
+        parent: NamespaceId,
+        agent: Option<AgentId>,
+    ) -> NamespaceId {
+        self.scopes.push(Namespace {
             parent: Some(parent),
             agent,
-            ..Scope::default()
+            ..Namespace::default()
         });
         self.scopes.len() - 1
     }

@@ -12,7 +12,7 @@ use super::declare::variables_of;
 use super::expr::arity;
 use super::inline::Actual;
 use super::interruption::Around;
-use super::scope::{Meaning, ScopeId, State, Usable, cycle, name_of, unknown};
+use super::scope::{Meaning, NamespaceId, State, Usable, cycle, name_of, unknown};
 use super::shape::Shape;
 use super::types::{Bounds, same_type, types_of};
 use super::{Body, Checker, Context};
@@ -26,7 +26,7 @@ pub struct WrittenTree<'a> {
     written: &'a ast::Tree,
     doc: Option<&'a str>,
     agent: Option<AgentId>,
-    scope: ScopeId,
+    scope: NamespaceId,
     in_progress: bool,
     pub copies: Vec<Rc<CheckedTree<'a>>>,
 }

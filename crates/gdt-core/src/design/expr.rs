@@ -53,7 +53,7 @@ pub enum ExprKind {
 
 /// A use of a `def`: the arguments are evaluated, must fit their binders' types, and are bound
 /// while `body` is evaluated.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub name: Arc<str>,
     /// Where the `def` is declared. To memoise on `body`, use its address: a `def` has a body for
@@ -202,6 +202,48 @@ impl Expr {
                 arguments.chain([&call.body]).for_each(visit);
             }
         }
+    }
+
+    /// A copy with `change` applied to each direct part, a `def`'s body too. A binder's type is
+    /// stored in the design, and stays as it is.
+    pub fn try_map(&self, mut change: impl FnMut(&Expr) -> Option<Expr>) -> Option<Expr> {
+        use ExprKind::*;
+        let kind = match &self.kind {
+            Bool(_) | Int(_) | Real(_) | Enum(..) | Const(_) | Param(_) | Binder(_) | Var(..) => {
+                return Some(self.clone());
+            }
+            Unary(op, operand) => Unary(*op, change(operand)?),
+            Binary(op, left, right) => Binary(*op, change(left)?, change(right)?),
+            If(test, yes, no) => If(change(test)?, change(yes)?, change(no)?),
+            Index(array, at) => Index(
+                change(array)?,
+                at.iter().map(change).collect::<Option<_>>()?,
+            ),
+            Quantified(which, binders, body) => Quantified(*which, binders.clone(), change(body)?),
+            Table(binders, body) => Table(binders.clone(), change(body)?),
+            Call(call) => {
+                let arguments = call
+                    .arguments
+                    .iter()
+                    .map(|(id, it)| Some((*id, change(it)?)));
+                Call(Arc::new(self::Call {
+                    arguments: arguments.collect::<Option<_>>()?,
+                    body: change(&call.body)?,
+                    name: call.name.clone(),
+                    ..**call
+                }))
+            }
+        };
+        Some(self.with_kind(kind))
+    }
+
+    pub fn map(&self, mut change: impl FnMut(&Expr) -> Expr) -> Expr {
+        (self.try_map(|part| Some(change(part)))).expect("no part fails")
+    }
+
+    /// Another expression of the same type, in the same place.
+    pub fn with_kind(&self, kind: ExprKind) -> Expr {
+        Expr::new(kind, self.ty.clone(), self.span)
     }
 
     /// Calls `visit` on this expression and all its parts, parents first.

@@ -2,6 +2,7 @@
 //!
 //! Everything is stored in tables on [`Design`] and named by a small id, so `design[id]` gives it.
 
+pub mod build;
 mod declaration;
 mod expr;
 mod node;

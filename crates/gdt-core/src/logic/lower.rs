@@ -360,11 +360,8 @@ impl<'d> Lowering<'d> {
         if self.checks.len() > mark {
             // Once more, for checks that range over every cell.
             self.checks.truncate(mark);
-            let any = Expr::new(
-                ExprKind::Binary(BinaryOp::Eq, body.clone(), body.clone()),
-                Type::Bool,
-                body.span,
-            );
+            let any =
+                crate::design::build::binary(BinaryOp::Eq, body.clone(), body.clone(), body.span);
             self.all_instances(binders, &any, false, names);
         }
         self.terms.substitute(cell, &mut replaced)

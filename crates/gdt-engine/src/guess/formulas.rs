@@ -3,52 +3,44 @@
 use std::sync::Arc;
 
 use gdt_core::design::{
-    BinaryOp, BinderId, Call, Design, Expr, ExprKind, Quantifier, Time, Type, UnaryOp, VarId,
+    BinaryOp, BinderId, Call, Design, Expr, ExprKind, Quantifier, Time, UnaryOp, VarId, build,
 };
 use gdt_core::source::Span;
 use gdt_core::value::Int;
 
-fn make(kind: ExprKind, ty: Type) -> Expr {
-    Expr::new(kind, ty, Span::default())
-}
-
 pub fn int(value: impl Into<Int>) -> Expr {
-    make(ExprKind::Int(value.into()), Type::INT)
+    build::integer(value, Span::default())
 }
 
 pub fn variable(design: &Design, var: VarId) -> Expr {
-    make(ExprKind::Var(var, Time::Plain), design[var].ty.clone())
+    build::variable(design, var, Time::Plain, Span::default())
 }
 
 pub fn binder(design: &Design, binder: BinderId) -> Expr {
-    make(ExprKind::Binder(binder), design[binder].ty.clone())
+    build::binder(design, binder, Span::default())
 }
 
-/// A comparison or a connective.
 pub fn relate(left: &Expr, op: BinaryOp, right: &Expr) -> Expr {
-    make(
-        ExprKind::Binary(op, left.clone(), right.clone()),
-        Type::Bool,
-    )
+    build::binary(op, left.clone(), right.clone(), Span::default())
 }
 
 pub fn compute(left: &Expr, op: BinaryOp, right: &Expr) -> Expr {
     match (op, &right.kind) {
         (BinaryOp::Add | BinaryOp::Sub, ExprKind::Int(value)) if value.is_zero() => left.clone(),
-        _ => make(ExprKind::Binary(op, left.clone(), right.clone()), Type::INT),
+        _ => relate(left, op, right),
     }
 }
 
 pub fn abs(value: &Expr) -> Expr {
-    make(ExprKind::Unary(UnaryOp::Abs, value.clone()), Type::INT)
+    build::unary(UnaryOp::Abs, value.clone(), Span::default())
 }
 
 pub fn one_if(test: &Expr) -> Expr {
-    make(ExprKind::If(test.clone(), int(1), int(0)), Type::INT)
+    build::conditional(test.clone(), int(1), int(0), Span::default())
 }
 
 pub fn old(formula: &Expr) -> Expr {
-    make(ExprKind::Unary(UnaryOp::Old, formula.clone()), Type::Bool)
+    build::unary(UnaryOp::Old, formula.clone(), Span::default())
 }
 
 pub fn not(formula: &Expr) -> Expr {
@@ -66,7 +58,7 @@ pub fn not(formula: &Expr) -> Expr {
         ExprKind::Binary(op, left, right) if let Some(op) = opposite(*op) => {
             relate(left, op, right)
         }
-        _ => make(ExprKind::Unary(UnaryOp::Not, formula.clone()), Type::Bool),
+        _ => build::not(formula.clone(), Span::default()),
     }
 }
 
@@ -74,10 +66,7 @@ pub fn for_all(binders: &[BinderId], body: Expr) -> Expr {
     if binders.is_empty() {
         return body;
     }
-    make(
-        ExprKind::Quantified(Quantifier::Forall, binders.to_vec(), body),
-        Type::Bool,
-    )
+    build::quantified(Quantifier::Forall, binders.to_vec(), body, Span::default())
 }
 
 /// The same expression with every variable read at one instant, and perhaps renamed. `None` if a
@@ -95,37 +84,20 @@ pub fn at(
             .flat_map(|&id| design[id].ty.bounds())
             .all(|bound| bound.variables(design).is_empty())
     };
-    let kind = match &expr.kind {
-        ExprKind::Var(var, _) => ExprKind::Var(rename(*var), time),
+    let copy = match &expr.kind {
+        ExprKind::Var(var, _) => expr.with_kind(ExprKind::Var(rename(*var), time)),
         ExprKind::Unary(UnaryOp::Old, operand) => return each(operand),
-        ExprKind::Unary(op, operand) => ExprKind::Unary(*op, each(operand)?),
-        ExprKind::Binary(op, left, right) => ExprKind::Binary(*op, each(left)?, each(right)?),
-        ExprKind::If(test, yes, no) => ExprKind::If(each(test)?, each(yes)?, each(no)?),
-        ExprKind::Index(array, indices) => ExprKind::Index(
-            each(array)?,
-            indices.iter().map(each).collect::<Option<_>>()?,
-        ),
-        ExprKind::Quantified(which, binders, body) if is_fixed(binders) => {
-            ExprKind::Quantified(*which, binders.clone(), each(body)?)
-        }
-        ExprKind::Table(binders, body) => ExprKind::Table(binders.clone(), each(body)?),
-        ExprKind::Quantified(..) => return None,
-        ExprKind::Call(call) => {
-            let arguments = call
-                .arguments
-                .iter()
-                .map(|(binder, argument)| Some((*binder, each(argument)?)));
-            ExprKind::Call(Arc::new(Call {
-                name: call.name.clone(),
-                declared: call.declared,
-                primed: time == Time::Primed,
-                arguments: arguments.collect::<Option<_>>()?,
-                body: each(&call.body)?,
-            }))
-        }
-        _ => return Some(expr.clone()),
+        ExprKind::Quantified(_, binders, _) if !is_fixed(binders) => return None,
+        _ => expr.try_map(each)?,
     };
-    Some(make(kind, expr.ty.clone()))
+    let kind = match &copy.kind {
+        ExprKind::Call(call) => ExprKind::Call(Arc::new(Call {
+            primed: time == Time::Primed,
+            ..Call::clone(call)
+        })),
+        kind => kind.clone(),
+    };
+    Some(Expr::new(kind, copy.ty.clone(), Span::default()))
 }
 
 /// For an expression that `at` has accepted once.

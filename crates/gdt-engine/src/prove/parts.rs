@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_core::design::{
-    AgentId, Attitude, Behaviour, Binder, BinderId, Design, Expr, ExprKind, Node, NodeId, NodeKind,
-    Owner, PropertyFormula, Subject, Type, VarId,
+    AgentId, Attitude, Behaviour, Binder, BinderId, Design, Node, NodeId, NodeKind, Owner,
+    PropertyFormula, Subject, Type, VarId, build,
 };
 use gdt_core::infer::Survey;
 use gdt_core::source::Span;
@@ -105,13 +105,7 @@ impl Part {
             return Cow::Borrowed(whole);
         };
         let mut design = whole.clone();
-        let bound = |n: i32| {
-            Some(Expr::new(
-                ExprKind::Int(n.into()),
-                Type::INT,
-                Span::default(),
-            ))
-        };
+        let bound = |n: i32| Some(build::integer(n, Span::default()));
         let no_id = BinderId(design.binders.len() as u32);
         design.binders.push(Binder {
             name: Default::default(),
@@ -121,7 +115,7 @@ impl Part {
             },
         });
         let (span, idle) = (Span::default(), NodeId(design.nodes.len() as u32));
-        let kind = NodeKind::Check(Expr::new(ExprKind::Bool(true), Type::Bool, span));
+        let kind = NodeKind::Check(build::truth(true, span));
         design.nodes.push(Node { kind, span });
         let behaviour = Behaviour {
             name: None,

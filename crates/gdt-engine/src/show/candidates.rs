@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gdt_core::design::{
     BinaryOp, BinderId, Design, Expr, ExprKind, NodeId, NodeKind, Owner, Time, TreeParameter, Type,
-    UnaryOp, VarId,
+    UnaryOp, VarId, build,
 };
 use gdt_core::infer::{ClaimOwner, Place, Scope, Visit, Walk, expressions_of};
 use gdt_core::print;
@@ -409,11 +409,7 @@ const COMPARISONS: [BinaryOp; 6] = {
 };
 
 fn read_at(design: &Design, var: VarId, time: Time) -> Expr {
-    Expr::new(
-        ExprKind::Var(var, time),
-        design[var].ty.clone(),
-        Span::default(),
-    )
+    build::variable(design, var, time, Span::default())
 }
 
 /// `name == value`, cell by cell for an array.
@@ -421,8 +417,7 @@ fn filled_with(design: &Design, name: &Expr, value: &Expr) -> Expr {
     match &value.kind {
         ExprKind::Table(binders, cell) if !print::expr(design, value).starts_with('{') => {
             let at = binders.iter().map(|&id| binder(design, id));
-            let kind = ExprKind::Index(name.clone(), at.collect());
-            let name = Expr::new(kind, cell.ty.clone(), Span::default());
+            let name = build::index(name.clone(), at.collect(), Span::default());
             for_all(binders, filled_with(design, &name, cell))
         }
         _ => relate(name, BinaryOp::Eq, value),

@@ -31,12 +31,6 @@ impl Borrowed<'_> {
                 return Some(value.map_or(expr, |(_, value)| value).clone());
             }
             ExprKind::Unary(UnaryOp::Old, operand) => return each(operand),
-            ExprKind::Unary(op, operand) => ExprKind::Unary(*op, each(operand)?),
-            ExprKind::Binary(op, left, right) => ExprKind::Binary(*op, each(left)?, each(right)?),
-            ExprKind::If(test, yes, no) => ExprKind::If(each(test)?, each(yes)?, each(no)?),
-            ExprKind::Index(array, at) => {
-                ExprKind::Index(each(array)?, at.iter().map(each).collect::<Option<_>>()?)
-            }
             ExprKind::Quantified(which, binders, body) => {
                 let mut bounds = binders.iter().flat_map(|&id| self.design[id].ty.bounds());
                 // A binder's type is stored once, so it cannot be reworded.
@@ -44,9 +38,8 @@ impl Borrowed<'_> {
                 bounds.all(is_kept).then_some(())?;
                 ExprKind::Quantified(*which, binders.clone(), each(body)?)
             }
-            ExprKind::Table(binders, body) => ExprKind::Table(binders.clone(), each(body)?),
             ExprKind::Call(call) => return self.call(expr, call, values),
-            _ => return Some(expr.clone()),
+            _ => expr.try_map(each)?.kind.clone(),
         };
         Some(Expr::new(kind, expr.ty.clone(), Span::default()))
     }
@@ -119,7 +112,7 @@ pub(super) fn all_of(parts: impl IntoIterator<Item = Expr>) -> Expr {
 }
 
 pub(super) fn truth(value: bool) -> Expr {
-    Expr::new(ExprKind::Bool(value), Type::Bool, Span::default())
+    gdt_core::design::build::truth(value, Span::default())
 }
 
 /// Puts `old` around each test that has variables and no prime, as a formula about two instants
@@ -137,16 +130,14 @@ pub(crate) fn with_old(design: &Design, expr: &Expr) -> Expr {
         _ => each(part),
     };
     let kind = match &expr.kind {
-        ExprKind::Unary(op, operand) => ExprKind::Unary(*op, each(operand)),
+        ExprKind::Unary(..) | ExprKind::If(..) | ExprKind::Quantified(..) => {
+            expr.map(each).kind.clone()
+        }
         ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), left, right) => {
             ExprKind::Binary(*op, compared(left), compared(right))
         }
         ExprKind::Binary(op, left, right) => ExprKind::Binary(*op, each(left), each(right)),
-        ExprKind::If(test, yes, no) => ExprKind::If(each(test), each(yes), each(no)),
         ExprKind::Index(array, at) => ExprKind::Index(array.clone(), at.iter().map(each).collect()),
-        ExprKind::Quantified(which, binders, body) => {
-            ExprKind::Quantified(*which, binders.clone(), each(body))
-        }
         ExprKind::Call(_) if tests_inside(design, expr) => {
             ExprKind::Unary(UnaryOp::Old, expr.clone())
         }

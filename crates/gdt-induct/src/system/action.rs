@@ -5,7 +5,7 @@ use gdt_core::fault::FaultKind;
 use gdt_core::logic::{NoNames, Op, Sort, Symbol, Term, rank};
 use rustc_hash::FxHashMap;
 
-use super::scope::{Instants, Path, Scope};
+use super::scope::{Instants, Path, Viewpoint};
 use super::{Fault, Input, System, Updates};
 use crate::formula::but_not;
 
@@ -33,7 +33,7 @@ impl System<'_> {
     pub(super) fn perform(
         &mut self,
         path: &mut Path,
-        scope: &Scope,
+        scope: &Viewpoint,
         action: &Action,
         is_end: bool,
     ) -> Vec<Path> {
@@ -64,7 +64,7 @@ impl System<'_> {
     fn outcome(
         &mut self,
         before: &Path,
-        scope: &Scope,
+        scope: &Viewpoint,
         outcome: &Outcome,
         picked: Term,
     ) -> (Path, Term) {
@@ -118,7 +118,7 @@ impl System<'_> {
         (after, exists.formula)
     }
 
-    fn candidate(&mut self, before: &Updates, scope: &Scope, outcome: &Outcome) -> Candidate {
+    fn candidate(&mut self, before: &Updates, scope: &Viewpoint, outcome: &Outcome) -> Candidate {
         let (design, mut any) = (self.design(), Candidate::new(before));
         for change in &outcome.changes {
             let (variable, ty) = (self.resolve(scope, change.var), &design[change.var].ty);
@@ -165,7 +165,7 @@ impl System<'_> {
         &mut self,
         array: &Type,
         indices: &[Expr],
-        scope: &Scope,
+        scope: &Viewpoint,
         before: &Updates,
     ) -> (Vec<Term>, Term) {
         let names = self.names(indices, scope, Instants::at(before));
@@ -185,7 +185,7 @@ impl System<'_> {
         conjunct: &Expr,
         formula: Term,
         any: &mut Candidate,
-        scope: &Scope,
+        scope: &Viewpoint,
         before: &Updates,
     ) -> Term {
         let Some((var, source)) = copied_array(conjunct) else {

@@ -5,7 +5,7 @@ use gdt_core::fault::FaultKind;
 use gdt_core::logic::{Sort, Term};
 
 use super::action::Candidate;
-use super::scope::{Instants, Path, Scope};
+use super::scope::{Instants, Path, Viewpoint};
 use super::{Role, System, Transition, Unsupported, Updates, VariableId};
 use crate::formula::{but_not, for_all, is_among};
 
@@ -19,7 +19,7 @@ struct Change<'a> {
 
 impl<'d> System<'d> {
     /// Whether a change keeps a claim, and whether the claim is defined.
-    fn keeps(&mut self, claim: &Claim, scope: &Scope, change: Change) -> (Term, Term) {
+    fn keeps(&mut self, claim: &Claim, scope: &Viewpoint, change: Change) -> (Term, Term) {
         let (expr, design) = (&claim.condition.expr, self.design());
         let is_read = |var| change.written.contains(&self.resolve(scope, var));
         let is_touched = expr.variables(design).into_iter().any(is_read);
@@ -46,7 +46,7 @@ impl<'d> System<'d> {
         }
     }
 
-    fn keeps_and_is_defined(&mut self, claim: &Claim, scope: &Scope, change: Change) -> Term {
+    fn keeps_and_is_defined(&mut self, claim: &Claim, scope: &Viewpoint, change: Change) -> Term {
         let (holds, defined) = self.keeps(claim, scope, change);
         self.terms().and([defined, holds])
     }
@@ -56,7 +56,7 @@ impl<'d> System<'d> {
         &mut self,
         path: &mut Path,
         before: &Updates,
-        mover: Option<&Scope>,
+        mover: Option<&Viewpoint>,
         written: &[VariableId],
     ) {
         let (design, after) = (self.design(), path.values.clone());
@@ -69,7 +69,7 @@ impl<'d> System<'d> {
         for claim in design.claims.iter().filter(|_| mover.is_some()) {
             owed.push((
                 claim,
-                self.keeps_and_is_defined(claim, &Scope::default(), change),
+                self.keeps_and_is_defined(claim, &Viewpoint::default(), change),
             ));
         }
         for process in 0..self.processes.len() {
@@ -99,7 +99,7 @@ impl<'d> System<'d> {
     fn claims_of_resting(
         &mut self,
         process: usize,
-        mover: Option<&Scope>,
+        mover: Option<&Viewpoint>,
         change: Change,
     ) -> Vec<(&'d Claim, Term)> {
         let (design, code) = (self.design(), self.processes[process].code.clone());
@@ -123,7 +123,7 @@ impl<'d> System<'d> {
             }
             for (claim, call, here) in places {
                 let holds = self.each_member(process, except, |system, scope| {
-                    let scope = Scope {
+                    let scope = Viewpoint {
                         call,
                         ..scope.clone()
                     };
@@ -152,17 +152,17 @@ impl<'d> System<'d> {
             facts.extend(has_type.then(|| self.is_typed(variable, &now)));
         }
         let is_invariant = |claim: &&Claim| claim.kind == ClaimKind::Invariant;
-        let holds = |system: &mut Self, claim: &Claim, scope: &Scope| {
+        let holds = |system: &mut Self, claim: &Claim, scope: &Viewpoint| {
             let (holds, defined) = system.lower(&claim.condition.expr, scope, Instants::at(&now));
             system.terms().and([defined, holds])
         };
         for claim in design.claims.iter().filter(is_invariant) {
-            facts.push(holds(self, claim, &Scope::default()));
+            facts.push(holds(self, claim, &Viewpoint::default()));
         }
         for process in 0..self.processes.len() {
             let claims = design[self.processes[process].agent].claims.iter();
             for claim in claims.filter(is_invariant) {
-                let each = |system: &mut Self, scope: &Scope| holds(system, claim, scope);
+                let each = |system: &mut Self, scope: &Viewpoint| holds(system, claim, scope);
                 facts.push(self.each_member(process, None, each));
             }
         }
@@ -188,7 +188,7 @@ impl<'d> System<'d> {
     /// Whether the scope's member holds a lock that `wanted` accepts, by one of these threads.
     pub(super) fn holds_lock(
         &mut self,
-        scope: &Scope,
+        scope: &Viewpoint,
         values: &Updates,
         threads: std::ops::Range<usize>,
         wanted: &dyn Fn(VarId) -> bool,
@@ -209,7 +209,7 @@ impl<'d> System<'d> {
     }
 
     /// Whether a member other than `except` holds this variable's lock.
-    pub(super) fn is_locked(&mut self, var: VarId, except: Option<&Scope>) -> Term {
+    pub(super) fn is_locked(&mut self, var: VarId, except: Option<&Viewpoint>) -> Term {
         if !self.lockable.contains(&var) {
             return Term::FALSE;
         }
@@ -257,7 +257,7 @@ impl<'d> System<'d> {
 
     /// `None` if the world has nothing to change.
     pub(super) fn world(&mut self) -> Option<Transition> {
-        let (design, now, world) = (self.design(), Updates::new(), Scope::default());
+        let (design, now, world) = (self.design(), Updates::new(), Viewpoint::default());
         let (mut any, mut written, mut same) = (Candidate::new(&now), Vec::new(), Vec::new());
         for var in design
             .var_ids()

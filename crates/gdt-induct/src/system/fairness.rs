@@ -8,7 +8,7 @@ use gdt_core::design::{NodeId, NodeKind};
 use gdt_core::logic::{Sort, Term, Terms};
 
 use super::declare::Shape;
-use super::scope::{Instants, Scope};
+use super::scope::{Instants, Viewpoint};
 use super::{Event, HOST, Role, System, Transition, Updates};
 use crate::formula::{Range, but_not, free_symbols, is_among, replace_one, unequal};
 
@@ -62,7 +62,7 @@ struct Marks<'s, 'd> {
     system: &'s mut System<'d>,
     fairness: &'s mut Fairness,
     process: usize,
-    scope: Scope,
+    scope: Viewpoint,
     steps: Term,
     actor: Term,
     refused: Term,
@@ -370,7 +370,12 @@ impl System<'_> {
     }
 
     /// A scheduler's behaviour is not on the stack, and its trigger holds.
-    pub(super) fn is_ready(&mut self, scope: &Scope, values: &Updates, behaviour: usize) -> Term {
+    pub(super) fn is_ready(
+        &mut self,
+        scope: &Viewpoint,
+        values: &Updates,
+        behaviour: usize,
+    ) -> Term {
         let agent = self.processes[scope.process.expect("a scheduler is a process's")].agent;
         let trigger = self.design()[agent].behaviours[behaviour].trigger.clone();
         let off = Guard::Is(Register::Phase(behaviour), vec![Phase::Off as u32]);

@@ -8,7 +8,7 @@ use gdt_core::design::{
 };
 use gdt_core::logic::{Sort, Term, rank};
 
-use super::scope::{Instants, Scope};
+use super::scope::{Instants, Viewpoint};
 use super::{Event, Role, System, Transition, Updates};
 use crate::formula::{Range, but_not, for_all, is_among, replace_one};
 
@@ -48,10 +48,10 @@ pub(super) fn sees_steps(formula: &Formula) -> bool {
     }
 }
 
-fn scope_of(bound: &Bound) -> Scope {
-    Scope {
+fn scope_of(bound: &Bound) -> Viewpoint {
+    Viewpoint {
         bound: bound.clone(),
-        ..Scope::default()
+        ..Viewpoint::default()
     }
 }
 
@@ -188,7 +188,7 @@ impl System<'_> {
     ) -> (Term, Term) {
         let mut result = None;
         for process in self.processes_of(reading.agent) {
-            let mut scope = Scope {
+            let mut scope = Viewpoint {
                 bound: bound.clone(),
                 ..self.mover(process)
             };
@@ -211,7 +211,7 @@ impl System<'_> {
         result.unwrap_or((self.terms().zero(sort), Term::TRUE))
     }
 
-    fn subject(&mut self, subject: &Subject, scope: &Scope, at: Moment) -> (Term, Term) {
+    fn subject(&mut self, subject: &Subject, scope: &Viewpoint, at: Moment) -> (Term, Term) {
         match subject {
             Subject::Value(value) => self.lower(value, scope, Instants::at(at.values)),
             Subject::Goal(attitude, goals) => {
@@ -226,7 +226,11 @@ impl System<'_> {
     }
 
     /// The step that ends now, if it is this process's, and whether it is this member's.
-    fn own_step<'a>(&mut self, scope: &Scope, at: Moment<'a>) -> Option<(&'a Transition, Term)> {
+    fn own_step<'a>(
+        &mut self,
+        scope: &Viewpoint,
+        at: Moment<'a>,
+    ) -> Option<(&'a Transition, Term)> {
         let step = at.step.filter(|step| step.process == scope.process)?;
         let mover = self.processes[scope.process?].id;
         let is_it = (mover.zip(scope.id)).map_or(Term::TRUE, |(a, b)| self.terms().eq(a, b));
@@ -238,7 +242,7 @@ impl System<'_> {
         &mut self,
         actions: &[ActionId],
         given: &[Option<Expr>],
-        scope: &Scope,
+        scope: &Viewpoint,
         at: Moment,
     ) -> (Term, Term) {
         let Some((step, is_own)) = self.own_step(scope, at) else {
@@ -270,7 +274,7 @@ impl System<'_> {
     /// Whether some thread rests where `holds` says so.
     fn at_rest(
         &mut self,
-        scope: &Scope,
+        scope: &Viewpoint,
         values: &Updates,
         mut holds: impl FnMut(&mut Self, &Inlined, usize, Site) -> Term,
     ) -> Term {
@@ -293,7 +297,7 @@ impl System<'_> {
         &mut self,
         wanted: Position,
         nodes: &[NodeId],
-        scope: &Scope,
+        scope: &Viewpoint,
         now: &Updates,
     ) -> Term {
         let design = self.design();
@@ -327,7 +331,7 @@ impl System<'_> {
         &mut self,
         attitude: Attitude,
         goals: &[NodeId],
-        scope: &Scope,
+        scope: &Viewpoint,
         at: Moment,
     ) -> Term {
         let design = self.design();
@@ -378,7 +382,7 @@ impl System<'_> {
         goals: &[NodeId],
         code: &Inlined,
         rest: Site,
-        scope: &Scope,
+        scope: &Viewpoint,
         values: &Updates,
     ) -> Term {
         let (design, Op::Pause(pause, _)) = (self.design(), &code[rest].op) else {
@@ -409,7 +413,13 @@ impl System<'_> {
     }
 
     /// The test with which a step from this rest begins.
-    fn first_test(&mut self, code: &Inlined, rest: Site, scope: &Scope, values: &Updates) -> Term {
+    fn first_test(
+        &mut self,
+        code: &Inlined,
+        rest: Site,
+        scope: &Viewpoint,
+        values: &Updates,
+    ) -> Term {
         let first = code.follow(rest.call, code[rest].op.targets()[0]);
         let Op::Test {
             test: Test::Holds(formula),
@@ -418,7 +428,7 @@ impl System<'_> {
         else {
             unreachable!("a trigger and a lazy goal are tested first thing")
         };
-        let scope = Scope {
+        let scope = Viewpoint {
             call: first.call,
             ..scope.clone()
         };

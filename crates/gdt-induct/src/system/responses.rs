@@ -4,7 +4,7 @@ use gdt_core::design::Response;
 use gdt_core::fault::FaultKind;
 use gdt_core::logic::{Sort, Term};
 
-use super::scope::{Instants, Path, Scope};
+use super::scope::{Instants, Path, Viewpoint};
 use super::{Role, System, Updates};
 use crate::formula::replace_one;
 
@@ -21,14 +21,14 @@ impl System<'_> {
     }
 
     /// A transition of the member's own adds one. Any that leaves nothing owed resets the count.
-    fn count(&mut self, at: usize, mover: &Scope, role: Role, claim: &Response) {
+    fn count(&mut self, at: usize, mover: &Viewpoint, role: Role, claim: &Response) {
         let (now, counter) = (Updates::new(), self.own(mover, role));
         let is_own = self.transitions[at].process == mover.process;
         let mut after = Path::new(self.transitions[at].taken);
         after.values = self.transitions[at].updates.clone();
         let mut reads = claim.is_owed.variables(self.design()).into_iter();
         let zero = self.terms().int(0);
-        let kept = |system: &mut Self, scope: &Scope, count: Term, values: &Updates| {
+        let kept = |system: &mut Self, scope: &Viewpoint, count: Term, values: &Updates| {
             let (is_owed, _) = system.lower(&claim.is_owed, scope, Instants::at(values));
             system.terms().ite(is_owed, count, zero)
         };

@@ -12,7 +12,7 @@ use crate::formula::{but_not, for_all, unequal};
 
 /// Whose expression it is.
 #[derive(Clone, Default)]
-pub(super) struct Scope {
+pub(super) struct Viewpoint {
     pub process: Option<usize>,
     pub id: Option<Term>,
     pub call: CallId,
@@ -84,11 +84,11 @@ impl Path {
 
 impl System<'_> {
     /// The scope of the member that moves.
-    pub(super) fn mover(&self, process: usize) -> Scope {
-        Scope {
+    pub(super) fn mover(&self, process: usize) -> Viewpoint {
+        Viewpoint {
             process: Some(process),
             id: self.processes[process].id,
-            ..Scope::default()
+            ..Viewpoint::default()
         }
     }
 
@@ -96,8 +96,8 @@ impl System<'_> {
     pub(super) fn each_member(
         &mut self,
         process: usize,
-        except: Option<&Scope>,
-        body: impl FnOnce(&mut Self, &Scope) -> Term,
+        except: Option<&Viewpoint>,
+        body: impl FnOnce(&mut Self, &Viewpoint) -> Term,
     ) -> Term {
         let (mut scope, ids) = (self.mover(process), self.processes[process].ids);
         let except = except.filter(|it| it.process == Some(process));
@@ -113,7 +113,7 @@ impl System<'_> {
         for_all(terms, &[(symbol, ids)], holds)
     }
 
-    pub(super) fn resolve(&self, scope: &Scope, var: VarId) -> VariableId {
+    pub(super) fn resolve(&self, scope: &Viewpoint, var: VarId) -> VariableId {
         let design = self.design();
         let code = scope.process.map(|process| &self.processes[process].code);
         let var = code.map_or(var, |code| code.resolve(design, scope.call, var));
@@ -124,17 +124,22 @@ impl System<'_> {
         (owners.find_map(|owner| self.find(owner, role))).expect("each variable is declared")
     }
 
-    pub(super) fn own(&self, scope: &Scope, role: Role) -> VariableId {
+    pub(super) fn own(&self, scope: &Viewpoint, role: Role) -> VariableId {
         (self.find(scope.process, role)).expect("what an op writes is declared")
     }
 
     /// The index of the scope's member in a variable that a whole family has.
-    fn member_index(&self, scope: &Scope, variable: VariableId) -> Option<Term> {
+    fn member_index(&self, scope: &Viewpoint, variable: VariableId) -> Option<Term> {
         let process = &self.processes[self.variables[variable].process?];
         process.ids.and(scope.id)
     }
 
-    pub(super) fn read(&mut self, scope: &Scope, values: &Updates, variable: VariableId) -> Term {
+    pub(super) fn read(
+        &mut self,
+        scope: &Viewpoint,
+        values: &Updates,
+        variable: VariableId,
+    ) -> Term {
         let declared = &self.variables[variable];
         let whole = values.get(&variable).copied().unwrap_or(declared.value);
         let rank = declared.indices.len();
@@ -144,7 +149,13 @@ impl System<'_> {
         }
     }
 
-    pub(super) fn write(&mut self, scope: &Scope, values: &mut Updates, to: VariableId, new: Term) {
+    pub(super) fn write(
+        &mut self,
+        scope: &Viewpoint,
+        values: &mut Updates,
+        to: VariableId,
+        new: Term,
+    ) {
         let declared = &self.variables[to];
         let old = values.get(&to).copied().unwrap_or(declared.value);
         let rank = declared.indices.len();
@@ -153,18 +164,24 @@ impl System<'_> {
         values.insert(to, self.terms().ite(here, new, old));
     }
 
-    pub(super) fn read_own(&mut self, scope: &Scope, values: &Updates, role: Role) -> Term {
+    pub(super) fn read_own(&mut self, scope: &Viewpoint, values: &Updates, role: Role) -> Term {
         self.read(scope, values, self.own(scope, role))
     }
 
-    pub(super) fn write_own(&mut self, scope: &Scope, values: &mut Updates, role: Role, new: Term) {
+    pub(super) fn write_own(
+        &mut self,
+        scope: &Viewpoint,
+        values: &mut Updates,
+        role: Role,
+        new: Term,
+    ) {
         self.write(scope, values, self.own(scope, role), new);
     }
 
     pub(super) fn names<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
-        scope: &Scope,
+        scope: &Viewpoint,
         instants: Instants,
     ) -> Bindings {
         let (design, mut names) = (self.design(), Bindings::default());
@@ -197,7 +214,12 @@ impl System<'_> {
     }
 
     /// An expression's value, and whether it is defined.
-    pub(super) fn lower(&mut self, expr: &Expr, scope: &Scope, instants: Instants) -> (Term, Term) {
+    pub(super) fn lower(
+        &mut self,
+        expr: &Expr,
+        scope: &Viewpoint,
+        instants: Instants,
+    ) -> (Term, Term) {
         let names = self.names([expr], scope, instants);
         self.lowering.checks.clear();
         let value = self.lowering.lower(expr, &names);
@@ -219,7 +241,7 @@ impl System<'_> {
         path.guard = self.terms().and([path.guard, holds]);
     }
 
-    pub(super) fn evaluate(&mut self, path: &mut Path, scope: &Scope, expr: &Expr) -> Term {
+    pub(super) fn evaluate(&mut self, path: &mut Path, scope: &Viewpoint, expr: &Expr) -> Term {
         let (value, defined) = self.lower(expr, scope, Instants::at(&path.values));
         self.require(path, FaultKind::Defined, expr.span, defined);
         value
@@ -228,7 +250,7 @@ impl System<'_> {
     pub(super) fn evaluate_formula(
         &mut self,
         path: &mut Path,
-        scope: &Scope,
+        scope: &Viewpoint,
         it: &Formula,
     ) -> Term {
         let instants = Instants {
@@ -252,7 +274,7 @@ impl System<'_> {
     pub(super) fn argument(
         &mut self,
         path: &mut Path,
-        scope: &Scope,
+        scope: &Viewpoint,
         it: &Expr,
         ty: &Type,
     ) -> Term {

@@ -6,7 +6,7 @@ use gdt_core::logic::{Sort, Symbol, Term};
 use gdt_core::source::Span;
 use rustc_hash::FxHashMap;
 
-use super::scope::{Instants, Path, Scope};
+use super::scope::{Instants, Path, Viewpoint};
 use super::{Role, System, Transition, Updates, VariableId};
 use crate::formula::replace;
 
@@ -31,7 +31,7 @@ impl System<'_> {
         }
         let typed = Vec::from_iter(open.iter().map(|&id| self.is_typed(id, &path.values)));
         let typed = self.terms().and(typed);
-        let is_filter = |claim: &Claim, scope: &Scope| match claim.kind {
+        let is_filter = |claim: &Claim, scope: &Viewpoint| match claim.kind {
             ClaimKind::Init => true,
             ClaimKind::Invariant => scope.process.is_none(),
             ClaimKind::Stable | ClaimKind::Rely => false,
@@ -49,7 +49,7 @@ impl System<'_> {
             self.require(&mut path, FaultKind::Defined, span, defined);
         }
         path.guard = self.terms().and([path.guard, allowed]);
-        let is_owed = |claim: &Claim, scope: &Scope| {
+        let is_owed = |claim: &Claim, scope: &Viewpoint| {
             claim.kind == ClaimKind::Invariant && scope.process.is_some()
         };
         for (span, holds, defined) in self.claims_at(&path.values, &is_owed) {
@@ -85,10 +85,10 @@ impl System<'_> {
     fn claims_at(
         &mut self,
         values: &Updates,
-        wanted: &dyn Fn(&Claim, &Scope) -> bool,
+        wanted: &dyn Fn(&Claim, &Viewpoint) -> bool,
     ) -> Vec<(Span, Term, Term)> {
         let (design, at, mut found) = (self.design(), Instants::at(values), Vec::new());
-        let world = Scope::default();
+        let world = Viewpoint::default();
         for claim in design.claims.iter().filter(|claim| wanted(claim, &world)) {
             let (holds, defined) = self.lower(&claim.condition.expr, &world, at);
             found.push((claim.span, holds, defined));

@@ -4,7 +4,7 @@ use super::draft::offer_after;
 use super::field::Letter;
 use super::formula::plain;
 use super::handshake::Handshake;
-use super::writer::{Role, Scope, Sort, Var, Writer};
+use super::writer::{Role, Sort, Var, Vocabulary, Writer};
 
 impl Writer<'_> {
     pub fn design(mut self) -> String {
@@ -141,11 +141,11 @@ impl Writer<'_> {
             let wants_integer = position == 0 && (!self.is_team || self.chance(50));
             text += &self.variable("var", Role::Own, wants_integer);
         }
-        // Now and then an agent meddles with a handshake.
+        // Now and then an agent interferes with a handshake.
         for name in handshakes.iter().flat_map(|h| [&h.asked, &h.served]) {
-            let meddles = self.chance(15);
+            let interferes = self.chance(15);
             let (name, ty) = (name.clone(), "bool".to_owned());
-            self.scope.vars.extend(meddles.then_some(Var {
+            self.scope.vars.extend(interferes.then_some(Var {
                 name,
                 ty,
                 sort: Sort::Bool,
@@ -245,7 +245,7 @@ impl Writer<'_> {
             .filter(|var| var.role == role)
             .cloned()
             .collect();
-        let narrow = Scope {
+        let narrow = Vocabulary {
             vars,
             measures: Vec::new(),
             tests: Vec::new(),

@@ -42,7 +42,7 @@ const FULL: Search = Search {
 };
 
 /// Meets many faults at little cost.
-const GLANCE: Search = Search {
+const SHALLOW: Search = Search {
     most_situations: 150,
     past_faults: true,
     ..FULL
@@ -150,7 +150,7 @@ impl Mix {
 fn mend(draft: &mut Draft, origin: &str) -> Option<Sample> {
     loop {
         let text = draft.text();
-        let mut sample = match Sample::new(origin.to_owned(), text.clone(), GLANCE) {
+        let mut sample = match Sample::new(origin.to_owned(), text.clone(), SHALLOW) {
             Ok(sample) => sample,
             // A tree is written for one use, and another may put its marks in a `sync`.
             Err(errors) if errors.contains("cannot stand in") => return None,

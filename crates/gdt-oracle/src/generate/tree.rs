@@ -1,7 +1,7 @@
 //! Random parameterized trees, and their uses.
 
 use super::formula::plain;
-use super::writer::{Place, Role, Scope, Var, Writer};
+use super::writer::{Place, Role, Var, Vocabulary, Writer};
 
 #[derive(Clone)]
 pub(super) struct Signature {
@@ -80,7 +80,7 @@ impl Writer<'_> {
 
     /// A plan may not name a variable that is passed beside it.
     fn plan_without(&mut self, passed: &[String]) -> String {
-        let mut narrow = Scope {
+        let mut narrow = Vocabulary {
             measures: Vec::new(),
             tests: Vec::new(),
             calls: Vec::new(),
@@ -93,12 +93,12 @@ impl Writer<'_> {
         }
         let whole = std::mem::replace(&mut self.scope, narrow);
         let plan = self.at(Place::Elsewhere, |writer| writer.node(0));
-        let Scope {
+        let Vocabulary {
             declarations,
             facts,
             ..
         } = std::mem::take(&mut self.scope);
-        self.scope = Scope {
+        self.scope = Vocabulary {
             declarations,
             facts,
             ..whole
@@ -114,7 +114,7 @@ impl Writer<'_> {
     pub fn new_tree(&mut self, depth: usize, names_environment: bool) -> Signature {
         let name = self.name("t");
         let is_in_agent = !self.scope.is_tree && !names_environment && self.chance(35);
-        let mut inner = Scope::default();
+        let mut inner = Vocabulary::default();
         let mut variables = Vec::new();
         if is_in_agent {
             inner = self.outside_plans(|writer| writer.scope.clone());

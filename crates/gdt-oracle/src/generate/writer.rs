@@ -48,7 +48,7 @@ pub(super) enum Place {
 
 /// An agent's or a tree's.
 #[derive(Clone, Default)]
-pub(super) struct Scope {
+pub(super) struct Vocabulary {
     pub vars: Vec<Var>,
     /// Integers from 0 to 2 that all of the scope can name, such as a member's id.
     pub values: Vec<String>,
@@ -77,7 +77,7 @@ pub(super) struct Scope {
 pub(super) struct Writer<'m> {
     pub mix: &'m Mix,
     pub rng: Rng,
-    pub scope: Scope,
+    pub scope: Vocabulary,
     pub has_parameter: bool,
     pub is_team: bool,
     pub top_level: String,
@@ -91,7 +91,7 @@ impl<'m> Writer<'m> {
             mix,
             has_parameter: rng.u32(..100) < 25,
             rng,
-            scope: Scope::default(),
+            scope: Vocabulary::default(),
             is_team: false,
             top_level: String::new(),
             top_level_trees: Vec::new(),

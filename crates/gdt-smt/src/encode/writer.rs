@@ -12,7 +12,7 @@ use crate::dag::{Dag, Node};
 type Suggest<'a> = &'a dyn Fn(Symbol) -> Option<String>;
 
 /// A quantifier that is being written, and the subterms that have a name inside it.
-struct Scope {
+struct OpenQuantifier {
     bound: Symbol,
     shared: FxHashMap<Node, u32>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Writer<'a> {
     unbound: Vec<Symbol>,
     /// For each node, its name outside all quantifiers. Names count from 1.
     outermost: Vec<u32>,
-    scopes: Vec<Scope>,
+    scopes: Vec<OpenQuantifier>,
     shared_count: u32,
 }
 
@@ -233,7 +233,7 @@ impl<'a> Writer<'a> {
         self.text.extend([" ", sort, ")) "]);
         let depth = self.scopes.len();
         let shared = FxHashMap::default();
-        self.scopes.push(Scope { bound, shared });
+        self.scopes.push(OpenQuantifier { bound, shared });
         for inner in self.dependants(body, bound) {
             if self.deserves_name(inner) {
                 let name = self.open_let(inner);

@@ -24,7 +24,7 @@ pub(crate) use reading::Reading;
 pub use reading::Sensed;
 pub(crate) use search::{Found, MOST_VALUES, Unknown};
 pub(crate) use solver::LazySolver;
-pub(crate) use translate::{Binding, Scope, Translated, Translator, View, operation};
+pub(crate) use translate::{Binding, Bindings, Translated, Translator, View, operation};
 
 /// A position in a [`Frame`].
 pub type Slot = u32;

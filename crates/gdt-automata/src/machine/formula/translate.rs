@@ -40,7 +40,7 @@ impl Binding {
 
 /// The names that differ from one member, or one use of a tree, to another.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Scope {
+pub(crate) struct Bindings {
     /// Positions in [`Translator::variables`].
     pub variables: FxHashMap<VarId, usize>,
     pub binders: FxHashMap<BinderId, Binding>,
@@ -69,7 +69,7 @@ pub(crate) struct Translator<'a> {
     /// Each slot's value before a run, and its domain.
     pub words: Vec<Word>,
     pub domains: Vec<Domain>,
-    pub scope: Scope,
+    pub scope: Bindings,
     pub view: View,
     /// Present integers may be outside their types.
     pub untyped_candidates: bool,
@@ -89,7 +89,7 @@ impl<'a> Translator<'a> {
             variable_slots: 0,
             words: Vec::new(),
             domains: Vec::new(),
-            scope: Scope::default(),
+            scope: Bindings::default(),
             view: View::Present,
             untyped_candidates: false,
             constant_arrays: FxHashMap::default(),

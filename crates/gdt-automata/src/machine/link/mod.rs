@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::whereabouts::Whereabouts;
 use super::claims::Claims;
-use super::formula::{self, Binding, Code, Domain, Scope, Slot, Translated, Translator, View};
+use super::formula::{self, Binding, Bindings, Code, Domain, Slot, Translated, Translator, View};
 use super::{Actor, ClaimId, Event, Member, Op, OpId, OpKind, Thread};
 use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, Parents, PointId};
 
@@ -46,7 +46,7 @@ struct Site {
 #[derive(Default)]
 struct Activation {
     caller: Option<Site>,
-    scope: Scope,
+    scope: Bindings,
     /// The first slot and the number of slots.
     kept: FxHashMap<auto::Slot, (Slot, usize)>,
     /// Of all the trees that have been called.
@@ -113,7 +113,7 @@ impl<'a, 'd> Linker<'a, 'd> {
     pub fn link(
         mut self,
         member: &mut Member,
-        scope: Scope,
+        scope: Bindings,
         parents: &Parents,
     ) -> Translated<(Vec<Thread>, Whereabouts)> {
         let automaton = &self.blueprint.automaton;

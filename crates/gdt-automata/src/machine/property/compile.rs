@@ -7,7 +7,7 @@ use gdt_core::value::Value;
 
 use super::Ltl;
 use super::probe::{About, Question};
-use crate::machine::formula::{At, Binding, Code, Domain, Op, Scope, Translated, Translator};
+use crate::machine::formula::{At, Binding, Bindings, Code, Domain, Op, Translated, Translator};
 use crate::machine::link::Whereabouts;
 use crate::machine::{Extension, Member, Refusal};
 
@@ -27,7 +27,7 @@ enum Part {
 
 struct Compiler<'a, 'd> {
     translator: &'a mut Translator<'d>,
-    scopes: &'a [Scope],
+    scopes: &'a [Bindings],
     whereabouts: &'a [Whereabouts],
     members: &'a [Member],
     span: Span,
@@ -42,7 +42,7 @@ pub(super) fn property(
     property: &Property,
 ) -> Translated<Draft> {
     let (translator, scopes) = (&mut *extension.translator, extension.scopes);
-    translator.scope = Scope::default();
+    translator.scope = Bindings::default();
     for (_, scope) in members.iter().zip(scopes).filter(|it| it.0.id.is_none()) {
         translator.scope.variables.extend(&scope.variables);
     }

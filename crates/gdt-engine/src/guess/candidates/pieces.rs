@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use gdt_core::design::{
     BinaryOp, BinderId, Design, Expr, ExprKind, NodeKind, Time, Type, UnaryOp, VarId, Variant,
+    build,
 };
 use gdt_core::infer::{Scope, Walk, expressions_of};
 use gdt_core::print;
@@ -296,13 +297,7 @@ fn first_cells(design: &Design, array: &Expr) -> Vec<Expr> {
     let last = usize::try_from(high - &low)
         .ok()
         .filter(|&last| last < MOST_VALUES_LISTED);
-    let cell = |step| {
-        Expr::new(
-            ExprKind::Index(array.clone(), vec![int(&low + step)]),
-            Type::Bool,
-            array.span,
-        )
-    };
+    let cell = |step| build::index(array.clone(), vec![int(&low + step)], array.span);
     last.into_iter()
         .flat_map(|last| 0..=last)
         .map(cell)
@@ -331,8 +326,7 @@ fn by_value(design: &Design, var: VarId) -> (bool, Vec<Piece>) {
             } else {
                 count.min(MOST_VALUES_LISTED) as u32
             };
-            let values =
-                positions.map(|n| Expr::new(ExprKind::Enum(*id, n), Type::Enum(*id), name.span));
+            let values = positions.map(|n| build::enum_value(*id, n, name.span));
             values
                 .map(|value| relate(&name, BinaryOp::Eq, &value))
                 .collect()

@@ -13,7 +13,7 @@ use gdt_core::design::Expr;
 use gdt_core::logic::Term;
 use rustc_hash::FxHashMap;
 
-use super::scope::{Path, Scope};
+use super::scope::{Path, Viewpoint};
 use super::{Event, Role, System, Transition, Unsupported};
 use crate::formula::{but_not, is_among};
 
@@ -29,7 +29,7 @@ struct Flow {
 struct Execution<'s, 'd> {
     system: &'s mut System<'d>,
     code: Rc<Inlined>,
-    scope: Scope,
+    scope: Viewpoint,
     pending: FxHashMap<Site, Flow>,
     /// The ways that have ended.
     ended: Option<Flow>,
@@ -47,7 +47,7 @@ impl<'d> System<'d> {
     }
 
     /// The member's transitions: one from each rest of its first thread.
-    pub(super) fn steps(&mut self, scope: &Scope) -> Result<Vec<Transition>, Unsupported> {
+    pub(super) fn steps(&mut self, scope: &Viewpoint) -> Result<Vec<Transition>, Unsupported> {
         let process = self.processes[scope.process.expect("a mover is a process")].clone();
         let exists = match process.ids.zip(scope.id) {
             Some((ids, id)) => ids.contains(self.terms(), id),

@@ -7,7 +7,7 @@ use gdt_core::source::Span;
 
 use super::{Execution, Flow};
 use crate::formula::{is_among, unequal};
-use crate::system::scope::{Instants, Scope};
+use crate::system::scope::{Instants, Viewpoint};
 use crate::system::{CLOCK, Event, HOST, Role, System, Updates};
 
 impl Execution<'_, '_> {
@@ -96,7 +96,7 @@ impl System<'_> {
     /// Whether a scheduler's guard holds, and whether it is defined.
     pub(in crate::system) fn guard(
         &mut self,
-        scope: &Scope,
+        scope: &Viewpoint,
         values: &Updates,
         guard: &Guard,
     ) -> (Term, Term) {
