@@ -54,7 +54,8 @@ pub(crate) struct Layout {
     pub width: usize,
     /// For each word, the fields that are always there.
     lasting: Vec<Vec<Field>>,
-    /// For each variable's slot. A local has none here: a thread's section has it.
+    /// For each slot that anyone may write: a variable's, or a response's count. A local has none
+    /// here: a thread's section has it.
     by_slot: Vec<Option<Field>>,
     /// The sensors that can be locked.
     lockable: Vec<(usize, Vec<Field>)>,
@@ -152,7 +153,15 @@ impl Layout {
             lasting.extend(&registers);
             (registers, member.threads[1..].to_vec())
         });
-        let schedulers = schedulers.collect();
+        let schedulers: Vec<(Vec<Field>, _)> = schedulers.collect();
+        for response in &machine.responses {
+            let (count, registers) = (response.count as usize, &schedulers[response.member].0);
+            by_slot.resize(by_slot.len().max(count + 1), None);
+            by_slot[count] = registers
+                .iter()
+                .find(|it| it.slot == response.count)
+                .copied();
+        }
         let sections = (0..machine.threads.len())
             .map(|thread| bits.section(thread))
             .collect();
