@@ -4,11 +4,10 @@ use std::fs;
 
 use crate::support::{Run, Sandbox, files_under, repository};
 
-fn by_tree(design: &str) -> Run {
-    let sandbox = Sandbox::new();
-    sandbox.write("d.gdt", design);
+fn by_tree(design: &str, options: &[&str]) -> Run {
     let flags = ["--method=tree", "--search-time=0", "--timeout=60"];
-    sandbox.gdt(&[&["prove", "d.gdt", "--no-cache"], &flags[..]].concat())
+    let arguments = [&["prove", "-", "--no-cache"], &flags[..], options].concat();
+    Sandbox::new().gdt_with_input(&arguments, design)
 }
 
 /// The design is proved. With each change to its text, an obligation of that kind fails.
@@ -16,18 +15,19 @@ fn by_tree(design: &str) -> Run {
 fn proves_only(design: &str, changes: &[(&str, &str, &str)]) -> Run {
     for (right, wrong, kind) in changes {
         assert!(design.contains(right), "{right}");
-        let run = by_tree(&design.replacen(right, wrong, 1));
-        run.exits(1).says(&format!("[{kind}]"));
+        let run = by_tree(&design.replacen(right, wrong, 1), &["--no-guess"]);
+        run.exits(1).says(&format!("/{kind}"));
     }
-    by_tree(design).exits(0)
+    by_tree(design, &[]).exits(0)
 }
 
 #[test]
 fn each_right_case_is_proved_and_no_wrong_one() {
     for path in files_under(repository("tests/cases/reactive"), "gdt") {
         let text = fs::read_to_string(&path).unwrap();
-        let run = by_tree(&text);
         let is_right = text.starts_with("// expect: proved");
+        // Guessing in vain takes long.
+        let run = by_tree(&text, &["--no-guess"][usize::from(is_right)..]);
         assert_eq!(run.code == 0, is_right, "{}\n{run}", path.display());
     }
 }
@@ -124,11 +124,24 @@ fn a_response_is_counted_to_the_step() {
 fn guards_are_followed_into_trees_and_the_plans_passed_to_them() {
     proves_only(
         "environment { var safe: bool; }
-         tree carefully(env ok: bool, plan work) { guard ok { use work; } }
+         tree carefully(plan work) { guard safe { use work; } }
          agent A { action move { pre safe; post true; }
-           behaviour { use carefully(safe, { do move; do move; }); } }",
-        &[("guard ok", "if ok", "precondition")],
+           behaviour { use carefully({ do move; do move; }); } }",
+        &[("guard safe", "if safe", "precondition")],
     );
+}
+
+#[test]
+fn what_interrupts_a_tree_knows_its_variables_but_not_its_values() {
+    let design = "environment { var bell: bool; }
+         tree hold(k: 0..2, var n: 0..2) {
+           suspendable goal g: true while interrupted n == 0 on suspend { n := 0; } seq_and { n := k; skip; } }
+         agent A { var x: 0..2 = 0;
+           behaviour answer { priority 1; trigger bell from world; skip; }
+           behaviour work { seq_and { use hold(1, x); use hold(2, x); } } }";
+    proves_only(design, &[("n := 0", "skip", "invariant")]);
+    let run = by_tree(&design.replace("n == 0", "n <= k"), &[]);
+    run.exits(2).says("mentions a plan's value");
 }
 
 fn mower() -> String {
@@ -162,7 +175,13 @@ fn the_garden_mower_needs_each_guard_on_its_stop() {
                 "d.gdt",
                 [&text[..at], without, &text[at + guard.len()..]].concat(),
             );
-            let run = sandbox.gdt(&["prove", "d.gdt", "--format=json", "--timeout=60"]);
+            let run = sandbox.gdt(&[
+                "prove",
+                "d.gdt",
+                "--format=json",
+                "--no-guess",
+                "--search-time=120",
+            ]);
             let report = run.exits(1).json();
             assert!(
                 report["faults"][0]["trace"].is_array(),

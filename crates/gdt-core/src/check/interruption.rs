@@ -173,12 +173,14 @@ impl<'a> Checker<'a> {
             );
         }
         let (formula, mut of_plan) = (self.assertion(written, WHAT)?, None);
-        let locals = self.here.locals.iter().flat_map(|local| &local.1);
-        let locals = Vec::from_iter(locals.flat_map(|value| value.leaves()));
-        formula.walk(&self.design, &mut |part| {
-            if matches!(part.kind, ExprKind::Binder(_)) && locals.iter().any(|it| it.same(part)) {
-                of_plan.get_or_insert(part.span);
+        let mut bound = Vec::from_iter(self.agents.iter().filter_map(|agent| agent.id));
+        formula.walk(&self.design, &mut |part| match &part.kind {
+            ExprKind::Quantified(_, binders, _) | ExprKind::Table(binders, _) => {
+                bound.extend(binders)
             }
+            ExprKind::Call(call) => bound.extend(call.arguments.iter().map(|it| it.0)),
+            ExprKind::Binder(id) if !bound.contains(id) => _ = of_plan.get_or_insert(part.span),
+            _ => {}
         });
         let Some(place) = of_plan else {
             return Some(formula);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{AgentId, Design, NodeId, NodeKind, TreeId};
+use super::{AgentId, Design, NodeId, NodeKind, TreeId, VarId};
 
 /// How an agent stands to a statement between two steps. One of its threads is enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +45,13 @@ impl Position {
 }
 
 impl Design {
+    /// The long action's name, if this is the counter that `running` reads. That is declared at the name.
+    pub fn counted_by(&self, var: VarId) -> Option<&str> {
+        let name = &self[var].name;
+        let mut long = self.actions.iter().filter(|it| it.long.is_some());
+        (name.text.strip_prefix("running.")).filter(|_| long.any(|it| it.name.span == name.span))
+    }
+
     /// A node's children or, if it uses a tree that is inlined, that tree's root.
     pub fn parts(&self, node: NodeId) -> Vec<NodeId> {
         match self[node].kind {

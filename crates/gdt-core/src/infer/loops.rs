@@ -269,7 +269,7 @@ impl Walk<'_> {
             false => read(self).weakened(|effect| effect.motion = Motion::Any),
         };
         // What a round starts has ended or been cancelled by the next.
-        rounds.retain(|slot| !self.survey.counts_running(self.view.info(slot).var));
+        rounds.retain(|slot| self.design.counted_by(self.view.info(slot).var).is_none());
         rounds
     }
 

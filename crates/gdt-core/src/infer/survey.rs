@@ -11,7 +11,6 @@ use crate::design::{
     ActionId, AgentId, Argument, Design, Expr, ExprKind, Helper, NodeId, NodeKind, Owner, ParamId,
     TreeId, TreeParameter, VarId, Variant, Watch,
 };
-use crate::source::Span;
 
 /// What running a node may touch, the trees that it uses included.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +55,6 @@ pub struct Survey<'d> {
     /// For each agent, how it may change each variable that it writes. Read off when first needed.
     pub(super) motions: Vec<OnceLock<FxHashMap<VarId, Motion>>>,
     threaded_trees: FxHashSet<TreeId>,
-    long_actions: FxHashSet<Span>,
     /// The variables that some use passes to a tree.
     pub(super) passed: FxHashSet<VarId>,
     /// The positions of the `assume` clauses that mention each parameter.
@@ -79,9 +77,6 @@ impl<'d> Survey<'d> {
             writers: FxHashMap::default(),
             motions: vec![OnceLock::new(); design.agents.len()],
             threaded_trees: FxHashSet::default(),
-            long_actions: (design.actions.iter().filter(|it| it.long.is_some()))
-                .map(|it| it.name.span)
-                .collect(),
             passed: FxHashSet::default(),
             assumptions_about: FxHashMap::default(),
             has_world: design
@@ -121,12 +116,6 @@ impl<'d> Survey<'d> {
     /// Or else a use gives clauses to its loops.
     pub fn is_proved_at_uses(&self, tree: TreeId) -> bool {
         self.threaded_trees.contains(&tree) || self.design[tree].is_annotated
-    }
-
-    /// Whether it is what `running` reads. That is declared at its action's name.
-    pub(super) fn counts_running(&self, var: VarId) -> bool {
-        let name = &self.design[var].name;
-        name.text.starts_with("running.") && self.long_actions.contains(&name.span)
     }
 
     /// The agents with an action that may change it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gdt_core::design::{
-    BinaryOp, BinderId, Call, Design, Expr, ExprKind, Quantifier, Time, UnaryOp, VarId, build,
+    BinaryOp, BinderId, Call, Design, Expr, ExprKind, Quantifier, Time, Type, UnaryOp, VarId, build,
 };
 use gdt_core::source::Span;
 use gdt_core::value::Int;
@@ -12,8 +12,31 @@ pub fn int(value: impl Into<Int>) -> Expr {
     build::integer(value, Span::default())
 }
 
+/// As much of it as a design can read: of a long action's counter, only `running`.
 pub fn variable(design: &Design, var: VarId) -> Expr {
-    build::variable(design, var, Time::Plain, Span::default())
+    let name = build::variable(design, var, Time::Plain, Span::default());
+    let Some(action) = design.counted_by(var) else {
+        return name;
+    };
+    let call = Call {
+        name: format!("running({action})").into(),
+        declared: design[var].name.span,
+        primed: false,
+        arguments: Vec::new(),
+        body: relate(&name, BinaryOp::Gt, &int(0)),
+    };
+    Expr::new(ExprKind::Call(Arc::new(call)), Type::Bool, Span::default())
+}
+
+/// Whether it reads a long action's counter other than by `running`, which no text can.
+pub fn reads_counter(design: &Design, expr: &Expr) -> bool {
+    let mut found = false;
+    match &expr.kind {
+        ExprKind::Var(var, _) => found = design.counted_by(*var).is_some(),
+        ExprKind::Call(_) => {}
+        _ => expr.for_each_part(design, |part| found |= reads_counter(design, part)),
+    }
+    found
 }
 
 pub fn binder(design: &Design, binder: BinderId) -> Expr {

@@ -14,7 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frames::Frame;
 use super::wording::{Borrowed, Meaning, denied, instants, is_compound, is_writable, size};
-use crate::guess::formulas::{at, binder, compute, for_all, free_binders, int, relate, variable};
+use crate::guess::formulas::{
+    at, binder, compute, for_all, free_binders, int, primed, relate, variable,
+};
 
 /// How many nodes before a goal, and from it on, lend their conditions.
 const REACH: usize = 32;
@@ -307,7 +309,8 @@ impl<'a> Goal<'a> {
     /// What a variable's type and its initial value suggest.
     fn add_own_conditions(&mut self, var: VarId) {
         let design = self.design();
-        let (before, after) = (variable(design, var), read_at(design, var, Time::Primed));
+        let before = variable(design, var);
+        let after = primed(design, &before);
         let is_number = matches!(before.ty, Type::Int { .. } | Type::Real);
         if matches!(before.ty, Type::Bool) {
             self.add_written(&before);

@@ -249,6 +249,7 @@ impl Outliner<'_> {
         let variables = frame
             .variables
             .iter()
+            .filter(|&&var| design.counted_by(var).is_none())
             .map(|&var| design[var].name.text.clone());
         let plans = frame
             .plans

@@ -9,7 +9,7 @@ use gdt_core::print;
 use gdt_core::source::Span;
 use rustc_hash::FxHashMap;
 
-use crate::guess::formulas::{not, old, relate};
+use crate::guess::formulas::{not, old, reads_counter, relate};
 
 /// A formula that the text has elsewhere.
 pub(super) struct Borrowed<'a> {
@@ -199,5 +199,5 @@ pub(super) fn is_writable<'a>(
             _ => part.for_each_part(design, |inside| pending.push(inside)),
         }
     }
-    true
+    !reads_counter(design, expr)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gdt_oracle::FaultKind::{self, *};
 use gdt_oracle::design::{Agent, Design, Helper, NodeKind};
-use gdt_oracle::generate::{CONTINUING, FIELD, Mix, Sample, mutate};
+use gdt_oracle::generate::{CONTINUING, FIELD, Mix, REACTIVE, Sample, mutate};
 use gdt_oracle::interpreter::Search;
 
 use super::{MIXES, ask, list, pairs, seeds, text};
@@ -57,8 +57,12 @@ pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
         sample,
     );
     let is_proved = report["verdict"] == "proved";
+    // Only a search finds that an assumption cannot be kept, and the list says if none was made.
+    let mut assumed = report["assumptions"].as_array().into_iter().flatten();
+    let is_excused = sample.findings.faults == sample.findings.impossible_assumptions
+        && assumed.any(|it| text(it).ends_with("no search was made"));
     assert!(
-        !(is_proved && sample.is_faulty()),
+        !(is_proved && sample.is_faulty()) || is_excused,
         "a faulty design is proved:\n{sample}"
     );
     let shows_a_run = report["faults"]
@@ -137,6 +141,31 @@ fn a_trees_claims_bind_while_its_thread_continues() {
     }
     println!("{proved} with claims are proved, and {broken} break one");
     assert!(proved >= 2 && broken >= 4);
+}
+
+/// Most faulty designs have some other obligation that fails, which would hide a fault that is missed.
+#[test]
+fn each_fault_of_a_reactive_design_fails_an_obligation_of_its_kind() {
+    let mut faults = 0;
+    for mut original in seeds(8).map(|seed| REACTIVE.original(seed)) {
+        let aimed = [Response, Termination].map(|kind| original.with_fault(kind));
+        let variants = (0..3).map(|_| original.variant());
+        for sample in variants.chain(aimed.into_iter().flatten()) {
+            let unproved = prove(&sample, UNAIDED).unproved;
+            for fault in sample
+                .findings
+                .faults
+                .difference(&sample.findings.impossible_assumptions)
+            {
+                assert!(
+                    unproved.contains(fault.kind.name()),
+                    "{unproved:?}\n{sample}"
+                );
+                faults += 1;
+            }
+        }
+    }
+    assert!(faults >= 12, "only {faults} faults");
 }
 
 fn a_third_are_proved(batch: &[(Proof, Sample)]) {

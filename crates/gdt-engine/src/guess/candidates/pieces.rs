@@ -11,7 +11,7 @@ use gdt_core::print;
 use gdt_core::value::Int;
 use rustc_hash::FxHashSet;
 
-use crate::guess::formulas::{at, free_binders, int, not, relate, variable};
+use crate::guess::formulas::{at, free_binders, int, not, reads_counter, relate, variable};
 
 /// A type of up to this many values gets a condition for each.
 const MOST_VALUES_LISTED: usize = 6;
@@ -213,7 +213,7 @@ fn actual(walk: &Walk, scope: &Scope, var: VarId) -> VarId {
     walk.view.info(scope.slot(&walk.view, var)).var
 }
 
-/// `None` if it is large, has no variable, or speaks of two instants.
+/// `None` if it is large, has no variable, speaks of two instants, or cannot be written.
 fn piece(walk: &Walk, scope: &Scope, expr: &Expr) -> Option<Piece> {
     let design = walk.design;
     let (mut size, mut instants) = (0, BTreeSet::new());
@@ -227,7 +227,11 @@ fn piece(walk: &Walk, scope: &Scope, expr: &Expr) -> Option<Piece> {
         .iter()
         .map(|&(var, _)| actual(walk, scope, var))
         .collect();
-    if size > LARGEST_PIECE || variables.is_empty() || variables.len() < instants.len() {
+    if size > LARGEST_PIECE
+        || variables.is_empty()
+        || variables.len() < instants.len()
+        || reads_counter(design, expr)
+    {
         return None;
     }
     let expr = at(design, expr, Time::Plain, &|var| actual(walk, scope, var))?;
@@ -316,7 +320,7 @@ pub(super) fn literal(design: &Design, expr: &Expr) -> Option<Int> {
 /// Conditions that a variable's type suggests, and whether they tell all its values apart.
 fn by_value(design: &Design, var: VarId) -> (bool, Vec<Piece>) {
     let (name, mut is_whole) = (variable(design, var), true);
-    let conditions: Vec<Expr> = match &design[var].ty {
+    let conditions: Vec<Expr> = match &name.ty.clone() {
         Type::Bool => vec![name],
         Type::Enum(id) => {
             let count = design[*id].values.len();
