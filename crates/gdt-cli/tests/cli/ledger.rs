@@ -212,3 +212,12 @@ fn a_ledger_names_what_a_missing_walk_would_have_shown() {
         "{left:?}"
     );
 }
+
+#[test]
+fn a_tree_that_is_proved_once_may_use_one_that_is_proved_at_its_uses() {
+    let design = "tree inner(n: int) { assert n > 0; }
+        tree outer(n: int) { use inner(n); }
+        agent A { behaviour { use outer(1); } }";
+    prove(design).exits(0);
+    prove(&design.replace("outer(1)", "outer(0)")).exits(1);
+}

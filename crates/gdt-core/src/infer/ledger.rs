@@ -107,6 +107,12 @@ impl Walk<'_> {
             ledger.owe(Fact::Use(tree), design[tree].name.span);
             ledger.pay([Fact::Text(tree)]);
         }
+        // A tree that is proved once may use one that each agent proves at its uses.
+        if let Unit::Agent(agent) = self.unit {
+            let trees = survey.agent(agent).trees.iter().copied();
+            let at_uses = trees.filter(|&tree| self.proves_text_of(Some(tree)));
+            ledger.pay(at_uses.map(Fact::Text));
+        }
     }
 
     fn key(&self, id: ClaimId) -> ClaimKey {
