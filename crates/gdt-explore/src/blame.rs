@@ -62,7 +62,7 @@ impl Space<'_> {
             Limit::Memory(bytes) => (format!("its limit of {} MB", bytes >> 20), "--max-memory"),
             Limit::Time => ("its time limit".into(), "--timeout"),
             Limit::Work => {
-                return Diagnostic::warning(SEARCH_LIMIT, "only a short search was asked for");
+                return Diagnostic::warning(SEARCH_LIMIT, "the search met its limit of work");
             }
             Limit::Request => {
                 return Diagnostic::warning(SEARCH_LIMIT, "only some runs were asked for");

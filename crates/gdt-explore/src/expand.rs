@@ -91,6 +91,7 @@ impl<'m> Run<'_, 'm> {
         layout.unpack(source, stepper.words_mut());
         let flow = all_steps(stepper, &mut |stepper, end| {
             match end {
+                End::Taken | End::Refused(_) if stepper.is_spent() => return Break(()),
                 End::Taken if stepper.is_idle() => {}
                 End::Taken => {
                     self.note_failures(stepper);
@@ -101,7 +102,7 @@ impl<'m> Run<'_, 'm> {
                         self.pending.truncate(start);
                     } else if start >= SIFTED {
                         self.sift();
-                        if self.finds.cut.is_some() || stepper.is_spent() {
+                        if self.finds.cut.is_some() {
                             return Break(());
                         }
                     }

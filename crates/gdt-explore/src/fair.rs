@@ -9,7 +9,7 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 
 use gdt_automata::machine::{Fairness, MarkId, Marks, Stepper};
 use rustc_hash::FxHashMap;
@@ -17,6 +17,8 @@ use rustc_hash::FxHashMap;
 use crate::space::Move;
 use crate::{Components, Edge, Limit, Options};
 
+/// Of one state. More count as too much work.
+const MOST_READINGS: u32 = 1 << 20;
 /// What the search for components holds for each vertex of a region, for each that it has open, and
 /// for each edge that it has still to follow.
 const REGION_BYTES: usize = 9;
@@ -267,13 +269,13 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
     /// any. `None` if the region bans each reading.
     fn marks(&mut self, vertex: u32, region: &Region) -> Option<Marks> {
         let (mut possible, mut sure) = (Marks::default(), None::<Marks>);
-        let _ = self.graph.at(vertex).for_each_reading(|stepper| {
-            let marks = self.fairness.of_state(stepper);
+        let fairness = self.fairness;
+        self.for_each_reading(vertex, |stepper| {
+            let marks = fairness.of_state(stepper);
             if region.has_no_banned(&marks) {
                 possible.add(&marks);
                 sure.get_or_insert_with(|| marks.clone()).keep(&marks);
             }
-            Continue(())
         });
         let mut marks = sure?;
         let first_marks = self.fairness.demands.iter().filter_map(|it| it.if_ever);
@@ -281,9 +283,23 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
         Some(marks)
     }
 
+    /// A state's marks read every trigger at once, so its readings may be far more than its steps.
+    fn for_each_reading(&mut self, vertex: u32, mut job: impl FnMut(&mut Stepper<'m>)) {
+        let mut readings = 0;
+        let flow = self.graph.at(vertex).for_each_reading(|stepper| {
+            readings += 1;
+            if readings > MOST_READINGS || stepper.is_spent() {
+                return Break(());
+            }
+            job(stepper);
+            Continue(())
+        });
+        self.limit = self.limit.or(flow.is_break().then_some(Limit::Work));
+    }
+
     /// The links that stay in a region, with their marks.
     fn links(&mut self, from: u32, region: &Region, mut visit: impl FnMut(&Stepper, Link, Marks)) {
-        let fairness = self.fairness;
+        let (fairness, untils) = (self.fairness, self.untils);
         let mut mark = |stepper: &mut Stepper<'m>, link: Link| {
             let is_inside = |to| region.vertices.binary_search(&to).is_ok();
             if !(link.to.is_some_and(is_inside) && region.allows(&link, fairness, stepper)) {
@@ -294,7 +310,7 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                 None if stepper.has_sensors() => fairness.of_state(stepper),
                 None => Marks::default(),
             };
-            for (mark, until) in (fairness.marks().len()..).zip(self.untils) {
+            for (mark, until) in (fairness.marks().len()..).zip(untils) {
                 if link.postponed.iter().any(|it| !it.contains(until)) {
                     marks.insert(mark);
                 }
@@ -302,7 +318,7 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
             visit(stepper, link, marks);
         };
         if G::CAN_REST && self.graph.stepper().has_sensors() {
-            let _ = self.graph.at(from).for_each_reading(|stepper| {
+            self.for_each_reading(from, |stepper| {
                 let (to, edge, postponed) = (Some(from), None, &[]);
                 mark(
                     stepper,
@@ -312,7 +328,6 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
                         postponed,
                     },
                 );
-                Continue(())
             });
         }
         self.graph.links(from, mark);
