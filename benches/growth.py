@@ -26,7 +26,9 @@ def measure(bench: Bench, shape: Callable[[int], str], size: int) -> None:
     peak = large.peak_megabytes()
     is_quick = long < QUICK_SECONDS or long <= MOST_GROWTH * short
     figure = f"{long:.2f} s, {long / short:.1f} times a tenth's, {peak:.0f} MB"
-    bench.table.row(f"`{shape.__name__}` {size}", figure, TARGET, is_quick and peak < MOST_MEGABYTES)
+    bench.table.row(
+        f"`{shape.__name__}` {size}", figure, TARGET, is_quick and peak < MOST_MEGABYTES
+    )
 
 
 def main() -> int:
