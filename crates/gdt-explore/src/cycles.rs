@@ -10,6 +10,8 @@ use crate::fair::{Graph, Hunt, Link, Region};
 use crate::space::{Move, at_some_reading};
 use crate::{Cursor, Limit, Options, Space, StateId};
 
+const SUSPECTS_PER_SHARE: usize = 3;
+
 /// A fault of the endless runs from a state.
 pub(crate) struct Endless {
     pub fault: Fault,
@@ -22,6 +24,15 @@ impl Space<'_> {
     /// For each kind and place, the fault that is nearest to a start. With a limit, there may be more.
     pub(crate) fn endless(&self, options: &Options) -> (Vec<Endless>, Option<Limit>) {
         let fairness = Fairness::new(self.machine);
+        // A partial search proves nothing, so its cost must not grow with the number of suspects.
+        let shares = match self.limit {
+            Some(_) => fairness.suspects.len().div_ceil(SUSPECTS_PER_SHARE).max(1),
+            None => 1,
+        };
+        let options = &Options {
+            max_work: options.max_work.map(|work| work / shares as u64),
+            ..*options
+        };
         let hunt = |suspect: &Suspect, room: usize| {
             let mut cursor = self.cursor();
             let stays = |&state: &StateId| cursor.always(state, suspect.stay);

@@ -364,3 +364,19 @@ fn a_property_may_rest_on_what_another_agent_assumes() {
         prove(&design.replace("await dry", "await !dry"), &[]).exits(1);
     }
 }
+
+#[test]
+fn the_search_of_many_levels_ends_at_its_limit_of_work() {
+    let level = |k| {
+        format!(
+            "behaviour b{k} {{ priority {k}; trigger asked[{k}] from world;
+              suspendable goal g{k}: true seq_and {{ skip; skip; }} }}"
+        )
+    };
+    let design = format!(
+        "environment {{ var asked: array[0..39] of bool; }} agent A {{ {} }}",
+        String::from_iter((0..40).map(level))
+    );
+    let flags = ["--search-states=2000", "--search-time=100000"];
+    prove(&design, &flags).exits(0).says("only assumed");
+}
