@@ -42,6 +42,12 @@ impl<'s> Incremental<'s> {
         Self::with_options(solver, work_limit, "(set-option :smt.relevancy 0)\n")
     }
 
+    /// With Z3's older arithmetic. It decides fewer products of variables, but counts its work on them.
+    pub fn for_products(solver: &'s Solver, work_limit: u32) -> Self {
+        let options = "(set-option :smt.relevancy 0)\n(set-option :smt.arith.solver 2)\n";
+        Self::with_options(solver, work_limit, options)
+    }
+
     fn with_options(solver: &'s Solver, work_limit: u32, more: &str) -> Self {
         let options = format!(
             "(set-option :produce-unsat-cores true)\n(set-option :rlimit {work_limit})\n{more}"

@@ -250,7 +250,7 @@ impl Atoms<'_> {
     }
 }
 
-fn is_nonlinear(terms: &Terms, term: Term) -> bool {
+pub fn is_nonlinear(terms: &Terms, term: Term) -> bool {
     let mut found = false;
     terms.for_each_subterm(&[term], |part| {
         found |= *terms.op(part) == Op::Mul

@@ -9,10 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::evaluator::Evaluator;
 use super::state::{State, Step};
+use super::vocabulary::is_nonlinear;
 use crate::formula::{Range, indicator, instance};
 use crate::system::{Relation, Role, System};
 
 const WORK_PER_QUERY: u32 = 1_500_000;
+const WORK_ON_PRODUCTS: u32 = 300_000;
 const MOST_CELLS: usize = 1500;
 const LONGEST_WRITTEN_OUT: usize = 256;
 
@@ -25,7 +27,8 @@ pub enum Reply {
 }
 
 pub struct Window<'s> {
-    solver: Incremental<'s>,
+    /// All are told the same. A query goes to each in turn, until one decides it.
+    solvers: Vec<Incremental<'s>>,
     /// A range of open size has at most so many values.
     width: usize,
     /// A quantifier whose bounds vary has at most so many instances.
@@ -47,9 +50,15 @@ impl<'s> Window<'s> {
         let sizes = ranges
             .iter()
             .filter_map(|range| range.size(&system.lowering.terms));
+        let has_products = [relation.taken, relation.faulty]
+            .into_iter()
+            .any(|it| is_nonlinear(&system.lowering.terms, it));
+        let mut solvers =
+            Vec::from_iter(has_products.then(|| Incremental::for_products(solver, WORK_ON_PRODUCTS)));
+        solvers.push(Incremental::for_ground_formulas(solver, WORK_PER_QUERY));
         let mut window = Window {
             reach: sizes.max().unwrap_or(0).max(width),
-            solver: Incremental::for_ground_formulas(solver, WORK_PER_QUERY),
+            solvers,
             width,
             written_out: FxHashMap::default(),
             watched: Vec::new(),
@@ -116,17 +125,17 @@ impl<'s> Window<'s> {
         }
         let all = terms.and(facts);
         window.assert(terms, all);
-        window.solver.watch(terms, &constants);
+        (window.solvers.iter_mut()).for_each(|it| it.watch(terms, &constants));
         Some(window)
     }
 
     pub fn work(&self) -> u64 {
-        self.solver.work()
+        self.solvers.iter().map(Incremental::work).sum()
     }
 
     pub fn assert(&mut self, terms: &mut Terms, fact: Term) {
         let fact = self.write_out(terms, fact);
-        self.solver.assert(terms, fact);
+        (self.solvers.iter_mut()).for_each(|it| it.assert(terms, fact));
     }
 
     /// A new constant, to assume which is to assume the formula.
@@ -140,7 +149,7 @@ impl<'s> Window<'s> {
     /// Turns a switch off for good, so that the solver can drop its formula.
     pub fn retire(&mut self, terms: &mut Terms, switch: Term) {
         let off = terms.not(switch);
-        self.solver.assert(terms, off);
+        self.assert(terms, off);
     }
 
     fn write_out(&mut self, terms: &mut Terms, term: Term) -> Term {
@@ -197,7 +206,7 @@ impl<'s> Window<'s> {
 
     /// Whether any parameter values fit into it.
     pub fn is_inhabited(&mut self, terms: &Terms) -> bool {
-        self.solver.check(terms, &[]) == Answer::Sat
+        (self.solvers.iter_mut()).any(|it| it.check(terms, &[]) == Answer::Sat)
     }
 
     pub fn ask(
@@ -206,16 +215,21 @@ impl<'s> Window<'s> {
         evaluator: &mut Evaluator,
         assumptions: &[Term],
     ) -> Reply {
-        let reply = match self.solver.check(&system.lowering.terms, assumptions) {
-            Answer::Unsat => self.solver.core().map(Reply::Impossible),
-            Answer::Sat => self.read(system, evaluator),
-            Answer::Unknown(_) => None,
-        };
+        let reply = (0..self.solvers.len()).find_map(|at| {
+            let solver = &mut self.solvers[at];
+            match solver.check(&system.lowering.terms, assumptions) {
+                Answer::Unsat => solver.core().map(Reply::Impossible),
+                Answer::Sat => {
+                    let values = solver.values()?;
+                    self.read(&values, system, evaluator)
+                }
+                Answer::Unknown(_) => None,
+            }
+        });
         reply.unwrap_or(Reply::Unknown)
     }
 
-    fn read(&mut self, system: &System, evaluator: &mut Evaluator) -> Option<Reply> {
-        let values = self.solver.values()?;
+    fn read(&self, values: &[f64], system: &System, evaluator: &mut Evaluator) -> Option<Reply> {
         let is_fixed = |id: usize| matches!(system.variables[id].role, Role::Parameter(_));
         let scalar = |id: usize| {
             if is_fixed(id) {
