@@ -40,7 +40,7 @@ test: setup $(VENV)/ready
 # The cases and the solver's own tests again, with Z3 as a library.
 test-in-process: setup $(Z3_WHEEL_DIR)/z3
 	$(LINK_Z3) cargo test --locked --workspace --all-features --test queries
-	$(LINK_Z3) GDT_BACKEND=in-process cargo test --locked --workspace --all-features --test cli cases::
+	$(LINK_Z3) GDT_BACKEND=in-process cargo test --locked --workspace --all-features --test cli cases::each_
 
 test-packages: $(Z3_WHEEL_DIR)/z3
 	scripts/check-packages $(TARGET) $(Z3_WHEEL_DIR)/*.whl

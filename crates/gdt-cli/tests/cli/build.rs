@@ -237,7 +237,7 @@ fn a_design_that_is_not_proved_is_built_only_on_request() {
 fn an_undecided_design_is_not_built() {
     let sandbox = Sandbox::new();
     let hard = "agent A { var x, y, z: 1..9000000; action go { pre x*x*x + y*y*y != z*z*z; post true; } behaviour { do go; } }";
-    build(&sandbox, hard, &["--timeout", "0.2"]).exits(3);
+    build(&sandbox, hard, &["--timeout=0.2", "--search-time=0"]).exits(3);
     assert!(!sandbox.path("out").exists());
 }
 

@@ -32,6 +32,7 @@ pub fn answering(check_sat: &str, get_model: &str) -> String {
 fn prove_with(sandbox: &Sandbox, body: &str, timeout: &str) -> Command {
     let flags = ["--format=json", "--backend=process", "--timeout", timeout];
     let mut command = sandbox.command(&["prove", &repository(RIGHT)]);
+    command.arg("--search-time=0");
     command.args(flags).env("GDT_Z3", mock(sandbox, body));
     command
 }
