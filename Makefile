@@ -19,7 +19,7 @@ LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
 .PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
-	bench-count bench-explore bench-growth bench-lsp bench-trees
+	bench-count bench-explore bench-growth bench-power bench-lsp bench-trees
 .NOTPARALLEL:
 
 setup:
@@ -56,7 +56,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3 node_modules/.package-lock.json
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-growth bench-walk bench-explore bench-count bench-lsp bench-trees
+bench: bench-prove bench-power bench-growth bench-walk bench-explore bench-count bench-lsp bench-trees
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -65,6 +65,9 @@ bench-setup:
 
 bench-prove: bench-setup
 	python3 benches/prove.py $(TARGET)/release/gdt $(BENCH_FLAGS)
+
+bench-power: bench-setup
+	python3 benches/power.py $(TARGET)/release/gdt $(BENCH_FLAGS)
 
 bench-growth: bench-setup
 	python3 benches/growth.py $(TARGET)/release/gdt $(BENCH_FLAGS)

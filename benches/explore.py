@@ -20,7 +20,7 @@ CASES = MODELS.parent.parent / "tests/cases"
 MARS = [str(CASES / "team/mars.gdt"), "--set=W=4", "--set=H=4"]
 ROVER = [str(MODELS.parent.parent / "examples/rover.gdt"), "--set=ROCKS=7"]
 ROBOTS = [str(MODELS / "robots.gdt"), "--set=N=4"]
-POLLING = [str(MODELS / "polling.gdt")]
+POLLING = [str(CASES.parent / "power/mowers/polling.gdt")]
 
 
 @dataclass(frozen=True)

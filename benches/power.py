@@ -35,12 +35,16 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def expected_faults(design: Path) -> set[str]:
+    return set(design.read_text().splitlines()[0].split()[3:])
+
+
 def prove(gdt: Path, design: Path, flags: list[str]) -> Result:
     before = children_seconds()
     command = [str(gdt), "prove", str(design), "--no-cache", "--format=json", *flags]
     report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     seconds = children_seconds() - before
-    expected = set(design.read_text().splitlines()[0].split()[3:])
+    expected = expected_faults(design)
     found = {fault["kind"] for fault in report["faults"]}
     is_right = bool(found & expected) if expected else report["verdict"] == "proved"
     return Result(design, seconds, is_right, [used["method"] for used in report["methods"]])
@@ -70,7 +74,7 @@ def main() -> int:
     figure = f"{slowest.seconds:.2f} s, {slowest.design.stem}"
     table.row("The slowest", figure, "10 s", slowest.seconds < 10)
     for result in results:
-        if result.design.parent.name == "mowers":
+        if result.design.parent.name == "mowers" and expected_faults(result.design):
             figure = f"{result.seconds:.2f} s"
             table.row(f"Refuting {result.design.stem}", figure, "2 s", result.seconds < 2)
     if not arguments.no_peer:

@@ -40,7 +40,8 @@ agent Robot {{
 def guards(count: int) -> str:
     """Arms of a `react`, each with a long action, under an emergency stop that has a bound."""
     arms = lines(
-        f"      alarm{k} => seq_and {{ do drive({k}); await !alarm{k} from world; }}" for k in range(count)
+        f"      alarm{k} => seq_and {{ do drive({k}); await !alarm{k} from world; }}"
+        for k in range(count)
     )
     return f"""environment {{ var estop, {names("alarm", count)}: bool; }}
 agent Mower {{

@@ -59,10 +59,19 @@ def main() -> None:
 
     print(f"{machine()}\n")
     table = Table()
-    table.row("Files with an answer", f"{answered} of {len(checked)}", "all", answered == len(checked))
+    table.row(
+        "Files with an answer", f"{answered} of {len(checked)}", "all", answered == len(checked)
+    )
     table.row("Median time", f"{median:.3f} s", "0.1 s", median < 0.1)
-    table.row("Longest time", f"{slowest.seconds:.2f} s, {slowest.file.name}", "5 s", slowest.seconds < 5)
-    table.row("Most memory", f"{largest.megabytes:.0f} MB, {largest.file.name}", "500 MB", largest.megabytes < 500)
+    table.row(
+        "Longest time", f"{slowest.seconds:.2f} s, {slowest.file.name}", "5 s", slowest.seconds < 5
+    )
+    table.row(
+        "Most memory",
+        f"{largest.megabytes:.0f} MB, {largest.file.name}",
+        "500 MB",
+        largest.megabytes < 500,
+    )
     table.row("Partial answers", ", ".join([str(len(partial)), *partial]), "3", len(partial) <= 3)
     table.row("Findings", ", ".join(f"{count} `{kind}`" for kind, count in findings.most_common()))
     raise SystemExit(1 if table.misses else 0)
