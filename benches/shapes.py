@@ -47,7 +47,9 @@ def guards(count: int) -> str:
 agent Mower {{
   var blade, rolling: bool = false;
   respond estop => !blade && !rolling within 4 steps;
-  long action drive(to: nat) {{ pre !estop; during !blade; start rolling'; post !rolling'; cancel !rolling'; }}
+  long action drive(to: nat) {{
+    pre !estop; during !blade; start rolling'; post !rolling'; cancel !rolling';
+  }}
   long action cut {{ pre !estop; start blade'; post !blade'; cancel !blade'; }}
   behaviour {{
     trigger true;

@@ -99,7 +99,12 @@ fn cvc5_agrees_with_each_proof_of_an_example() {
 #[test]
 fn cvc5_agrees_with_the_checker_of_induction() {
     let sandbox = Sandbox::new();
-    for name in ["tas_lock", "vote_majority", "loop_two_phase", "work_join_live"] {
+    for name in [
+        "tas_lock",
+        "vote_majority",
+        "loop_two_phase",
+        "work_join_live",
+    ] {
         let design = repository(&format!("tests/induction/right/{name}.gdt"));
         let ids = checked_by_cvc5(&sandbox, &design);
         assert!(ids.iter().any(|id| id.contains("/induction#")), "{ids:?}");

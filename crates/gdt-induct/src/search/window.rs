@@ -53,8 +53,9 @@ impl<'s> Window<'s> {
         let has_products = [relation.taken, relation.faulty]
             .into_iter()
             .any(|it| is_nonlinear(&system.lowering.terms, it));
-        let mut solvers =
-            Vec::from_iter(has_products.then(|| Incremental::for_products(solver, WORK_ON_PRODUCTS)));
+        let mut solvers = Vec::from_iter(
+            has_products.then(|| Incremental::for_products(solver, WORK_ON_PRODUCTS)),
+        );
         solvers.push(Incremental::for_ground_formulas(solver, WORK_PER_QUERY));
         let mut window = Window {
             reach: sizes.max().unwrap_or(0).max(width),
