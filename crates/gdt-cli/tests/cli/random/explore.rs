@@ -6,15 +6,18 @@ use gdt_engine::internal::automata::instance::Instance as Values;
 use gdt_engine::internal::automata::machine::Machine;
 use gdt_engine::internal::automata::run::{Run, refute, replay, shorten, simulate};
 use gdt_engine::internal::search::{Limit, Options, Verdict, explore};
-use gdt_oracle::generate::Sample;
+use gdt_oracle::generate::{Mix, Sample};
 use gdt_oracle::interpreter::{Findings, Instance, Search};
 
-use super::{MIXES, pairs};
+use super::{MIXES, overconfident, pairs};
 
 /// Each design that the interpreter can search in full, with what it finds there, and what it finds
 /// if it goes on past faults: one step may break several things at once, and either may be named.
-fn for_each_design(count: u64, mut check: impl FnMut(&Sample, &Machine, &Findings, &Findings)) {
-    for sample in MIXES.into_iter().flat_map(|mix| pairs(mix, count)) {
+fn for_each_design<I: Iterator<Item = Sample>>(
+    samples: impl Fn(&'static Mix) -> I,
+    mut check: impl FnMut(&Sample, &Machine, &Findings, &Findings),
+) {
+    for sample in MIXES.into_iter().flat_map(samples) {
         let Some(instance) = Instance::at_defaults(&sample.design) else {
             continue;
         };
@@ -45,7 +48,8 @@ fn assert_real(runs: &[Run], all: &Findings, sample: &Sample) {
 #[test]
 fn it_agrees_with_the_interpreter() {
     let (mut right, mut faulty, mut impossible, mut cut) = (0, 0, 0, 0);
-    for_each_design(24, |sample, machine, first, all| {
+    let samples = |mix| pairs(mix, 24).chain(overconfident(mix, 8));
+    for_each_design(samples, |sample, machine, first, all| {
         let report = explore(machine, &Options::default());
         assert_real(&report.faults, all, sample);
         let mut faults = report.faults.iter().filter_map(Run::fault);
@@ -86,7 +90,8 @@ fn it_agrees_with_the_interpreter() {
 #[test]
 fn walks_find_most_faults_by_short_runs() {
     let (mut faulty, mut found, mut steps, mut fewest) = (0, 0, 0, 0);
-    for_each_design(12, |sample, machine, first, all| {
+    let samples = |mix| pairs(mix, 12);
+    for_each_design(samples, |sample, machine, first, all| {
         let walk = || refute(machine, &[], 0, 20_000).fault;
         faulty += usize::from(!first.faults.is_empty());
         let Some(run) = walk() else { return };

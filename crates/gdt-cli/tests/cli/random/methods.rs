@@ -4,7 +4,7 @@ use gdt_oracle::generate::Sample;
 use serde_json::Value;
 
 use super::proofs::prove;
-use super::{MIXES, ask, list, pairs, properties};
+use super::{MIXES, ask, list, overconfident, pairs, properties};
 
 /// The share of the right designs that these methods prove. `prove` fails on a faulty one.
 fn share_proved(methods: &str, count: u64) -> f64 {
@@ -35,6 +35,15 @@ fn induct_alone_proves_no_faulty_design() {
 #[test]
 fn all_methods_together_prove_no_faulty_design() {
     assert!(share_proved("tree,exhaust,induct", 6) >= 0.9);
+}
+
+#[test]
+fn no_design_with_an_impossible_assumption_is_proved() {
+    let samples = Vec::from_iter(MIXES.into_iter().flat_map(|mix| overconfident(mix, 6)));
+    assert!(samples.len() >= 3, "only {} designs", samples.len());
+    for sample in &samples {
+        assert!(!prove(sample, &["--method=tree,exhaust"]).is_proved);
+    }
 }
 
 fn with_each_property(sample: &Sample, options: &[&str], mut visit: impl FnMut(&Value, &Value)) {

@@ -19,6 +19,7 @@ mod witnesses;
 use std::ops::Range;
 
 use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, Sample, TEAM};
+use gdt_oracle::interpreter::Search;
 use serde_json::Value;
 
 use crate::support::Sandbox;
@@ -41,6 +42,23 @@ fn pairs(mix: &Mix, count: u64) -> impl Iterator<Item = Sample> {
         let mut original = mix.original(seed);
         let variant = original.variant();
         [original.sample, variant]
+    })
+}
+
+/// Designs whose first wait is assumed to end, with a condition that keeps it from doing so.
+fn overconfident(mix: &Mix, count: u64) -> impl Iterator<Item = Sample> {
+    seeds(count).filter_map(|seed| {
+        let sample = mix.original(seed).sample;
+        let (before, rest) = sample.text.split_once("await ")?;
+        let (wait, after) = rest.split_once(';')?;
+        let condition = wait.split(" from ").next()?.split(" unless ").next()?;
+        let mut conditions = [format!("!({condition})"), "false".into()].into_iter();
+        conditions.find_map(|condition| {
+            let text = format!("{before}await {condition} from world;{after}");
+            let origin = format!("{}, with more assumed", sample.origin);
+            let sample = Sample::new(origin, text, Search::default()).ok()?;
+            (!sample.findings.impossible_assumptions.is_empty()).then_some(sample)
+        })
     })
 }
 
