@@ -5,7 +5,7 @@ use gdt_core::logic::{Sort, Term};
 use gdt_smt::Solver;
 
 use super::{Certificate, Checker, Goal, Inference};
-use crate::formula::{for_all, is_among};
+use crate::formula::{for_all, indicator, is_among};
 use crate::system::{Basis, Role, System};
 
 const COUNTER: &str = "param N: nat = 3;
@@ -214,4 +214,36 @@ fn a_region_must_hold_each_step_that_meets_the_demand_and_never_change() {
     }
     let both = [on, off].map(|region| bench.fairness(Basis::Shows(0), region));
     assert!(!bench.clears(0, &[], &both));
+}
+
+#[test]
+fn a_rank_that_falls_and_rises_by_turns_clears_nothing() {
+    let design =
+        load("agent A { var x: 0..1 = 0; behaviour { goal g: false iter { x := 1 - x; } } }");
+    let mut bench = Bench::new(&design);
+    let x = bench.value("A.x");
+    let negated = bench.system.terms().neg(x);
+    let [down, up] = [x, negated].map(|rank| bench.ranking(rank, -1, 1));
+    let no_round = bench.fairness(Basis::Shows(0), Term::FALSE);
+    assert!(!bench.clears(0, &[], &[down, up, no_round]));
+}
+
+#[test]
+fn a_region_that_each_round_leaves_clears_nothing() {
+    let design = load("agent A { behaviour { goal g: false iter { seq_and { skip; skip; } } } }");
+    let mut bench = Bench::new(&design);
+    let control = bench.system.find(Some(0), Role::Control(0)).unwrap();
+    let control = bench.system.variables[control].value;
+    for rest in 0..4 {
+        let terms = bench.system.terms();
+        let here = is_among(terms, control, [rest]);
+        let elsewhere = terms.not(here);
+        let rank = indicator(terms, elsewhere);
+        let inferences = [
+            bench.fairness(Basis::Shows(0), elsewhere),
+            bench.ranking(rank, 0, 1),
+            bench.fairness(Basis::Shows(0), Term::FALSE),
+        ];
+        assert!(!bench.clears(0, &[], &inferences));
+    }
 }
