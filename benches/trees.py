@@ -1,11 +1,10 @@
-"""The time and memory of `gdt check` on each behaviour tree in and below a folder."""
+"""The processor time and the memory of `gdt check` on each behaviour tree in and below a folder."""
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
-import tempfile
-import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,16 +27,17 @@ class Checked:
 def check(gdt: Path, file: Path) -> Checked:
     times = []
     for _ in range(RUNS):
-        with tempfile.NamedTemporaryFile("r") as memory:
-            weigh = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={memory.name}"]
-            command = [*weigh, str(gdt), "check", str(file), "--format=json"]
-            start = time.perf_counter()
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            times.append(time.perf_counter() - start)
-            megabytes = int(memory.read()) / 1024
-    answer = json.loads(done.stdout or "{}")
+        command = [str(gdt), "check", str(file), "--format=json"]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            assert process.stdout
+            answer = json.loads(process.stdout.read() or "{}")
+            _, status, usage = os.wait4(process.pid, 0)
+        times.append(usage.ru_utime + usage.ru_stime)
+    megabytes = usage.ru_maxrss / 1024
     findings = [it["finding"] for it in answer.get("diagnostics", []) if "finding" in it]
-    is_answered = done.returncode == 0 or "unloadable" in findings
+    is_answered = status == 0 or "unloadable" in findings
     is_partial = answer.get("partial", False)
     return Checked(file, statistics.median(times), megabytes, is_answered, is_partial, findings)
 

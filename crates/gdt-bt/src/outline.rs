@@ -1,7 +1,7 @@
 //! Trees as they are written, for pictures.
 
 use gdt_core::diagnostic::{Diagnostic, Severity};
-use gdt_core::load::{Imports, is_xml};
+use gdt_core::load::Imports;
 use gdt_core::source::{FileId, Sources};
 
 use crate::Options;
@@ -41,10 +41,7 @@ pub fn read(
 
 /// Every tree of those sources that are XML.
 pub fn outlines(sources: &Sources) -> Vec<Outline> {
-    let files = sources
-        .files()
-        .iter()
-        .filter(|file| is_xml(&file.name, &file.text));
+    let files = sources.files().iter().filter(|file| file.is_xml());
     let mut outlines = Vec::new();
     for document in files.filter_map(|file| xml::parse(FileId(0), &file.text).ok()) {
         for tree in document.root.named("BehaviorTree") {

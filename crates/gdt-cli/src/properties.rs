@@ -2,7 +2,7 @@
 
 use clap::builder::styling::Style;
 use gdt_engine::internal::automata::run::Judged;
-use gdt_engine::internal::core::source::Sources;
+use gdt_engine::internal::core::design::Design;
 use gdt_engine::internal::explore::{Dropped, PropertyReport, Verdict};
 use serde_json::{Value, json};
 
@@ -21,10 +21,10 @@ pub fn verdict(verdict: Verdict) -> (Exit, &'static str, Style) {
 }
 
 /// The counterexamples, then a line for each property.
-pub fn show(out: &mut Output, sources: &Sources, reports: &[PropertyReport]) {
+pub fn show(out: &mut Output, design: &Design, reports: &[PropertyReport]) {
     for judged in reports.iter().flat_map(|report| &report.counterexample) {
-        out.diagnostics(sources, judged.breach.as_slice());
-        traces::print(out, &judged.run.trace);
+        out.diagnostics(&design.sources, judged.breach.as_slice());
+        traces::print(out, design, &judged.run.trace);
         out.line("");
     }
     for report in reports {

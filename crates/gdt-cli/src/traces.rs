@@ -1,6 +1,9 @@
 //! Runs, as text and as JSON.
 
+use std::collections::BTreeSet;
+
 use gdt_engine::internal::automata::run::{Happening, Run, Step, StepKind, Trace, show_json};
+use gdt_engine::internal::core::design::{Design, Type, Variable};
 use serde_json::{Map, Value, json};
 use unicode_width::UnicodeWidthStr;
 
@@ -9,26 +12,94 @@ use crate::output::Output;
 /// The start of a larger state is cut short in text.
 const MOST_VALUES_SHOWN: usize = 200;
 
-/// One line for each step.
-pub fn print(out: &mut Output, trace: &Trace) {
+/// The number of each step that is worth a line, and what happens in it.
+pub fn lines(design: &Design, trace: &Trace) -> Vec<(usize, String)> {
+    let mut ticks = Ticks::new(design);
+    let steps = trace.steps.iter().enumerate();
+    steps
+        .filter_map(|(number, step)| Some((number, ticks.what(step)?)))
+        .collect()
+}
+
+pub fn print(out: &mut Output, design: &Design, trace: &Trace) {
     if out.is_json() {
         return;
     }
     let digits = trace.steps.len().saturating_sub(1).to_string().len();
     let column = trace.steps.iter().map(|step| who(step).width()).max();
-    for (number, step) in trace.steps.iter().enumerate() {
-        if trace.loop_start == Some(number) {
+    let mut loop_start = trace.loop_start;
+    for (number, what) in lines(design, trace) {
+        if loop_start.take_if(|start| *start <= number).is_some() {
             out.line("from here on, again and again:");
         }
-        let padding = " ".repeat(column.unwrap_or(0) - who(step).width());
-        out.line(format_args!(
-            "{number:>digits$}  {}{padding}  {}",
-            who(step),
-            what(step)
-        ));
+        let who = who(&trace.steps[number]);
+        let padding = " ".repeat(column.unwrap_or(0) - who.width());
+        out.line(format_args!("{number:>digits$}  {who}{padding}  {what}"));
     }
-    if trace.loop_start == Some(trace.steps.len()) {
-        out.line("from here on, nothing need happen");
+    match loop_start {
+        Some(start) if start == trace.steps.len() => out.line("from here on, nothing need happen"),
+        Some(_) => out.line("from here on, the tick goes round for ever"),
+        None => {}
+    }
+}
+
+/// Leaves the bookkeeping of behaviour trees out of steps.
+struct Ticks<'d> {
+    /// The variables that are generated from XML, and that no contract reads.
+    hidden: BTreeSet<&'d str>,
+    /// The agents and threads that are in a tick.
+    ticking: BTreeSet<String>,
+}
+
+impl<'d> Ticks<'d> {
+    fn new(design: &'d Design) -> Self {
+        let is_hidden = |variable: &&Variable| {
+            design.sources.file(variable.name.span.file).is_xml()
+                && !matches!(variable.ty, Type::Enum(_))
+        };
+        let hidden = design
+            .variables
+            .iter()
+            .filter(is_hidden)
+            .map(|it| &*it.name.text)
+            .collect();
+        Self {
+            hidden,
+            ticking: BTreeSet::new(),
+        }
+    }
+
+    fn what(&mut self, step: &Step) -> Option<String> {
+        if self.hidden.is_empty() {
+            return Some(what(step));
+        }
+        let mut step = step.clone();
+        step.changes.retain(|name, value| {
+            !self
+                .hidden
+                .contains(name.rsplit('.').next().unwrap_or_default())
+                && value != "IDLE"
+        });
+        let (who, mut line, mut is_in_tick) = (who(&step), None, false);
+        step.events.retain(|event| {
+            let is_shown = match event {
+                Happening::Began { goal } if goal == "tick" => self.ticking.insert(who.clone()),
+                Happening::Achieved { goal } if goal == "tick" => !self.ticking.remove(&who),
+                Happening::Chose { .. } | Happening::Round { .. } => !self.ticking.contains(&who),
+                Happening::Did {
+                    action, line: at, ..
+                } if self.ticking.contains(&who) => {
+                    line = Some(*at).filter(|_| !action.contains(":="));
+                    line.is_some()
+                }
+                _ => true,
+            };
+            is_in_tick |= !is_shown;
+            is_shown
+        });
+        let place = line.map_or(String::new(), |line| format!("  (line {line} of the XML)"));
+        (!is_in_tick || !step.events.is_empty() || !step.changes.is_empty())
+            .then(|| what(&step) + &place)
     }
 }
 

@@ -66,7 +66,7 @@ impl SearchArgs {
         self.save(design, report, out)?;
         let runs = Vec::from_iter(failing_runs(report));
         for (run, what) in runs.iter().take(MOST_RUNS_SHOWN) {
-            print_run(&run.trace, what, out);
+            print_run(design, &run.trace, what, out);
         }
         if runs.len() > MOST_RUNS_SHOWN {
             let more = traces::counted(runs.len() - MOST_RUNS_SHOWN, "more run");
@@ -95,15 +95,16 @@ fn failing_runs(report: &Report) -> impl Iterator<Item = (&Run, String)> {
     faults.chain(breaches)
 }
 
-fn print_run(trace: &Trace, what: &str, out: &mut Output) {
+fn print_run(design: &Design, trace: &Trace, what: &str, out: &mut Output) {
+    let design = gdt_engine::internal::checked(design);
     let wrong = out.paint(BAD, "the design is wrong");
     let with = traces::with_parameters(&trace.parameters);
     out.line(format_args!("{wrong}{with}: {what}"));
-    match trace.steps.len() {
-        ..=MOST_STEPS_SHOWN => traces::print(out, trace),
-        length => out.line(format_args!(
+    match traces::lines(design, trace).len() {
+        ..=MOST_STEPS_SHOWN => traces::print(out, design, trace),
+        _ => out.line(format_args!(
             "the run has {} steps; `--save-trace FILE` stores the first run",
-            length - 1
+            trace.steps.len() - 1
         )),
     }
     if let Some(agents) = &trace.agents {

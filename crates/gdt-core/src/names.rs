@@ -127,8 +127,7 @@ impl Recorder {
 
     pub fn finish(mut self, sources: &Sources) -> Names {
         // What is generated from XML has its places there, but no names.
-        let files = sources.files().iter();
-        let is_xml = Vec::from_iter(files.map(|it| crate::load::is_xml(&it.name, &it.text)));
+        let is_xml = Vec::from_iter(sources.files().iter().map(|it| it.is_xml()));
         let is_written = |span: Span| !is_xml[span.file.0 as usize];
         self.regions.retain(|it| is_written(it.0));
         self.references

@@ -43,6 +43,11 @@ impl SourceFile {
         self.undecoded.as_deref().unwrap_or(self.text.as_bytes())
     }
 
+    /// Whether it holds behaviour trees.
+    pub fn is_xml(&self) -> bool {
+        crate::load::is_xml(&self.name, &self.text)
+    }
+
     /// The line, counted from 1, that holds this byte.
     pub fn line_of(&self, offset: u32) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
@@ -78,6 +83,10 @@ impl Sources {
 
     pub fn files(&self) -> &[SourceFile] {
         &self.files
+    }
+
+    pub fn has_xml(&self) -> bool {
+        self.files.iter().any(SourceFile::is_xml)
     }
 
     /// The line, counted from 1, where the span starts.

@@ -6,6 +6,7 @@ use gdt_core::diagnostic::Diagnostic;
 use gdt_core::fault::FaultKind;
 
 use super::show_json;
+use crate::instance::Shape;
 use crate::machine::{Fault, Gap, Machine, Readiness, Stepper};
 
 /// The stepper holds the state in which the fault was met.
@@ -18,6 +19,22 @@ pub(super) fn fault(stepper: &mut Stepper, fault: &Fault) -> Diagnostic {
     let mut diagnostic = Diagnostic::error(fault.kind.name(), message).label(fault.span, label);
     if let Some(node) = fault.node.filter(|&node| design[node].span != fault.span) {
         diagnostic = diagnostic.label(design[node].span, "while running this");
+    }
+    if fault.kind == FaultKind::Response {
+        // The only flags of a lowered behaviour tree say which of its leaves are running.
+        for variable in machine
+            .variables
+            .iter()
+            .filter(|it| it.member == fault.member)
+        {
+            let (span, is_flag) = (design[variable.id].name.span, variable.shape == Shape::Bool);
+            if is_flag
+                && design.sources.file(span.file).is_xml()
+                && stepper.words()[variable.slots.start as usize] != 0
+            {
+                diagnostic = diagnostic.label(span, "this leaf is running");
+            }
+        }
     }
     if let Some((slot, value)) = fault.outside {
         let (name, value) = (

@@ -2,6 +2,7 @@
 
 mod cycles;
 mod graph;
+mod host;
 mod never;
 mod once;
 mod witness;
@@ -17,16 +18,15 @@ use rustc_hash::FxHashSet;
 use crate::drive::Traced;
 use crate::library::Library;
 use crate::program::Note;
-use crate::tree::{Key, KeyId, Tree, instantiate};
+use crate::tree::{Tree, instantiate};
 use crate::{Host, Options};
 use graph::{Graph, MoveId, Paths};
 pub use witness::Witness;
 
-/// How far a search follows counts, and how many moves it may take. The second is for a tree that
-/// is too large for the first.
-const ATTEMPTS: [(i64, usize); 2] = [(20, 250_000), (1, 750_000)];
-/// For all trees of a file together.
-const MOST_MOVES: usize = 1_500_000;
+/// How far a search follows counts: at first, and for a tree that is too large for that.
+const COUNTS_TO: [i64; 2] = [20, 1];
+/// For the first of two searches, for the last, and for all trees of a file together.
+const MOST_MOVES: [usize; 3] = [300_000, 450_000, 750_000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FindingKind {
@@ -154,7 +154,7 @@ pub fn check(name: &str, bytes: &[u8], imports: &dyn Imports, options: &Options)
         report,
         happened: FxHashSet::default(),
         unless: Vec::new(),
-        moves_left: MOST_MOVES,
+        moves_left: MOST_MOVES[2],
     };
     for id in roots {
         checker.root(id);
@@ -255,7 +255,7 @@ impl Checker<'_> {
 
     fn search(&mut self, tree: &Tree) -> Result<(), Vec<Diagnostic>> {
         let mut supplied = self.library.supplied(tree);
-        let presumed = self.presumed(tree, &supplied);
+        let presumed = host::presumed(self.library, tree, &supplied);
         presumed.iter().for_each(|&key| supplied[key] = true);
         let mut names = Vec::from_iter(presumed.iter().map(|&key| tree.keys[key].name.as_str()));
         names.sort_unstable();
@@ -267,14 +267,18 @@ impl Checker<'_> {
             ));
         }
         let host = self.library.directives.host.unwrap_or_default();
-        for (counts_to, budget) in ATTEMPTS {
-            let traced = Traced::new(tree, supplied.clone(), Some(counts_to), self.sources)?;
-            let budget = budget.min(self.moves_left);
+        let [fine, coarse] =
+            COUNTS_TO.map(|it| Traced::new(tree, supplied.clone(), Some(it), self.sources));
+        let coarse = Some(coarse?).filter(|it| it.program.is_approximate);
+        let mut attempts = [fine?].into_iter().chain(coarse).zip(COUNTS_TO).peekable();
+        while let Some((traced, counts_to)) = attempts.next() {
+            let is_last = attempts.peek().is_none();
+            let budget = MOST_MOVES[usize::from(is_last)].min(self.moves_left);
             let graph = traced.drive(self.sources, |driver| {
                 Graph::explore(&traced, driver, host, budget)
             })?;
             self.moves_left = self.moves_left.saturating_sub(graph.moves.len());
-            if !graph.is_complete && counts_to > 1 && self.moves_left > 0 {
+            if !graph.is_complete && !is_last && self.moves_left > 0 {
                 continue;
             }
             self.report.states += graph.states;
@@ -343,56 +347,6 @@ impl Checker<'_> {
             .chain(counts)
             .flatten()
             .map(str::to_owned)
-            .collect()
-    }
-
-    /// The keys that nothing in the tree writes, and that are more likely the host's than a slip.
-    fn presumed(&self, tree: &Tree, supplied: &[bool]) -> Vec<KeyId> {
-        let library = self.library;
-        let (mut inputs, mut is_surely_made) =
-            (vec![0; tree.keys.len()], vec![false; tree.keys.len()]);
-        for node in &tree.nodes {
-            for (port, key) in node
-                .ports
-                .iter()
-                .filter_map(|port| Some((port, port.key()?)))
-            {
-                inputs[key] += usize::from(port.needed().is_some());
-                is_surely_made[key] |= port.direction.is_some() && port.written().is_some();
-            }
-            node.creations(&tree.keys)
-                .into_iter()
-                .for_each(|(key, _)| is_surely_made[key] = true);
-        }
-        let (made, unmade): (Vec<_>, Vec<_>) = (0..tree.keys.len())
-            .filter(|&key| !supplied[key])
-            .partition(|&key| tree.is_made(key));
-        let is_slip = |key: &Key| {
-            let is_near =
-                |&meant: &KeyId| strsim::osa_distance(&tree.keys[meant].name, &key.name) <= 1;
-            key.name.len() > 2 && made.iter().any(is_near)
-        };
-        let loose = unmade
-            .iter()
-            .copied()
-            .filter(|&key| tree.keys[key].is_global && !is_slip(&tree.keys[key]));
-        let loose = Vec::from_iter(loose);
-        // One key that nothing writes is a slip. Several, or one that several leaves take, are a custom.
-        let is_part = !library.is_main(&tree.id) && (loose.len() > 1 || library.roots().len() > 1);
-        let has_host = !library.is_nav2 && (is_part || loose.iter().any(|&key| inputs[key] > 1));
-        // A port with no model may as well be an input.
-        let unsure = made.iter().copied().filter(|&key| {
-            tree.keys[key].is_global && !is_surely_made[key] && tree.is_scripted(key)
-        });
-        let constants = unmade
-            .iter()
-            .copied()
-            .filter(|&key| tree.keys[key].looks_constant());
-        loose
-            .into_iter()
-            .chain(unsure)
-            .filter(|_| has_host)
-            .chain(constants)
             .collect()
     }
 }

@@ -8,6 +8,9 @@ use super::{Finding, FindingKind, Search};
 use crate::program::Note;
 use crate::tree::{KeyId, Kind, NodeId};
 
+/// Each doubles the states of a search at most.
+const MOST_PROBED: usize = 6;
+
 impl Search<'_> {
     pub(super) fn throws(&self) -> Vec<Finding> {
         let mut seen = FxHashSet::default();
@@ -48,31 +51,48 @@ impl Search<'_> {
     }
 
     pub(super) fn unset_keys(&self) -> Vec<Finding> {
-        let (mut read, mut erased) = (Vec::new(), FxHashSet::default());
+        let (mut read, mut erased, mut probed) = (Vec::new(), FxHashSet::default(), Vec::new());
         for (note, _) in self.first_notes() {
             match note {
                 Note::Read(key, ..) => read.push(key),
+                Note::Found(key)
+                    if !self.supplied[key] && self.traced.tree.keys[key].initial.is_none() =>
+                {
+                    probed.push(key)
+                }
                 Note::Erased(key) => _ = erased.insert(key),
                 _ => {}
             }
         }
+        probed.truncate(MOST_PROBED);
         read.sort_unstable();
         read.dedup();
         read.into_iter()
-            .filter_map(|key| self.unset_key(key, erased.contains(&key)))
+            .filter_map(|key| self.unset_key(key, erased.contains(&key), &probed))
             .collect()
     }
 
-    fn unset_key(&self, key: KeyId, is_erased: bool) -> Option<Finding> {
+    /// It keeps track of the `probed` keys too, so as to take no run in which one is found unset.
+    fn unset_key(&self, key: KeyId, is_erased: bool, probed: &[KeyId]) -> Option<Finding> {
         let (tree, mut reader) = (self.traced.tree, None);
         let is_set = self.supplied[key] || tree.keys[key].initial.is_some();
-        let run = self
-            .graph
-            .search((0, is_set), usize::MAX, |&(mut is_set), id| {
+        let run = self.graph.search(
+            (0, (is_set, 0)),
+            usize::MAX,
+            |&(mut is_set, mut written), id| {
+                let bit = |key| {
+                    probed
+                        .iter()
+                        .position(|it| *it == key)
+                        .map_or(0, |at| 1u8 << at)
+                };
                 for note in self.notes(id) {
                     match *note {
                         Note::Doubtful => return Judged::Barred,
-                        Note::Wrote(written) if written == key => is_set = true,
+                        Note::Wrote(other) => {
+                            (is_set, written) = (is_set || other == key, written | bit(other))
+                        }
+                        Note::Found(other) if bit(other) & !written != 0 => return Judged::Barred,
                         Note::Erased(erased) if erased == key => is_set = false,
                         Note::Read(read, node, span) if read == key && !is_set => {
                             reader = Some((node, span));
@@ -84,9 +104,10 @@ impl Search<'_> {
                 if is_set && !is_erased {
                     Judged::Barred
                 } else {
-                    Judged::GoOn(is_set)
+                    Judged::GoOn((is_set, written))
                 }
-            })?;
+            },
+        )?;
         let ((node, span), key) = (reader?, &tree.keys[key]);
         let (name, title) = (&key.name, tree.nodes[node].title());
         let message = format!("{title} can read `{name}` before anything has written it");

@@ -221,7 +221,7 @@ impl<'a> Lowerer<'a> {
         {
             next = port
                 .key()
-                .map_or(next, |key| self.note(Note::Wrote(key), next));
+                .map_or(next, |key| self.note(Note::Found(key), next));
         }
         for (key, reports) in written {
             next = match self.plans[key].storage {

@@ -214,6 +214,7 @@ impl Lowerer<'_> {
 
     pub fn path_longer(&mut self, exits: Exits) -> Label {
         let tick = self.pass(exits);
+        let tick = self.note(Note::Bounded, tick);
         let ask = self.choose(
             "is_no_longer",
             &[("no-longer", exits[Success]), ("longer", tick)],

@@ -138,6 +138,8 @@ pub enum Note {
     Discarded(NodeId),
     Read(KeyId, NodeId, Span),
     Wrote(KeyId),
+    /// A leaf succeeds that fails while this key is unset.
+    Found(KeyId),
     Erased(KeyId),
     /// This cannot happen for ever.
     Bounded,

@@ -124,8 +124,10 @@ impl Builder<'_> {
                 }
                 value => value,
             };
-            let is_optional =
-                known.is_some_and(|it| it.can_do_without(name)) || element.value(name).is_none();
+            let is_optional = known.is_some_and(|it| it.can_do_without(name));
+            // A default is no sign that anyone means to write its key.
+            let direction =
+                direction.filter(|it| *it != Direction::In || element.value(name).is_some());
             let (name, span) = (attribute.name, attribute.span);
             self.nodes[at].ports.push(Port {
                 name,

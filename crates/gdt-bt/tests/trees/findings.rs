@@ -127,6 +127,18 @@ fn nav2s_ports_and_keys_are_known() {
 }
 
 #[test]
+fn no_run_has_a_path_that_is_valid_before_there_is_one() {
+    let plan = r#"<ComputeRoute goal="{goal}" path="{path}" route="{route}"/>"#;
+    let reads = r#"<ExtractRouteNodesAsGoals route="{route}" goals="{stops}"/>"#;
+    finds(
+        &format!(
+            r#"<Sequence><Fallback><ValidatePath path="{{path}}"/>{plan}</Fallback>{reads}</Sequence>"#
+        ),
+        &[],
+    );
+}
+
+#[test]
 fn unreachable() {
     finds(
         "<Fallback><ForceSuccess><A/></ForceSuccess><B/><C/></Fallback>",

@@ -16,8 +16,16 @@ import behaviortreepy as bt  # type: ignore[import-not-found]
 
 TICKS = 10
 STATUS = {"S": bt.NodeStatus.SUCCESS, "F": bt.NodeStatus.FAILURE, "R": bt.NodeStatus.RUNNING}
-CONTROLS = "Sequence Fallback AsyncSequence AsyncFallback SequenceWithMemory ReactiveSequence ReactiveFallback".split()
-DECORATORS = "Inverter ForceSuccess ForceFailure KeepRunningUntilFailure".split()
+CONTROLS = [
+    "Sequence",
+    "Fallback",
+    "AsyncSequence",
+    "AsyncFallback",
+    "SequenceWithMemory",
+    "ReactiveSequence",
+    "ReactiveFallback",
+]
+DECORATORS = ["Inverter", "ForceSuccess", "ForceFailure", "KeepRunningUntilFailure"]
 
 
 class Generator:
@@ -29,12 +37,24 @@ class Generator:
     def test(self) -> str:
         pick = self.rng.choice
         plain = f"{pick('xy')} {pick(['==', '!=', '<', '>='])} {pick('012y')}"
-        others = [f"{plain} {pick(['&&', '||'])} s == 'a'", f"!({plain})", f"n > {pick([1, 3, 70])}", "0 < x <= y", "u == 1"]
+        others = [
+            f"{plain} {pick(['&&', '||'])} s == 'a'",
+            f"!({plain})",
+            f"n > {pick([1, 3, 70])}",
+            "0 < x <= y",
+            "u == 1",
+        ]
         return self.rng.choices([plain, *others], [20, 4, 4, 4, 2, 0.3])[0]
 
     def effect(self) -> str:
         key = self.rng.choice("xy")
-        usual = [f"{key} := {self.rng.choice('012')}", f"{key} = 2 - {key}", "n += 1", "n := n * 3 + 1", "u := 1"]
+        usual = [
+            f"{key} := {self.rng.choice('012')}",
+            f"{key} = 2 - {key}",
+            "n += 1",
+            "n := n * 3 + 1",
+            "u := 1",
+        ]
         usual += ["s := s == 'a' ? 'b' : 'a'", "x := y; y := 1", "x == 0 ? (y := 2) : (y := 0)"]
         return self.rng.choices([*usual, "u = 1", "x /= 2"], [8] * len(usual) + [1, 1])[0]
 
@@ -46,15 +66,21 @@ class Generator:
             if self.rng.random() < 0.07:
                 ports[name] = self.effect()
         attributes = "".join(f" {name}={quoteattr(str(value))}" for name, value in ports.items())
-        return f"<{tag}{attributes}>{''.join(children)}</{tag}>" if children else f"<{tag}{attributes}/>"
+        return (
+            f"<{tag}{attributes}>{''.join(children)}</{tag}>"
+            if children
+            else f"<{tag}{attributes}/>"
+        )
 
     def leaf(self, is_condition: bool) -> str:
         name = f"{'C' if is_condition else 'L'}{len(self.leaves)}"
-        self.leaves[name] = "".join(self.rng.choices("SF" if is_condition else "SSFRR", k=self.rng.randint(1, 5)))
+        self.leaves[name] = "".join(
+            self.rng.choices("SF" if is_condition else "SSFRR", k=self.rng.randint(1, 5))
+        )
         return self.element(name, [])
 
     def node(self, depth: int, is_condition: bool = False) -> str:
-        """The bindings' actions repeat their last answer until they are reset, so a condition is never one."""
+        """An action of the bindings repeats its answer until reset, so no condition is one."""
         pick, element = self.rng.choice, self.element
 
         def below(count: int) -> list[str]:
@@ -62,7 +88,9 @@ class Generator:
 
         def subtree() -> str:
             self.subtrees.append(self.node(depth - 1))
-            shared: dict[str, object] = pick([{"_autoremap": "true"}, {"x": "{x}", "y": "{=}", "n": "{@n}", "s": "a"}])
+            shared: dict[str, object] = pick(
+                [{"_autoremap": "true"}, {"x": "{x}", "y": "{=}", "n": "{@n}", "s": "a"}]
+            )
             return element("SubTree", [], ID=f"Sub{len(self.subtrees) - 1}", **shared)
 
         leaves: list[Callable[[], str]] = [lambda: self.leaf(is_condition)] * 8 + [
@@ -71,17 +99,43 @@ class Generator:
             lambda: element("SetBlackboard", [], output_key="t", value=pick("ab")),
             lambda: element("WasEntryUpdated", [], entry="{x}"),
         ]
-        parents: list[Callable[[], str]] = [lambda: element(pick(CONTROLS), below(pick([1, 2, 2, 3])))] * 8 + [
+        parents: list[Callable[[], str]] = [
+            lambda: element(pick(CONTROLS), below(pick([1, 2, 2, 3])))
+        ] * 8 + [
             lambda: element(pick(DECORATORS), below(1)),
-            lambda: element(pick(["IfThenElse", "WhileDoElse"]), [self.node(depth - 1, True), *below(pick([1, 2]))]),
-            lambda: element("Parallel", below(3), success_count=pick([1, 2, -1, -2, "{y}"]), failure_count=pick([1, 2, -1])),
+            lambda: element(
+                pick(["IfThenElse", "WhileDoElse"]),
+                [self.node(depth - 1, True), *below(pick([1, 2]))],
+            ),
+            lambda: element(
+                "Parallel",
+                below(3),
+                success_count=pick([1, 2, -1, -2, "{y}"]),
+                failure_count=pick([1, 2, -1]),
+            ),
             lambda: element("ParallelAll", below(2), max_failures=pick([0, 1, 2, -1])),
             lambda: element("Repeat", below(1), num_cycles=pick([0, 2, -1, "{y}"])),
             lambda: element("RetryUntilSuccessful", below(1), num_attempts=pick([0, 2, -1, "{y}"])),
             lambda: element("RunOnce", below(1), then_skip=pick(["true", "false"])),
-            lambda: element("Precondition", below(1), **{"if": self.test(), "else": pick(["SKIPPED", "RUNNING", "FAILURE"])}),
-            lambda: element("Switch2", below(3), variable=pick(["{x}", "{s}", "{t}"]), case_1=pick(["1", "b"]), case_2=pick(["0", "{x}"])),
-            lambda: element("LoopInt", below(1), queue="2;0;1", value="{y}", if_empty=pick(["SUCCESS", "SKIPPED"])),
+            lambda: element(
+                "Precondition",
+                below(1),
+                **{"if": self.test(), "else": pick(["SKIPPED", "RUNNING", "FAILURE"])},
+            ),
+            lambda: element(
+                "Switch2",
+                below(3),
+                variable=pick(["{x}", "{s}", "{t}"]),
+                case_1=pick(["1", "b"]),
+                case_2=pick(["0", "{x}"]),
+            ),
+            lambda: element(
+                "LoopInt",
+                below(1),
+                queue="2;0;1",
+                value="{y}",
+                if_empty=pick(["SUCCESS", "SKIPPED"]),
+            ),
             lambda: element(pick(["SkipUnlessUpdated", "WaitValueUpdate"]), below(1), entry="{y}"),
             subtree,
         ]
@@ -107,7 +161,9 @@ def record(xml: str, leaves: dict[str, str]) -> list[dict[str, Any]]:
         if name.startswith("C"):
             factory.register_simple_condition(name, tick)
         else:
-            factory.register_simple_stateful_action(name, tick, tick, lambda _: events.append(f"{name}:halt"))
+            factory.register_simple_stateful_action(
+                name, tick, tick, lambda _: events.append(f"{name}:halt")
+            )
 
     for name, letters in leaves.items():
         register(name, itertools.cycle(letters))
@@ -132,5 +188,11 @@ if __name__ == "__main__":
     for _ in range(int(sys.argv[1])):
         generator = Generator(rng)
         xml = generator.document()
-        print(json.dumps({"xml": xml, "leaves": generator.leaves, "ticks": record(xml, generator.leaves)}, separators=(",", ":")), flush=True)
+        print(
+            json.dumps(
+                {"xml": xml, "leaves": generator.leaves, "ticks": record(xml, generator.leaves)},
+                separators=(",", ":"),
+            ),
+            flush=True,
+        )
     os._exit(0)

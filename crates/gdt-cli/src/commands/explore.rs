@@ -88,11 +88,11 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     for fault in faults {
         out.diagnostics(sources, fault.diagnostic.as_slice());
         if !fault.trace.steps.is_empty() {
-            traces::print(out, &fault.trace);
+            traces::print(out, internal::checked(&design), &fault.trace);
             out.line("");
         }
     }
-    properties::show(out, sources, &exploration.properties);
+    properties::show(out, internal::checked(&design), &exploration.properties);
     out.diagnostics(sources, &omissions(&exploration));
     Ok(conclude(out, &exploration))
 }

@@ -69,7 +69,7 @@ pub fn run(args: &Args, out: &mut Output) -> super::Result {
     if let Some(path) = &args.save_trace {
         run::save(&design, &run.trace, path)?;
     }
-    traces::print(out, &run.trace);
+    traces::print(out, internal::checked(&design), &run.trace);
     out.diagnostics(sources, run.diagnostic.as_slice());
     out.diagnostics(sources, breach.as_slice());
     out.diagnostics(sources, departure.as_slice());

@@ -70,10 +70,15 @@ impl Prover {
     pub fn prove(&self, design: Arc<Design>) -> Ticket {
         let progress = Arc::<Progress>::default();
         let ticket = Ticket(progress.clone());
+        // The tree proof alone does nothing for a behaviour tree.
+        let stage = match internal::checked(&design).sources.has_xml() {
+            true => Stage::Guessing,
+            false => Stage::Plain,
+        };
         let _ = self.0.send(Job {
             design,
             progress,
-            stage: Stage::Plain,
+            stage,
         });
         ticket
     }

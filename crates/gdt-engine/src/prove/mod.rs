@@ -230,6 +230,20 @@ impl Design {
 }
 
 pub fn prove(design: &Design, request: &Request, progress: &Progress) -> Result<Report, Error> {
+    // A lowered behaviour tree is one large loop over small integers, which suits a search best.
+    if design.checked.sources.has_xml()
+        && request.uses(Method::Exhaust)
+        && request.methods.len() > 1
+    {
+        let searching = Request {
+            methods: vec![Method::Exhaust],
+            ..request.clone()
+        };
+        let searched = prove(design, &searching, progress)?;
+        if searched.verdict != Verdict::Unknown {
+            return Ok(searched);
+        }
+    }
     let finish = |sections, settled, discharger: Discharger| {
         Report::new(&design.checked, sections, settled, request, discharger)
     };

@@ -456,6 +456,7 @@ impl Report {
                 findings
                     .unreachable
                     .iter()
+                    .filter(|&&node| !design.sources.file(design[node].span.file).is_xml())
                     .map(|&node| warnings::unreachable(design[node].span)),
             );
         }
