@@ -10,16 +10,16 @@ Z3_WHEEL_DIR := $(TARGET)/z3-$(Z3_VERSION)
 # What tests and benchmarks run, as COMMAND:DEBIAN_PACKAGE.
 BUILD_TOOLS := cc:build-essential python3:python3
 TEST_TOOLS := $(BUILD_TOOLS) chromium:chromium dot:graphviz spin:spin /usr/bin/z3:z3 cvc5:cvc5 \
-	pdftotext:poppler-utils
+	pdftotext:poppler-utils clang:clang cmake:cmake
 BENCH_TOOLS := $(BUILD_TOOLS) why3:why3 /usr/bin/z3:z3 valgrind:valgrind spin:spin \
-	/usr/bin/time:time
+	/usr/bin/time:time clang:clang llvm-size:llvm
 
 # Links the `z3` crate to the wheel's library.
 LINK_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=$(Z3_VERSION) \
 	Z3_LIBRARY_PATH_OVERRIDE=$(Z3_WHEEL_DIR)/z3/lib LD_LIBRARY_PATH=$(Z3_WHEEL_DIR)/z3/lib
 
 .PHONY: setup demo test test-in-process test-packages lint bench bench-setup bench-prove bench-walk \
-	bench-count bench-explore bench-growth bench-power bench-lsp bench-trees
+	bench-count bench-explore bench-growth bench-power bench-lsp bench-size bench-trees
 .NOTPARALLEL:
 
 setup:
@@ -56,7 +56,7 @@ lint: $(VENV)/ready $(Z3_WHEEL_DIR)/z3 node_modules/.package-lock.json
 	$(VENV)/bin/mypy --strict $$(git ls-files '*.py')
 	$(LINK_Z3) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
-bench: bench-prove bench-power bench-growth bench-walk bench-explore bench-count bench-lsp bench-trees
+bench: bench-prove bench-power bench-growth bench-walk bench-explore bench-count bench-lsp bench-size bench-trees
 
 bench-setup:
 	scripts/need $(BENCH_TOOLS)
@@ -85,8 +85,11 @@ bench-lsp: bench-setup $(VENV)/ready
 bench-trees: bench-setup
 	python3 benches/trees.py $(TARGET)/release/gdt $(or $(TREES),examples/patrol)
 
-bench-walk: bench-setup
-	python3 benches/walk.py $(TARGET)/release/gdt
+bench-walk: bench-setup $(VENV)/ready
+	$(VENV)/bin/python benches/walk.py $(TARGET)/release/gdt
+
+bench-size: bench-setup
+	python3 benches/size.py $(TARGET)/release/gdt
 
 $(VENV)/ready: requirements-dev.txt
 	scripts/need python3:python3

@@ -331,7 +331,7 @@ fn a_state_outlives_comments_layout_and_the_feature() {
     let plain = plain::mower::Controller::restore(plain::Parameters::DEFAULT, 2, STORED).unwrap();
     let relaid =
         relaid::mower::Controller::restore(relaid::Parameters::DEFAULT, 2, &plain.save()).unwrap();
-    assert_eq!(relaid.save(), STORED);
+    assert_eq!(relaid.save(), include_bytes!("mower-2.state")[..]);
 }
 
 #[test]

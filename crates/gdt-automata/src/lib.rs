@@ -1,7 +1,6 @@
 //! Behaviour automata. Internal to gdt: use `gdt-engine`.
 
 pub mod instance;
-pub mod rust;
 pub mod scenario;
 
 pub mod automaton;

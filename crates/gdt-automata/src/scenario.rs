@@ -38,6 +38,8 @@ pub struct Turn {
 pub enum Interruption {
     Suspend(NodeId),
     Abort(NodeId),
+    /// This `within` runs out of time.
+    Timeout(NodeId),
 }
 
 #[derive(Clone, Debug)]

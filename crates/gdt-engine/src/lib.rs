@@ -33,7 +33,7 @@ mod show;
 mod threads;
 mod witness;
 
-pub use build::{BuildOptions, Built};
+pub use build::{BuildOptions, Built, Target};
 pub use design::Design;
 pub use error::{Error, ErrorKind};
 pub use prove::{Method, Proof, ProveOptions, Verdict};

@@ -62,6 +62,7 @@ impl Flows {
         survey.claims(&design.claims);
         for agent in &design.agents {
             survey.claims(&agent.claims);
+            survey.look_at(agent.responses.iter().map(|it| &it.is_owed));
             for behaviour in &agent.behaviours {
                 survey.behaviour(behaviour, agent.id.is_some());
             }

@@ -1,7 +1,6 @@
 //! What makes a state an initial one, and when a controller can check each part.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use gdt_core::codes::UNCHECKED_START;
 use gdt_core::design::*;
@@ -247,33 +246,10 @@ fn within_type(value: &Expr, ty: &Type) -> Expr {
 
 /// The expression with these variables replaced, except in the types of its binders.
 pub(super) fn substitute(expr: &Expr, value: &dyn Fn(VarId) -> Option<Expr>) -> Expr {
-    use ExprKind::*;
-    let inner = |part: &Expr| substitute(part, value);
-    let kind = match &expr.kind {
-        Var(var, _) => return value(*var).unwrap_or_else(|| expr.clone()),
-        Bool(_) | Int(_) | Real(_) | Enum(..) | Const(_) | Param(_) | Binder(_) => {
-            return expr.clone();
-        }
-        Unary(op, operand) => Unary(*op, inner(operand)),
-        Binary(op, left, right) => Binary(*op, inner(left), inner(right)),
-        If(test, yes, no) => If(inner(test), inner(yes), inner(no)),
-        Index(array, indices) => Index(inner(array), indices.iter().map(inner).collect()),
-        Quantified(quantifier, binders, body) => {
-            Quantified(*quantifier, binders.clone(), inner(body))
-        }
-        Table(binders, body) => Table(binders.clone(), inner(body)),
-        Call(call) => Call(Arc::new(gdt_core::design::Call {
-            name: call.name.clone(),
-            arguments: call
-                .arguments
-                .iter()
-                .map(|it| (it.0, inner(&it.1)))
-                .collect(),
-            body: inner(&call.body),
-            ..**call
-        })),
-    };
-    Expr::new(kind, expr.ty.clone(), expr.span)
+    match expr.kind {
+        ExprKind::Var(var, _) => value(var).unwrap_or_else(|| expr.clone()),
+        _ => expr.map(|part| substitute(part, value)),
+    }
 }
 
 fn mentions(design: &Design, expr: &Expr, binder: Option<BinderId>) -> bool {
@@ -313,18 +289,16 @@ fn written_by(design: &Design, agent: &Agent) -> BTreeSet<VarId> {
     let mut pending = Vec::from_iter(agent.behaviours.iter().map(|it| it.root));
     let (mut written, mut trees) = (BTreeSet::new(), BTreeSet::new());
     while let Some(node) = pending.pop() {
-        match &design[node].kind {
-            NodeKind::Do(action, _) => written.extend(design[*action].writes()),
-            NodeKind::Use(tree, arguments) => {
-                pending.extend(trees.insert(*tree).then_some(design[*tree].root));
-                written.extend(arguments.iter().filter_map(|argument| match argument {
-                    Argument::Variable(var) => Some(*var),
-                    Argument::Value(_) | Argument::Plan(_) => None,
-                }));
-            }
-            _ => {}
+        let kind = &design[node].kind;
+        written.extend(kind.actions().iter().flat_map(|&it| design[it].writes()));
+        if let NodeKind::Use(tree, arguments) = kind {
+            pending.extend(trees.insert(*tree).then_some(design[*tree].root));
+            written.extend(arguments.iter().filter_map(|argument| match argument {
+                Argument::Variable(var) => Some(*var),
+                Argument::Value(_) | Argument::Plan(_) => None,
+            }));
         }
-        pending.extend(design[node].kind.children());
+        pending.extend(kind.children());
     }
     written
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use gdt_engine::{BuildOptions, Built, Verdict, internal};
+use gdt_engine::{BuildOptions, Built, Target, Verdict, internal};
 use serde_json::json;
 
 use crate::args::{DesignArgs, SolverArgs};
@@ -18,6 +18,9 @@ pub struct Args {
     /// The package's folder
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: PathBuf,
+    /// The controllers' language
+    #[arg(long, value_enum, default_value_t = Language::Rust)]
+    target: Language,
     /// Skip the proof
     #[arg(long)]
     unproved: bool,
@@ -39,7 +42,7 @@ pub struct Args {
     /// With --tests: search this many states for scenarios [default: 200000]
     #[arg(long, value_name = "N", requires = "tests")]
     max_states: Option<std::num::NonZeroUsize>,
-    /// Turn the run-time monitors on; a package has them behind its `monitor` feature anyway
+    /// Turn the run-time monitors on; a package has them behind a switch anyway
     #[arg(long)]
     monitor: bool,
     #[command(flatten)]
@@ -48,9 +51,20 @@ pub struct Args {
     search: SearchArgs,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Language {
+    Rust,
+    C,
+    Python,
+}
+
 impl Args {
     fn options(&self) -> BuildOptions {
-        let mut options = BuildOptions::default();
+        let mut options = BuildOptions::default().target(match self.target {
+            Language::Rust => Target::Rust,
+            Language::C => Target::C,
+            Language::Python => Target::Python,
+        });
         if let Some(name) = &self.name {
             options = options.name(name);
         }

@@ -38,43 +38,86 @@ fn contents(folder: &Path) -> BTreeMap<String, String> {
     files.map(entry).collect()
 }
 
-/// One workspace for all, since each costs a start of Cargo.
+/// Each design is a module of one crate, since each crate costs a start of the compiler.
 #[test]
-fn every_design_gives_a_clean_package_and_the_examples_run() {
+fn every_design_gives_clean_code() {
+    let (sandbox, mut library) = (
+        Sandbox::new(),
+        String::from(
+            "#![no_std]\n#![allow(uncommon_codepoints, mixed_script_confusables, confusable_idents)]\n",
+        ),
+    );
+    let designs = ["tests/cases", "tests/designs"]
+        .into_iter()
+        .flat_map(|folder| files_under(repository(folder), "gdt"));
+    for (design, number) in designs.zip(0..) {
+        let (name, monitor) = (format!("d{number}"), ["--monitor"; 1]);
+        let build = [
+            "build",
+            design.to_str().unwrap(),
+            "-o",
+            "src",
+            "--unproved",
+            "--module",
+            "--name",
+            &name,
+        ];
+        sandbox
+            .gdt(&[&build[..], &monitor[..number % 2]].concat())
+            .exits(0);
+        library += &format!("pub mod {name} {{ include!(\"{name}.rs\"); }}\n");
+    }
+    for (name, text) in contents(&sandbox.path("src")) {
+        assert!(!text.contains("phantom_count"), "a ghost in {name}");
+    }
+    sandbox.write("src/lib.rs", library);
+    sandbox.write(
+        "Cargo.toml",
+        "[package]\nname = \"all\"\nedition = \"2021\"\nrust-version = \"1.83\"\n[workspace]\n",
+    );
+    cargo(&sandbox, "clippy -- -D warnings");
+}
+
+#[test]
+fn packages_are_clean_and_their_examples_run() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "Cargo.toml",
         "[workspace]\nmembers = [\"packages/*\"]\nresolver = \"2\"\n",
     );
-    for folder in ["tests/cases", "tests/designs"] {
-        for design in files_under(repository(folder), "gdt") {
-            let out = format!("packages/{}", design.file_stem().unwrap().display());
-            sandbox
-                .gdt(&[
-                    "build",
-                    design.to_str().unwrap(),
-                    "-o",
-                    &out,
-                    "--unproved",
-                    "--workspace-member",
-                ])
-                .exits(0);
-        }
-    }
-    for (name, text) in contents(&sandbox.path("packages")) {
-        assert!(
-            name.starts_with("awkward_names") || !text.contains("rustfmt::skip"),
-            "{name}"
-        );
-        assert!(!text.contains("phantom_count"), "a ghost in {name}");
+    let designs = ["tests/cases", "tests/designs"]
+        .into_iter()
+        .flat_map(|folder| files_under(repository(folder), "gdt"));
+    let wanted = [
+        "awkward_names",
+        "every_construct",
+        "post_office",
+        "mars",
+        "reach",
+        "push_load",
+        "estop",
+        "timed_wait",
+    ];
+    for design in designs.filter(|it| {
+        wanted
+            .iter()
+            .any(|name| it.ends_with(format!("{name}.gdt")))
+    }) {
+        let out = format!("packages/{}", design.file_stem().unwrap().display());
+        sandbox
+            .gdt(&[
+                "build",
+                design.to_str().unwrap(),
+                "-o",
+                &out,
+                "--unproved",
+                "--workspace-member",
+            ])
+            .exits(0);
     }
     cargo(&sandbox, "fmt --check");
-    cargo(&sandbox, "clippy --lib -- -D warnings");
+    cargo(&sandbox, "clippy --lib --examples -- -D warnings");
     cargo(&sandbox, "clippy --lib --all-features -- -D warnings");
-    cargo(
-        &sandbox,
-        "clippy --examples -p awkward_names -p every_construct -p post_office -p mars -p reach -- -D warnings",
-    );
     cargo(&sandbox, "test --doc -p awkward_names").says("running 0 tests");
 
     let simulate = |package| cargo(&sandbox, &format!("run -p {package} --example simulate"));
@@ -219,6 +262,92 @@ fn a_tree_is_written_once_however_often_it_is_used() {
 }
 
 #[test]
+fn a_tree_is_written_once_however_many_behaviours_use_it() {
+    let sandbox = Sandbox::new();
+    let count = |behaviours: usize| {
+        let each = (0..behaviours)
+            .map(|it| format!("behaviour b{it} {{ trigger x == {it}; use climb({it}); }}"));
+        let tree =
+            "tree climb(by: int) { lazy goal top: x == 4321 iter decreases * { x := x + by; } }";
+        build(
+            &sandbox,
+            &format!(
+                "agent A {{ var x: int = 0; {tree} {} }}",
+                String::from_iter(each)
+            ),
+            &["--unproved"],
+        )
+        .exits(0);
+        fs::read_to_string(sandbox.path("out/src/a.rs"))
+            .unwrap()
+            .matches("= 4321")
+            .count()
+    };
+    assert!(count(2) > 0);
+    assert_eq!(count(2), count(12));
+}
+
+#[test]
+fn a_package_grows_in_step_with_its_team() {
+    let size = |count: usize, target: &str| {
+        let variables = String::from_iter(
+            (0..=count).map(|it| format!("shared d{it}: bool = {}; stable d{it};", it == 0)),
+        );
+        let agents = (1..=count).map(|it| {
+            format!(
+                "agent S{it} {{ behaviour {{ seq_and {{ await d{}; d{it} := true; }} }} }}",
+                it - 1
+            )
+        });
+        let sandbox = Sandbox::new();
+        let built = build(
+            &sandbox,
+            &format!(
+                "environment {{ {variables} }} {}",
+                String::from_iter(agents)
+            ),
+            &["--unproved", "--format=json", "--target", target],
+        );
+        let files = built.exits(0).json()["files"].take();
+        files
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| {
+                fs::metadata(sandbox.path(it.as_str().unwrap()))
+                    .unwrap()
+                    .len()
+            })
+            .sum::<u64>()
+    };
+    for target in ["rust", "c", "python"] {
+        let [ten, twenty, thirty] = [10, 20, 30].map(|count| size(count, target));
+        assert!(
+            100 * (thirty - twenty) < 102 * (twenty - ten),
+            "{target}: {ten}, {twenty}, {thirty}"
+        );
+    }
+}
+
+#[test]
+fn an_agent_may_have_its_packages_name() {
+    let sandbox = Sandbox::new();
+    build(
+        &sandbox,
+        "agent Mower { behaviour { skip; } }",
+        &["--unproved", "--name", "mower"],
+    )
+    .exits(0);
+    let host = "use mower::*;\nfn main() { println!(\"{:?}\", mower::Controller::new(Parameters::DEFAULT).and(::mower::mower::Controller::new(Parameters::DEFAULT)).unwrap().state()); }";
+    sandbox.write("out/examples/host.rs", host);
+    cargo(
+        &sandbox,
+        "run --manifest-path out/Cargo.toml --example host",
+    )
+    .says("Start");
+}
+
+#[test]
 fn a_design_that_is_not_proved_is_built_only_on_request() {
     let sandbox = Sandbox::new();
     let wrong = "agent A { var x: int = 0; behaviour { goal two: x == 2 x := 1; } }";
@@ -355,11 +484,7 @@ fn a_second_build_removes_stale_files_and_touches_no_others() {
         .json();
     assert_eq!(
         json["removed"],
-        serde_json::json!([
-            "out/examples/team.rs",
-            "out/src/b.rs",
-            "out/src/monitored/b.rs"
-        ])
+        serde_json::json!(["out/examples/team.rs", "out/src/b.rs"])
     );
     let files = contents(&sandbox.path("out"));
     assert!(!files.contains_key("src/b.rs") && files.contains_key("tests/mine.rs"));

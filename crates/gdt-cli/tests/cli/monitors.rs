@@ -17,10 +17,10 @@ fn replay(sandbox: &Sandbox, design: &str, log: &str) -> Run {
     sandbox.gdt(&["run", design, "--replay", log])
 }
 
-/// The state as a later release might save it: in version 2, with a right CRC-32.
+/// The state as a later release might save it: in version 3, with a right CRC-32.
 fn from_the_future(state: &[u8]) -> Vec<u8> {
     let mut bytes = state[..state.len() - 4].to_vec();
-    bytes[4] = 2;
+    bytes[4] = 3;
     let shift = |sum: u32, _| (sum >> 1) ^ (0xedb8_8320 * (sum & 1));
     let sum = bytes.iter().fold(u32::MAX, |sum, &byte| {
         (0..8).fold(sum ^ u32::from(byte), shift)
@@ -67,6 +67,10 @@ fn a_host_hears_of_each_breach_and_can_save_and_log() {
     let state = fs::read(repository("tests/stored/mower-1.state")).unwrap();
     sandbox.write("src/future.state", from_the_future(&state));
     sandbox.write("src/mower-1.state", state);
+    sandbox.write(
+        "src/mower-2.state",
+        fs::read(repository("tests/stored/mower-2.state")).unwrap(),
+    );
     sandbox.write("Cargo.toml", MANIFEST);
     sandbox.write("src/lib.rs", read("tests/designs/monitored_host.rs"));
     cargo(&sandbox, "test --lib").says("11 passed");
@@ -241,12 +245,13 @@ fn a_log_may_hide_several_moves_of_the_world() {
 /// Goes into the generated simulation, just before it reports an honest outcome. Copies of the
 /// controller are told two lies, and one is saved and restored in mid-step.
 const LIES: &str = "
+    use crate::NAME::FaultKind;
     let caught = |mut copy: Self, lie| match copy.report(&mut env.clone(), lie) {
         Err(fault) if fault.kind() == FaultKind::Breach => println!(\"caught a lie\"),
         Err(fault) => assert!(matches!(fault.kind(), FaultKind::Range | FaultKind::Protocol), \"{fault}\"),
         Ok(()) => panic!(\"{lie:?} passed for an outcome of {action:?}\"),
     };
-    let lie = Draw::draw(&mut host.random, 0, 0);
+    let lie = DRAW(&mut host.random);
     if !self.allows(env, lie) {
         caught(self.clone(), lie);
     }
@@ -286,7 +291,18 @@ fn add_simulation(sandbox: &Sandbox, design: &str, name: &str) -> String {
             } else {
                 ""
             };
-            member.replace(report, &(LIES.replace("ID", id) + report))
+            let draw = member
+                .split("host.find(|random| Some(")
+                .nth(1)
+                .and_then(|rest| rest.split('(').next());
+            member.replace(
+                report,
+                &(LIES
+                    .replace("ID", id)
+                    .replace("NAME", name)
+                    .replace("DRAW", draw.unwrap_or_default())
+                    + report),
+            )
         });
         let text = Vec::from_iter(members).join("impl Agent for");
         text.replace(

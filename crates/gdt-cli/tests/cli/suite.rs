@@ -60,33 +60,34 @@ fn awkward_designs_get_clean_suites_that_pass() {
     passes_and_is_clean(&sandbox, &names);
 }
 
-/// Gives each transition of a controller another target, answer or guard, behind [`SWITCH`].
+/// Gives each transition of a controller another target or guard, behind [`SWITCH`].
 fn mutate(source: &str, sites: &mut Vec<String>) -> String {
-    let lines: Vec<&str> = source.lines().collect();
-    let (mut is_behaviour, mut earlier) = (false, "State::Halted");
-    let changed = lines.iter().enumerate().map(|(at, &line)| {
-        is_behaviour = (is_behaviour || line == "/// The behaviour.")
-            && !line.starts_with("/// What the `allows`");
-        let (code, on) = (line.trim(), format!("crate::mutant({})", sites.len() + 1));
-        let between = |before, after| code.strip_prefix(before)?.strip_suffix(after);
-        let new = if !is_behaviour {
-            return line.to_owned();
-        } else if let Some(state) = between("self.state = ", ";") {
-            let other = if earlier == state {
-                "State::Halted"
-            } else {
-                earlier
-            };
-            earlier = state;
-            format!("self.state = if {on} {{ {other} }} else {{ {state} }};")
-        } else if let Some(test) =
-            between("if ", " {").filter(|_| lines[at + 1].trim().starts_with("return self."))
-        {
-            format!("if {on} != ({test}) {{")
-        } else if let Some(action) = between("Ok(Step::Perform(", "))") {
-            format!("Ok(if {on} {{ Step::Continue }} else {{ Step::Perform({action}) }})")
-        } else {
-            return line.to_owned();
+    let mut is_behaviour = false;
+    let changed = source.lines().enumerate().map(|(at, line)| {
+        let (was_behaviour, code) = (is_behaviour, line.trim());
+        is_behaviour = (is_behaviour || line.ends_with("-> Answer {")) && line != "    }";
+        let on = format!("crate::mutant({})", sites.len() + 1);
+        let test = code
+            .strip_prefix("if ")
+            .and_then(|it| it.split_once(" { return self."));
+        let target = ["self.state = State::", ", State::", "(State::"]
+            .into_iter()
+            .find_map(|before| {
+                let start = line.find(before)? + before.len() - "State::".len();
+                Some((start, start + line[start..].find([';', ',', ')'])?))
+            });
+        let new = match (test, target) {
+            _ if !was_behaviour => return line.to_owned(),
+            (Some((test, rest)), _) if !test.starts_with("let ") => {
+                format!("if {on} != ({test}) {{ return self.{rest}")
+            }
+            (_, Some((start, end))) => format!(
+                "{}if {on} {{ State::Halted }} else {{ {} }}{}",
+                &line[..start],
+                &line[start..end],
+                &line[end..]
+            ),
+            _ => return line.to_owned(),
         };
         sites.push(format!("line {}: {code}", at + 1));
         new

@@ -11,14 +11,19 @@ use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use gdt_automata::rust::File;
+use gdt_codegen::File;
 
 use crate::files::overwrite;
 use crate::{Error, ErrorKind};
 
 const HEADER: &str = "gdt-build 1";
 /// Removed first and written last.
-const KEYSTONES: [&str; 2] = ["src/lib.rs", "Cargo.toml"];
+const KEYSTONES: [&str; 4] = [
+    "src/lib.rs",
+    "Cargo.toml",
+    "CMakeLists.txt",
+    "pyproject.toml",
+];
 
 /// Paths, each with a hash of a content that gdt gave it.
 type Record = BTreeSet<(String, String)>;

@@ -5,7 +5,7 @@ pub mod suite;
 
 use std::path::{Path, PathBuf};
 
-use gdt_automata::rust::{self, Form};
+use gdt_codegen::{Form, Language};
 use gdt_core::design::Expr;
 use gdt_core::diagnostic::Diagnostic;
 use gdt_core::infer::Survey;
@@ -19,16 +19,31 @@ use crate::{Design, Error, ErrorKind, ProveOptions, Verdict};
 #[derive(Clone, Debug)]
 pub struct BuildOptions {
     name: Option<String>,
+    language: Language,
     form: Form,
     monitor: bool,
     /// `None` skips the proof.
     proving: Option<ProveOptions>,
 }
 
+/// The language of the controllers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// A `no_std` Cargo package.
+    #[default]
+    Rust,
+    /// C99, with one header for C and C++, and a `CMakeLists.txt`.
+    C,
+    /// A typed package for pip.
+    Python,
+}
+
 impl Default for BuildOptions {
     fn default() -> Self {
         BuildOptions {
             name: None,
+            language: Language::Rust,
             form: Form::Package,
             monitor: false,
             proving: Some(ProveOptions::default()),
@@ -41,6 +56,17 @@ impl BuildOptions {
     #[must_use]
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
+        self
+    }
+
+    /// Writes the controllers in this language.
+    #[must_use]
+    pub fn target(mut self, target: Target) -> Self {
+        self.language = match target {
+            Target::Rust => Language::Rust,
+            Target::C => Language::C,
+            Target::Python => Language::Python,
+        };
         self
     }
 
@@ -58,8 +84,7 @@ impl BuildOptions {
         self
     }
 
-    /// Turns the run-time monitors on: in a module for good, and in a package by making its
-    /// `monitor` feature a default one.
+    /// Turns the run-time monitors on: in a module for good, and in a package by default.
     #[must_use]
     pub fn monitor(mut self) -> Self {
         self.monitor = true;
@@ -142,24 +167,28 @@ impl Design {
 
 /// Controllers that are yet to be written.
 pub struct Generated {
-    options: rust::Options,
-    code: rust::Generated,
+    options: gdt_codegen::Options,
+    code: gdt_codegen::Generated,
 }
 
 /// Comes before the proof, so that what no controller can run is reported at once.
 pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Error> {
     let sources = &design.checked.sources;
-    let name = options.name.clone();
-    let name = name.unwrap_or_else(|| rust::package_name(&sources.files()[0].name));
-    if !rust::is_package_name(&name) {
-        let rule =
-            "use small letters, digits, `_` and `-`, and no word that Rust or Cargo reserves";
+    let (name, language) = (options.name.clone(), options.language);
+    let name = name.unwrap_or_else(|| language.package_name(&sources.files()[0].name));
+    if !language.is_package_name(&name) {
+        let rule = "use small letters, digits, `_` and `-`, and no word that the language or its tools reserve";
         let message = format!("`{name}` cannot name a package: {rule}");
         return Err(Error::new(ErrorKind::Usage, message));
     }
-    let options = rust::Options {
+    if language != Language::Rust && options.form != Form::Package {
+        let message = "only Rust has modules and workspace members; leave that out for this target";
+        return Err(Error::new(ErrorKind::Usage, message.to_owned()));
+    }
+    let options = gdt_codegen::Options {
         name,
         proved: options.proving.is_some(),
+        language,
         form: options.form,
         scenarios: None,
         monitor: options.monitor,
@@ -169,8 +198,8 @@ pub fn generate(design: &Design, options: &BuildOptions) -> Result<Generated, Er
     Ok(Generated { options, code })
 }
 
-fn code(design: &Design, options: &rust::Options) -> Result<rust::Generated, Error> {
-    with_large_stack(|| rust::generate(&design.checked, options))
+fn code(design: &Design, options: &gdt_codegen::Options) -> Result<gdt_codegen::Generated, Error> {
+    with_large_stack(|| gdt_codegen::generate(&design.checked, options))
         .map_err(|refusals| Error::diagnosed(ErrorKind::Design, &design.checked.sources, refusals))
 }
 

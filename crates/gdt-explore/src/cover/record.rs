@@ -86,6 +86,9 @@ impl Knowledge {
 
 fn interruption(stepper: &Stepper) -> Option<Interruption> {
     let actor = stepper.actor()?;
+    if let Actor::Timeout(node) = actor {
+        return Some(Interruption::Timeout(node));
+    }
     stepper
         .events()
         .iter()

@@ -316,6 +316,14 @@ impl Begun {
 }
 
 impl Mind {
+    /// The same, but that it counts no step of a response.
+    pub fn without_responses(&self) -> Mind {
+        Mind {
+            owed: BTreeMap::new(),
+            ..self.clone()
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         self.is_finished
     }

@@ -6,14 +6,17 @@ use fastrand::Rng;
 use gdt_engine::internal::core::value::{Int, Real};
 
 use crate::support::{Run, Sandbox};
+use crate::targets::{C_FLAGS, SANITIZERS};
 
 const FORMULAS: usize = 24;
 const CONSTANTS: [&str; 5] = ["0.1", "0.3", "1.0", "7.0", "1e-9"];
-const EDGES: [f64; 9] = [0.0, 0.1, 0.2, 0.3, 1.0, 0.7, 1e23, 5e-324, 1.7e308];
+/// Two shortest decimals are equally near to this double.
+const TIE: f64 = 1.0 / (1 << 25) as f64;
+const EDGES: [f64; 10] = [0.0, 0.1, 0.2, 0.3, 1.0, 0.7, 1e23, 5e-324, 1.7e308, TIE];
 /// The bits of the magnitudes of `i`, `j` and `k`.
 const BITS: [u32; 3] = [62, 40, 15];
 
-const HOST: &str = "
+const IN_RUST: &str = "
 fn main() {
     let params = Parameters::DEFAULT;
     for line in std::io::stdin().lines().map(Result::unwrap) {
@@ -24,10 +27,41 @@ fn main() {
         while agent.step(&mut env).unwrap() == Step::Continue {}
         let own = agent.variables();
         for at in 0..own.less.len() {
-            println!(\"{} {} {:e} {}\", own.less[at], own.same[at], own.stored[at], own.rest[at]);
+            println!(\"{} {} {:e} {}\", own.less[at] as u8, own.same[at] as u8, own.stored[at], own.rest[at]);
         }
     }
 }";
+
+const IN_C: &str = r#"
+#include <inttypes.h>
+#include <stdio.h>
+#include "d.h"
+int main(void) {
+    d_environment_t e;
+    while (scanf("%lf %lf %lf %" SCNd64 " %" SCNd64 " %" SCNd64, &e.a, &e.b, &e.c, &e.i, &e.j, &e.k) == 6) {
+        const d_parameters_t params = D_PARAMETERS_DEFAULT;
+        d_a_controller_t agent;
+        d_a_step_t step = {.kind = D_STEP_CONTINUE};
+        if (d_a_new(params, &agent)) return 1;
+        while (step.kind == D_STEP_CONTINUE) if (d_a_step(&agent, &e, &step)) return 1;
+        for (size_t at = 0; at < sizeof agent.own.rest / sizeof(int64_t); at++) {
+            printf("%d %d %.17e %" PRId64 "\n", agent.own.less[at], agent.own.same[at], agent.own.stored[at], agent.own.rest[at]);
+        }
+    }
+}
+"#;
+
+const IN_PYTHON: &str = "
+import sys
+from d import Continue, Environment, Parameters, a
+for words in map(str.split, sys.stdin):
+    env = Environment(*map(float, words[:3]), *map(int, words[3:]))
+    agent = a.Controller.new(Parameters())
+    while isinstance(agent.step(env), Continue): pass
+    own = agent.variables
+    for less, same, stored, rest in zip(own.less, own.same, own.stored, own.rest):
+        print(int(less), int(same), stored, rest)
+";
 
 /// From `-1.5e-3`.
 fn decimal(text: &str) -> Real {
@@ -159,7 +193,7 @@ fn it_is_exact() {
         .exits(0);
     sandbox.write(
         "main.rs",
-        format!("mod d {{ include!(\"d.rs\"); }} use d::*; {HOST}"),
+        format!("mod d {{ include!(\"d.rs\"); }} use d::*; {IN_RUST}"),
     );
     let flags = ["--edition=2024", "--cap-lints=allow", "main.rs"];
     Run::of(sandbox.program("rustc").args(flags)).exits(0);
@@ -169,15 +203,31 @@ fn it_is_exact() {
         "input",
         String::from_iter(reals.iter().zip(&integers).map(line)),
     );
-    let run = Run::of(
-        sandbox
-            .program("./main")
-            .stdin(std::fs::File::open(input).unwrap()),
-    )
-    .exits(0);
+    for target in ["c", "python"] {
+        let flags = ["--unproved", "--target", target, "-o", target];
+        (sandbox.gdt(&[&["build", "d.gdt"], &flags[..]].concat())).exits(0);
+    }
+    sandbox.write("main.c", IN_C);
+    sandbox.write("python/main.py", IN_PYTHON);
+    let sources = ["-Ic/include", "main.c", "c/src/d.c"];
+    Run::of((sandbox.program("gcc").args(C_FLAGS).args(SANITIZERS)).args(sources)).exits(0);
+    let hosts: [&[&str]; 3] = [&["./main"], &["./a.out"], &["python3", "python/main.py"]];
+    let [in_rust, in_c, in_python] = hosts.map(|host| {
+        let input = std::fs::File::open(&input).unwrap();
+        Run::of(sandbox.program(host[0]).args(&host[1..]).stdin(input))
+            .exits(0)
+            .stdout
+    });
+    let numbers =
+        |text: &str| Vec::from_iter(text.split_whitespace().map(|it| it.parse::<f64>().unwrap()));
+    assert!(numbers(&in_c) == numbers(&in_rust), "C and Rust differ");
+    assert!(
+        numbers(&in_python) == numbers(&in_rust),
+        "Python and Rust differ"
+    );
 
-    assert_eq!(run.stdout.lines().count(), reals.len() * FORMULAS);
-    for (position, answers) in run.stdout.lines().enumerate() {
+    assert_eq!(in_rust.lines().count(), reals.len() * FORMULAS);
+    for (position, answers) in in_rust.lines().enumerate() {
         let (input, (text, x, y, z)) = (position / FORMULAS, &formulas[position % FORMULAS]);
         let case = format!(
             "{text} at {:?}, {:?}: {answers}",
@@ -187,7 +237,7 @@ fn it_is_exact() {
         let answers = Vec::from_iter(answers.split(' '));
         assert_eq!(
             answers[..2],
-            [&(*x < y[input]).to_string(), "true"],
+            [if *x < y[input] { "1" } else { "0" }, "1"],
             "{case}"
         );
         assert_eq!(

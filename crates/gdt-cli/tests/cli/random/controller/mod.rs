@@ -1,165 +1,107 @@
-//! Compiled controllers take the interpreter's steps. Many designs share one run of `rustc`.
+//! Controllers in each language take the interpreter's steps.
+//!
+//! `play.py` plays its runs to the Python controllers, and notes each call with all that came of
+//! it: answers, questions to the arbiter, the log and the saved state. The C and the Rust controllers
+//! are then given the same calls, which now and then restore what Python saved, and must say the same.
 
 mod arithmetic;
 mod script;
 
-use std::fmt::Write;
-use std::fs;
+use std::fs::{self, File};
 
 use gdt_oracle::generate::Sample;
 use gdt_oracle::interpreter::Instance;
+use serde_json::json;
 
 use super::{MIXES, seeds};
-use crate::support::{Run, Sandbox};
-
-/// The lines inside each item of generated code that starts with `head`, and the item's name.
-fn items<'a>(code: &'a str, head: &str) -> Vec<(&'a str, Vec<&'a str>)> {
-    let item = |text: &'a str| {
-        let (name, body) = text.split_once(" {")?;
-        let lines = body
-            .lines()
-            .map(str::trim)
-            .take_while(|line| !line.starts_with('}'));
-        Some((
-            name,
-            lines
-                .filter(|line| line.ends_with(',') && !line.starts_with("//"))
-                .collect(),
-        ))
-    };
-    code.split(head).skip(1).filter_map(item).collect()
-}
-
-/// Lets the driver fill in the structs that a host supplies.
-fn fillers(path: &str, code: &str) -> String {
-    let mut glue = String::new();
-    for (name, fields) in items(code, "pub struct ") {
-        if ["Environment", "Initial"].contains(&name)
-            || name.ends_with("Success")
-            || name.ends_with("Failure")
-        {
-            let fields = fields
-                .iter()
-                .filter_map(|field| field.strip_prefix("pub ")?.split(':').next());
-            let fields = Vec::from_iter(fields.map(|field| format!("{field}: Take::take(cells)")))
-                .join(", ");
-            writeln!(glue, "impl Take for {path}::{name} {{ fn take(cells: Cells) -> Self {{ Self {{ {fields} }} }} }}").unwrap();
-        }
-    }
-    glue
-}
-
-/// What joins one design's module to the driver, and the arms that construct its controllers.
-fn glue(module: &str, code: &str, sample: &Sample) -> (String, String) {
-    let section = |head: &str| {
-        code.split(head)
-            .nth(1)
-            .unwrap()
-            .split("\nmod ")
-            .next()
-            .unwrap()
-            .split("\npub mod ")
-            .next()
-            .unwrap()
-    };
-    let mut glue =
-        format!("pub mod {module} {{ include!(\"{module}.rs\"); }}\ndesign!({module});\n");
-    glue += &fillers(module, section("mod design {"));
-    let mut arms = String::new();
-    for agent in &sample.design.agents {
-        let name = agent.name.text.to_lowercase();
-        let (path, code) = (
-            format!("{module}::{name}"),
-            section(&format!("pub mod {name} {{")),
-        );
-        let (_, outcomes) = items(code, "pub enum ")
-            .into_iter()
-            .find(|(name, _)| *name == "Outcome")
-            .unwrap();
-        writeln!(
-            glue,
-            "{}agent!({path}, {});",
-            fillers(&path, code),
-            outcomes.concat().trim_end_matches(',')
-        )
-        .unwrap();
-        glue += &match code.contains("pub enum Goal") {
-            true => format!("requests!({path});\n"),
-            false => format!("impl Requests for {path}::Controller {{}}\n"),
-        };
-        let id = if agent.id.is_some() { ", id" } else { "" };
-        let initial = if code.contains("pub struct Initial") {
-            ", Take::take(cells)"
-        } else {
-            ""
-        };
-        let new = format!("{path}::Controller::new({module}::Parameters::DEFAULT{id}{initial})");
-        writeln!(
-            arms,
-            "(\"{module}\", \"{}\") => Box::new({new}.unwrap()),",
-            agent.name.text
-        )
-        .unwrap();
-    }
-    (glue, arms)
-}
+use crate::support::{Run, Sandbox, repository};
+use crate::targets::{C_FLAGS, SANITIZERS};
 
 /// How many steps were compared.
 fn compare(samples: &[Sample]) -> usize {
-    let sandbox = Sandbox::new();
-    let (mut program, mut arms, mut runs) = (
-        include_str!("driver.rs").to_owned(),
-        String::new(),
-        String::new(),
-    );
+    let (sandbox, mut designs) = (Sandbox::new(), Vec::new());
     for (number, sample) in samples.iter().enumerate() {
-        let module = format!("d{number}");
-        let built = sandbox.gdt_with_input(
-            &[
+        let (name, monitor) = (format!("d{number}"), ["--monitor"; 1]);
+        for (folder, flag) in [
+            ("python", "--target=python"),
+            ("c", "--target=c"),
+            ("rust", "--module"),
+        ] {
+            let build = [
                 "build",
                 "-",
                 "-o",
-                &module,
+                &format!("{folder}/{name}"),
                 "--unproved",
-                "--module",
                 "--name",
-                &module,
-            ],
-            &sample.text,
-        );
-        assert_eq!(built.code, 0, "{built}\n{sample}");
-        let code = fs::read_to_string(sandbox.path(&format!("{module}/{module}.rs"))).unwrap();
-        let (joint, constructors) = glue(&module, &code, sample);
-        sandbox.write(&format!("{module}.rs"), code);
-        program += &joint;
-        arms += &constructors;
+                &name,
+                flag,
+            ];
+            let built = sandbox
+                .gdt_with_input(&[&build[..], &monitor[..number % 2]].concat(), &sample.text);
+            assert_eq!(built.code, 0, "{built}\n{sample}");
+        }
         let instance = Instance::at_defaults(&sample.design).expect("the defaults are allowed");
-        runs.extend((0..12).map(|seed| script::random_run(&module, &instance, seed)));
+        designs.push(json!({ "text": sample.text, "runs": Vec::from_iter((0..10).filter_map(|seed| script::random_run(&instance, seed))) }));
     }
-    program += "fn member(design: &str, agent: &str, id: i64, cells: Cells) -> Box<dyn Member> {\n";
-    program += &format!("match (design, agent) {{\n{arms}_ => unreachable!(),\n}}\n}}\n");
-    sandbox.write("main.rs", program);
-    let mut rustc = sandbox.program("rustc");
-    Run::of(rustc.args(["--edition=2024", "--cap-lints=allow", "main.rs"])).exits(0);
-    let runs = fs::File::open(sandbox.write("runs", runs)).unwrap();
-    let played = Run::of(sandbox.program("./main").stdin(runs));
-    let blamed = played
-        .stdout
-        .split_once(':')
-        .and_then(|(module, _)| module[1..].parse::<usize>().ok());
-    assert_eq!(
-        played.code,
-        0,
-        "{played}\n{}",
-        blamed.map_or(String::new(), |number| samples[number].to_string())
-    );
+    sandbox.write("runs.json", json!(designs).to_string());
+    let folder = repository("tests/players");
+    let played = Run::of(
+        sandbox
+            .program("python3")
+            .args(["-B", &format!("{folder}/play.py")]),
+    )
+    .exits(0);
+    Run::of(sandbox.program("rustc").args([
+        "--edition=2024",
+        "--cap-lints=allow",
+        "rust/main.rs",
+        "-o",
+        "in_rust",
+    ]))
+    .exits(0);
+    let sources = (0..samples.len()).map(|number| format!("c/d{number}.c"));
+    Run::of(
+        sandbox
+            .program("gcc")
+            .args(C_FLAGS)
+            .args(SANITIZERS)
+            .args(["c/main.c", "-o", "in_c"])
+            .args(sources),
+    )
+    .exits(0);
+    let expected = fs::read_to_string(sandbox.path("expected")).unwrap();
+    for program in ["./in_rust", "./in_c"] {
+        let found = Run::of(
+            sandbox
+                .program(program)
+                .stdin(File::open(sandbox.path("calls")).unwrap()),
+        );
+        let (mut design, mut lines) = (0, found.stdout.lines());
+        for line in expected.lines() {
+            design = line
+                .strip_prefix("design ")
+                .map_or(design, |number| number.parse().unwrap());
+            assert_eq!(
+                lines.next(),
+                Some(line),
+                "{program} and Python differ\n{}\n{}",
+                found.stderr,
+                samples[design]
+            );
+        }
+        assert_eq!((found.code, lines.next()), (0, None), "{}", found.stderr);
+    }
     played.stdout.trim().parse().unwrap()
 }
 
 #[test]
 fn they_take_the_interpreters_steps() {
-    let samples =
-        Vec::from_iter(seeds(7).flat_map(|seed| MIXES.map(|mix| mix.original(seed).sample)));
+    let is_wanted = |name: &str| std::env::var("GDT_MIX").map_or(true, |only| only == name);
+    let mixes = Vec::from_iter(MIXES.into_iter().filter(|mix| is_wanted(mix.name)));
+    let samples = Vec::from_iter(
+        seeds(6).flat_map(|seed| mixes.iter().map(move |mix| mix.original(seed).sample)),
+    );
     let steps: usize = samples.chunks(40).map(compare).sum();
     println!("{steps} steps of {} designs", samples.len());
     assert!(

@@ -1,32 +1,27 @@
-//! A random run of the interpreter, in the lines that the driver reads.
+//! A random run of the interpreter, as the JSON that the driver reads.
 
 use fastrand::Rng;
-use gdt_oracle::design::{NodeId, NodeKind, Owner, VarId, Variable};
+use gdt_oracle::design::{Owner, VarId, Variable};
 use gdt_oracle::interpreter::{Actor, End, Event, Instance, Situation, Transition};
+use serde_json::{Value, json};
 
 struct Script<'a> {
-    module: &'a str,
     instance: &'a Instance<'a>,
 }
 
 /// The design has no fault.
-pub fn random_run(module: &str, instance: &Instance, seed: u64) -> String {
-    let (script, mut rng) = (Script { module, instance }, Rng::with_seed(seed));
-    let Some(start) = rng.choice(instance.starts().unwrap()) else {
-        return String::new();
-    };
-    let mut now = start.reached().unwrap().clone();
-    let mut lines = vec!["run".to_owned()];
-    for (number, member) in instance.members.iter().enumerate() {
-        let open = script.cells(&now, number, |var| {
-            var.owner == Owner::Agent(member.agent) && var.initial.is_none()
-        });
-        let name = &instance.design[member.agent].name.text;
-        lines.push(format!(
-            "member|{module}|{name}|{}|{open}",
-            member.id.unwrap_or(0)
-        ));
-    }
+pub fn random_run(instance: &Instance, seed: u64) -> Option<Value> {
+    let (script, mut rng) = (Script { instance }, Rng::with_seed(seed));
+    let mut now = rng
+        .choice(instance.starts().unwrap())?
+        .reached()
+        .unwrap()
+        .clone();
+    let members = instance.members.iter().enumerate().map(|(number, member)| {
+        let initial = script.cells(&now, number, |var| var.owner == Owner::Agent(member.agent) && var.initial.is_none());
+        json!({ "agent": instance.design[member.agent].name.text, "id": member.id, "initial": initial })
+    });
+    let (members, mut steps) = (Vec::from_iter(members), Vec::new());
     for _ in 0..40 {
         if let Some(moved) = rng
             .choice(instance.world_moves(&now).unwrap())
@@ -35,124 +30,148 @@ pub fn random_run(module: &str, instance: &Instance, seed: u64) -> String {
             now = moved.reached().unwrap().clone();
         }
         let member = rng.usize(..instance.members.len());
-        if let Some(step) = pick(instance.steps(&now, member).unwrap(), &now, &mut rng) {
-            lines.extend(script.step(&now, member, &step));
+        if let Some(step) = script.pick(instance.steps(&now, member).unwrap(), &now, &mut rng) {
+            steps.extend(script.step(&now, member, &step));
             now = step.reached().cloned().unwrap_or(now);
         }
     }
-    lines.join("\n") + "\n"
-}
-
-/// A controller prefers a step that does something to one that waits or is refused, so this does.
-fn pick(mut steps: Vec<Transition>, now: &Situation, rng: &mut Rng) -> Option<Transition> {
-    let host_is_quiet = rng.u8(..4) > 0;
-    steps.retain(|step| !(host_is_quiet && step.by == Some(Actor::Host)));
-    rng.shuffle(&mut steps);
-    steps.into_iter().min_by_key(|step| match step.reached() {
-        Some(next) if next != now => 0,
-        None => 1,
-        Some(_) => 2,
-    })
+    Some(json!({ "members": members, "steps": steps }))
 }
 
 impl Script<'_> {
-    fn step(&self, before: &Situation, member: usize, step: &Transition) -> Vec<String> {
-        let End::Reached(after) = &step.end else {
-            return vec![self.line(before, member, "||Refused|", before)];
+    /// A controller prefers a step that does something to one that waits or is refused, so this does.
+    fn pick(
+        &self,
+        mut steps: Vec<Transition>,
+        now: &Situation,
+        rng: &mut Rng,
+    ) -> Option<Transition> {
+        let (host_is_quiet, takes_time) = (rng.u8(..4) > 0, rng.u8(..3) == 0);
+        steps.retain(|step| match step.by {
+            Some(Actor::Host) => !host_is_quiet,
+            Some(Actor::Clock) => takes_time,
+            by => by != Some(Actor::Stall),
+        });
+        // A refused step does not say whether the host had ended its action.
+        let ends = |step: &Transition| step.events.iter().any(|event| self.end_of(event).is_some());
+        steps.retain(|step| !ends(step) || (!takes_time && step.reached().is_some()));
+        rng.shuffle(&mut steps);
+        let minds =
+            |at: &Situation| Vec::from_iter(at.minds.iter().map(|mind| mind.without_responses()));
+        steps.into_iter().min_by_key(|step| match step.reached() {
+            Some(next) if next.state != now.state || minds(next) != minds(now) => 0,
+            None => 1,
+            Some(_) => 2,
+        })
+    }
+
+    /// If the event is a long action's end, whether that is a `sleep`.
+    fn end_of(&self, event: &Event) -> Option<bool> {
+        let Event::Performed { action, .. } = event else {
+            return None;
         };
-        let (mut choices, mut answer, mut ending) =
-            (String::new(), "Continue or Wait|".to_owned(), None);
-        let (mut request, is_hosts) = (String::new(), step.by == Some(Actor::Host));
+        self.instance.design[*action]
+            .long
+            .filter(|long| long.end == *action)
+            .map(|long| long.is_sleep)
+    }
+
+    fn step(&self, before: &Situation, member: usize, step: &Transition) -> Vec<Value> {
+        let End::Reached(after) = &step.end else {
+            return vec![self.line(before, member, before, &["Refused"])];
+        };
+        let (mut line, mut ending) = (
+            self.line(before, member, after, &["Continue", "Wait", "WaitUntil"]),
+            None,
+        );
+        line["expires"] = json!(step.by == Some(Actor::Clock));
         for event in &step.events {
-            match event {
-                Event::Suspended { goal } if is_hosts => request = self.request("suspend", *goal),
-                Event::Aborted { task } if is_hosts => request = self.request("abort", *task),
-                Event::Resumed { goal } => request = self.request("resume", *goal),
-                Event::Chose { taken, open, .. } if open.len() > 1 => {
-                    choices += &format!("{taken} {open:?};")
+            match (event, self.end_of(event)) {
+                (Event::Suspended { .. }, _) if step.by == Some(Actor::Host) => {
+                    line["request"] = json!("suspend")
                 }
-                Event::Performed {
-                    action,
-                    arguments,
-                    succeeded,
-                } if !self.instance.design[*action].is_assignment => {
-                    let name = self.instance.design[*action]
-                        .name
-                        .text
-                        .replace("act", "Act");
-                    answer =
-                        format!("Perform({name}) or Perform({name} |{succeeded} {arguments:?}");
+                (Event::Aborted { .. }, _) if step.by == Some(Actor::Host) => {
+                    line["request"] = json!("abort")
                 }
-                Event::RootEnded { achieved } if after.minds[member].is_finished() => {
-                    ending = Some(if *achieved {
-                        "Finished(Achieved"
-                    } else {
-                        "Finished(Failed"
-                    });
+                (Event::Resumed { .. }, _) => line["request"] = json!("resume"),
+                (Event::Chose { taken, open, .. }, _) if open.len() > 1 => line["choices"]
+                    .as_array_mut()
+                    .unwrap()
+                    .push(json!([taken, open])),
+                (_, Some(true)) => line["expires"] = json!(true),
+                (Event::Performed { succeeded, .. }, Some(false)) => {
+                    line["ends"] = json!(succeeded)
+                }
+                (
+                    Event::Performed {
+                        action,
+                        arguments,
+                        succeeded,
+                    },
+                    None,
+                ) => {
+                    let action = &self.instance.design[*action];
+                    if !action.is_assignment && !action.long.is_some_and(|long| long.is_sleep) {
+                        let arguments = Vec::from_iter(arguments.iter().flatten());
+                        line["answers"] = json!(["Perform"]);
+                        line["action"] = json!({ "name": action.name.text, "arguments": arguments, "succeeded": succeeded });
+                    }
+                }
+                (Event::RootEnded { achieved }, _) if after.minds[member].is_finished() => {
+                    ending = Some(if *achieved { "ACHIEVED" } else { "FAILED" });
+                    line["answers"].as_array_mut().unwrap().push(json!(ending));
                 }
                 _ => {}
             }
         }
-        if let Some(ending) = ending.filter(|_| answer.starts_with("Continue")) {
-            answer = format!("Continue or {ending}|");
-        }
-        let mut lines = vec![self.line(
-            before,
-            member,
-            &format!("{request}|{choices}|{answer}"),
-            after,
-        )];
-        lines.extend(ending.map(|ending| self.line(after, member, &format!("||{ending}|"), after)));
-        lines
+        [line]
+            .into_iter()
+            .chain(ending.map(|ending| self.line(after, member, after, &[ending])))
+            .collect()
     }
 
-    fn request(&self, verb: &str, goal: NodeId) -> String {
-        match &self.instance.design[goal].kind {
-            NodeKind::Goal(goal) => format!("{verb} {}", goal.name.text.to_uppercase()),
-            _ => unreachable!("the host names a goal"),
-        }
-    }
-
-    fn line(&self, before: &Situation, member: usize, middle: &str, after: &Situation) -> String {
+    fn line(
+        &self,
+        before: &Situation,
+        member: usize,
+        after: &Situation,
+        answers: &[&str],
+    ) -> Value {
         let environment = |at| self.cells(at, member, |var| var.owner.is_environment());
-        let own = self.cells(after, member, |var| {
-            var.owner == Owner::Agent(self.instance.members[member].agent)
-        });
-        let (held, locks) = (
-            self.locks(before, |other| other != member),
-            self.locks(after, |other| other == member),
-        );
-        format!(
-            "step|{}|{member}|{}|{held}|{middle}|{}|{own}|{locks}",
-            self.module,
-            environment(before),
-            environment(after)
-        )
+        json!({
+            "member": member,
+            "sensed": environment(before),
+            "held": self.locks(before, |other| other != member),
+            "choices": [],
+            "answers": answers,
+            "env": environment(after),
+            "own": self.cells(after, member, |var| var.owner == Owner::Agent(self.instance.members[member].agent)),
+            "locks": self.locks(after, |other| other == member),
+        })
     }
 
-    fn cells(&self, at: &Situation, member: usize, wanted: impl Fn(&Variable) -> bool) -> String {
+    fn cells(&self, at: &Situation, member: usize, wanted: impl Fn(&Variable) -> bool) -> Vec<i64> {
         let vars = self
             .instance
             .design
             .var_ids()
             .filter(|&var| wanted(&self.instance.design[var]));
-        let cells = vars.flat_map(|var| &at.state[self.instance.place(Some(member), var)]);
-        format!("{:?}", Vec::from_iter(cells))
+        vars.flat_map(|var| &at.state[self.instance.place(Some(member), var)])
+            .copied()
+            .collect()
     }
 
-    fn locks(&self, at: &Situation, of: impl Fn(usize) -> bool) -> String {
+    fn locks(&self, at: &Situation, of: impl Fn(usize) -> bool) -> Vec<&str> {
         let design = self.instance.design;
         let is_held = |&var: &VarId| {
             let mut holders = at.minds.iter().enumerate();
             design[var].owner.is_environment()
                 && holders.any(|(member, mind)| of(member) && mind.locks(design).contains(&var))
         };
-        Vec::from_iter(
-            design
-                .var_ids()
-                .filter(is_held)
-                .map(|var| design[var].name.text.as_str()),
-        )
-        .join(" ")
+        design
+            .var_ids()
+            .filter(is_held)
+            .map(|var| design[var].name.text.as_str())
+            .collect()
     }
 }
