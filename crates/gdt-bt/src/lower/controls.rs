@@ -83,8 +83,9 @@ impl Lowerer<'_> {
                 let pause = self.set(index, at as i64 + 1, pause);
                 (goes_on, ran(self, pause))
             });
-            next = self.tick_or_yield(child, inner, at_once);
-            entries[at] = next;
+            entries[at] = self.tick_or_yield(child, inner, at_once);
+            // An index that lagged would tell states apart by where their tick began.
+            next = self.set(index, at as i64, entries[at]);
         }
         let resume = self.select(index, &entries);
         if !accumulates {

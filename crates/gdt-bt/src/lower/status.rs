@@ -177,6 +177,18 @@ impl Lowerer<'_> {
                 Kind::Sleep(_) => this.note(Note::Halted { node: id, by }, next),
                 // The engine leaves this one's child running.
                 Kind::IfUpdated { .. } => next,
+                // Only the child at the index can be running, so the others need no test.
+                Kind::Ordered { .. }
+                    if node.children.iter().all(|&child| !this.can_linger[child]) =>
+                {
+                    let halts = Vec::from_iter(
+                        node.children
+                            .iter()
+                            .map(|&child| this.reset(child, by, next)),
+                    );
+                    let index = this.variable("child", halts.len() - 1);
+                    this.select(index, &halts)
+                }
                 _ => {
                     let rest = node
                         .children

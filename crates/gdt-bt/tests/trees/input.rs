@@ -162,6 +162,15 @@ fn a_form_that_only_some_releases_take_is_a_warning() {
 }
 
 #[test]
+fn a_long_sequence_that_can_be_halted_has_few_states() {
+    let report = check(&format!(
+        "<ReactiveSequence><IsOk/><Sequence>{}</Sequence></ReactiveSequence>",
+        "<Go/>".repeat(200)
+    ));
+    assert!(report.states < 20 * report.nodes, "{}", report.states);
+}
+
+#[test]
 fn past_a_limit_a_tree_is_refused() {
     let nested = |depth: usize| {
         format!(
