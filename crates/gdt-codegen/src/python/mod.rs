@@ -355,7 +355,7 @@ pub fn files(program: &Program, options: &Options) -> Vec<File> {
         ));
         files.push((
             "tests/test_scenarios.py".into(),
-            values.fill(template!("test.py")),
+            values.fill(template!("test.py")).trim_end().to_string() + "\n",
         ));
     }
     if !program.agents.is_empty() {
