@@ -14,7 +14,7 @@ use gdt_automata::machine::{End, Fairness, Stay, Stepper};
 
 use crate::components::Bottoms;
 use crate::cycles::Endless;
-use crate::fair::{Hunt, Region};
+use crate::fair::{FairCycleSearch, Region};
 use crate::space::at_some_reading;
 use crate::{Cursor, Limit, Options, Space, StateId};
 
@@ -136,22 +136,22 @@ impl<'m> Search<'_, 'm> {
             banned: Vec::new(),
         };
         let (fairness, bottom) = (self.fairness, region(bottom));
-        let mut hunt = Hunt::new(
+        let mut search = FairCycleSearch::new(
             self.cursor.space.cursor(),
             fairness,
             self.options,
             self.room,
         );
-        if hunt.has_fair_cycle(&bottom) || hunt.limit.is_some() {
-            self.cursor.stepper.add_work(hunt.work());
-            return hunt.limit.map_or(Ok(()), Err);
+        if search.has_fair_cycle(&bottom) || search.limit.is_some() {
+            self.cursor.stepper.add_work(search.work());
+            return search.limit.map_or(Ok(()), Err);
         }
         for &state in &bottom.vertices {
             let Ok(at) = stuck.binary_search_by_key(&state, |states| states[0]) else {
                 continue;
             };
-            let marks = hunt.marks_of(&region(stuck[at].clone()));
-            hunt.limit.map_or(Ok(()), Err)?;
+            let marks = search.marks_of(&region(stuck[at].clone()));
+            search.limit.map_or(Ok(()), Err)?;
             let unmet = fairness.assumptions.iter();
             let unmet = unmet.filter(|it| !it.demand.is_met_by(&marks));
             // What is stuck in a wait or a loop starves the rest.
@@ -162,7 +162,7 @@ impl<'m> Search<'_, 'm> {
                 cycle: None,
             }));
         }
-        self.cursor.stepper.add_work(hunt.work());
+        self.cursor.stepper.add_work(search.work());
         Ok(())
     }
 }

@@ -6,7 +6,7 @@
 use gdt_automata::machine::{Fairness, Fault, Stay, Stepper, Suspect};
 use rayon::prelude::*;
 
-use crate::fair::{Graph, Hunt, Link, Region};
+use crate::fair::{FairCycleSearch, Graph, Link, Region};
 use crate::space::{Move, at_some_reading};
 use crate::{Cursor, Limit, Options, Space, StateId};
 
@@ -33,29 +33,33 @@ impl Space<'_> {
             max_work: options.max_work.map(|work| work / shares as u64),
             ..*options
         };
-        let hunt = |suspect: &Suspect, room: usize| {
+        let search = |suspect: &Suspect, room: usize| {
             let mut cursor = self.cursor();
             let stays = |&state: &StateId| cursor.always(state, suspect.stay);
             let region = Region {
                 vertices: (0..self.expanded as StateId).filter(stays).collect(),
                 banned: Vec::from_iter(suspect.never),
             };
-            let mut hunt = Hunt::new(cursor, &fairness, options, room).repeating(suspect.repeats);
-            let found = hunt.nearest(&region).map(|(state, cycle)| Endless {
+            let mut search =
+                FairCycleSearch::new(cursor, &fairness, options, room).repeating(suspect.repeats);
+            let found = search.nearest(&region).map(|(state, cycle)| Endless {
                 fault: suspect.fault,
                 state,
                 cycle: Some(cycle),
             });
-            (found, hunt.limit)
+            (found, search.limit)
         };
         // One that has too little room beside the others gets it all, so threads change no verdict.
         let room = options.max_memory.saturating_sub(self.bytes());
         let share = room / rayon::current_num_threads().min(fairness.suspects.len().max(1));
-        let hunted = fairness.suspects.par_iter().map(|it| (it, hunt(it, share)));
+        let searched = fairness
+            .suspects
+            .par_iter()
+            .map(|it| (it, search(it, share)));
         let (mut found, mut limit) = (Vec::new(), None);
-        for (suspect, mut result) in hunted.collect::<Vec<_>>() {
+        for (suspect, mut result) in searched.collect::<Vec<_>>() {
             if share < room && matches!(result.1, Some(Limit::Memory(_))) {
-                result = hunt(suspect, room);
+                result = search(suspect, room);
             }
             found.extend(result.0);
             limit = limit.or(result.1);

@@ -69,7 +69,7 @@ struct Hop {
     marks: Marks,
 }
 
-pub(crate) struct Hunt<'a, 'm, G> {
+pub(crate) struct FairCycleSearch<'a, 'm, G> {
     graph: G,
     fairness: &'a Fairness<'m>,
     options: &'a Options<'a>,
@@ -108,7 +108,7 @@ impl Region {
     }
 }
 
-impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
+impl<'a, 'm, G: Graph<'m>> FairCycleSearch<'a, 'm, G> {
     pub fn new(
         mut graph: G,
         fairness: &'a Fairness<'m>,
@@ -181,19 +181,19 @@ impl<'a, 'm, G: Graph<'m>> Hunt<'a, 'm, G> {
             components.visit(
                 root,
                 &mut context,
-                |(hunt, can_stay), position, targets| {
-                    hunt.held += OPEN_BYTES;
-                    can_stay[position as usize] = hunt.expand(region, position, targets)
+                |(search, can_stay), position, targets| {
+                    search.held += OPEN_BYTES;
+                    can_stay[position as usize] = search.expand(region, position, targets)
                 },
-                |(hunt, can_stay), positions| {
+                |(search, can_stay), positions| {
                     if positions.len() > 1 || can_stay[positions[0] as usize] {
                         let vertices = positions.iter().map(|&at| region.vertices[at as usize]);
                         let mut vertices = Vec::from_iter(vertices);
                         vertices.sort_unstable();
                         let banned = region.banned.clone();
-                        hunt.judge(Region { vertices, banned });
+                        search.judge(Region { vertices, banned });
                     }
-                    hunt.held -= positions.len() * OPEN_BYTES;
+                    search.held -= positions.len() * OPEN_BYTES;
                 },
             );
         }

@@ -107,7 +107,7 @@ pub(crate) fn no_urgent_cycle(
         .map_or(&[][..], |agent| &design[agent].behaviours);
     let may_persist = |behaviour: &Behaviour| {
         behaviour.priority > above
-            && !(behaviour.relents && is_waiting)
+            && !(behaviour.is_from_world && is_waiting)
             && !behaviour
                 .mailbox
                 .is_some_and(|mailbox| is_finite(walk, mailbox))

@@ -284,7 +284,7 @@ impl<'m> Fairness<'m> {
                     None,
                 );
             }
-            let Some(trigger) = declared.trigger.as_ref().filter(|_| declared.relents) else {
+            let Some(trigger) = declared.trigger.as_ref().filter(|_| declared.is_from_world) else {
                 continue;
             };
             for (other, lower) in both().filter(|(other, _)| other.priority < declared.priority) {

@@ -141,7 +141,7 @@ impl<'a> Checker<'a> {
             .filter(|it| Some(it.priority) > lowest)
         {
             let post = behaviour.mailbox.and_then(|it| self.design[it].post);
-            behaviour.relents |= post.is_some();
+            behaviour.is_from_world |= post.is_some();
         }
         behaviours
     }
@@ -175,7 +175,7 @@ impl<'a> Checker<'a> {
             priority: priority?,
             pre,
             trigger: transposed(condition)?,
-            relents: trigger.is_some_and(|trigger| trigger.from_world),
+            is_from_world: trigger.is_some_and(|trigger| trigger.from_world),
             runs_once: false,
             mailbox: None,
             bindings: Vec::new(),
@@ -256,7 +256,7 @@ impl<'a> Checker<'a> {
             priority: priority?,
             pre: None,
             trigger: Some(now.holds_at(&self.design, &front)),
-            relents: false,
+            is_from_world: false,
             runs_once: false,
             mailbox: Some(queue.mailbox),
             bindings: fields.into_iter().zip(oldest).collect(),

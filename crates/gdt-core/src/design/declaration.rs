@@ -224,7 +224,7 @@ pub struct Behaviour {
     pub trigger: Option<Expr>,
     /// `trigger .. from world`, or a handler of a message `from world`: it is assumed not to keep
     /// anything less urgent waiting for ever.
-    pub relents: bool,
+    pub is_from_world: bool,
     /// It was written with no trigger, among several. Its trigger and its first step keep a flag.
     pub runs_once: bool,
     /// All the handlers of one message are one behaviour. Its trigger says that the queue is not

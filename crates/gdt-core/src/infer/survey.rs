@@ -43,7 +43,6 @@ impl Usage {
 #[derive(Clone)]
 pub struct Survey<'d> {
     pub design: &'d Design,
-    pub beyond: Option<crate::source::Span>,
     pub(super) claims: Vec<KnownClaim>,
     pub(super) claims_about: FxHashMap<VarId, Vec<ClaimId>>,
     pub(super) claims_of: FxHashMap<ClaimOwner, Vec<ClaimId>>,
@@ -67,7 +66,6 @@ impl<'d> Survey<'d> {
     pub fn new(design: &'d Design) -> Self {
         let mut survey = Self {
             design,
-            beyond: beyond_the_walk(design),
             claims: Vec::new(),
             claims_about: FxHashMap::default(),
             claims_of: FxHashMap::default(),
@@ -366,34 +364,4 @@ fn params_in(design: &Design, expr: &Expr) -> BTreeSet<ParamId> {
         });
     }
     params
-}
-
-/// The first thing in a design that the walk has no rule for.
-pub fn beyond_the_walk(design: &Design) -> Option<crate::source::Span> {
-    let holds = |node: NodeId, wanted: fn(&NodeKind) -> bool| {
-        let mut pending = design[node].kind.children();
-        std::iter::from_fn(|| {
-            pending.pop().inspect(|&it| {
-                pending.extend(design[it].kind.children());
-                pending.extend(match design[it].kind {
-                    NodeKind::Use(tree, _) => Some(design[tree].root),
-                    _ => None,
-                });
-            })
-        })
-        .any(|it| wanted(&design[it].kind))
-    };
-    let is_marked =
-        |it: &NodeKind| matches!(it, NodeKind::Goal(goal) if goal.interruption.is_marked());
-    let locks = |it: &NodeKind| matches!(it, NodeKind::Group(group) if !group.locks.is_empty());
-    let in_trees = design.subtrees(&Vec::from_iter(design.trees.iter().map(|it| it.root)));
-    let is_new = |&node: &NodeId| match &design[node].kind {
-        NodeKind::Long(_) | NodeKind::Guard(_) | NodeKind::Race(_) => true,
-        kind if kind.is_reactive() && in_trees.contains(&node) => true,
-        NodeKind::Par(_) => holds(node, is_marked) || holds(node, locks),
-        kind => is_marked(kind) && holds(node, is_marked),
-    };
-    let responses = design.agents.iter().flat_map(|it| &it.responses);
-    let nodes = design.node_ids().filter(is_new).map(|it| design[it].span);
-    nodes.chain(responses.map(|it| it.span)).next()
 }

@@ -48,8 +48,8 @@ fn lowered(text: &str) -> String {
         let name = behaviour.name.as_ref().map(|name| &name.text);
         let (priority, trigger) = (behaviour.priority, behaviour.trigger.as_ref().map(expr));
         line(format!(
-            "behaviour {name:?} at {priority} on {trigger:?}, relents {}",
-            behaviour.relents
+            "behaviour {name:?} at {priority} on {trigger:?}, from world {}",
+            behaviour.is_from_world
         ));
         for (binder, value) in &behaviour.bindings {
             line(format!("  {} = {}", design[*binder].name.text, expr(value)));

@@ -55,8 +55,8 @@ impl<'d> Assumptions<'d> {
     pub fn of_agent(design: &'d Design, id: AgentId) -> Self {
         let (mut all, agent) = (Self::new(design), &design[id]);
         all.claims(ClaimOwner::Agent(id), &agent.claims);
-        let relenting = agent.behaviours.iter().filter(|it| it.relents);
-        for (behaviour, trigger) in relenting.flat_map(|it| Some((it, it.trigger.as_ref()?))) {
+        let from_world = agent.behaviours.iter().filter(|it| it.is_from_world);
+        for (behaviour, trigger) in from_world.flat_map(|it| Some((it, it.trigger.as_ref()?))) {
             let urgent = match behaviour.mailbox {
                 Some(mailbox) => format!("posting `{}`", design[mailbox].message.text),
                 None => format!("`{}`", print::expr(design, trigger)),

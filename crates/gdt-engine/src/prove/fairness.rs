@@ -34,7 +34,7 @@ pub(super) fn assumptions<'d>(
 ) -> impl Iterator<Item = (Span, Assumed<'d>)> {
     let behaviours = agents.iter().flat_map(|&agent| &design[agent].behaviours);
     let triggers = behaviours
-        .filter(|it| it.relents)
+        .filter(|it| it.is_from_world)
         .flat_map(|it| &it.trigger);
     let of_nodes = nodes.iter().filter_map(|&node| {
         let span = design[node].span;

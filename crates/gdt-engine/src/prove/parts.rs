@@ -122,7 +122,7 @@ impl Part {
             priority: 0,
             pre: None,
             trigger: None,
-            relents: false,
+            is_from_world: false,
             runs_once: false,
             mailbox: None,
             bindings: Vec::new(),

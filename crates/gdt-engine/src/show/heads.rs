@@ -178,7 +178,7 @@ impl Words<'_> {
         words.extend(priority);
         let mut clauses = self.clause("trigger", &behaviour.trigger);
         clauses.retain(|_| !behaviour.runs_once);
-        from_world(&mut clauses, behaviour.relents);
+        from_world(&mut clauses, behaviour.is_from_world);
         clauses.extend(self.clause("pre", &behaviour.pre));
         (words.join(" "), clauses)
     }

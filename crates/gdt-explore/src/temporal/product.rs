@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::buchi::Buchi;
 use super::walker::{Problem, Walker, key, split};
 use crate::concrete::Path;
-use crate::fair::{Graph, Hunt, Link, Region};
+use crate::fair::{FairCycleSearch, Graph, Link, Region};
 use crate::space::Move;
 use crate::store::{MOST_STATES, Store};
 use crate::{Limit, Progress, StateId};
@@ -280,8 +280,9 @@ impl<'a, 'm> Product<'a, 'm> {
         let count = self.vertices.len();
         let taken = space.bytes() + Self::bytes_for(count) - count * CYCLE_BYTES;
         let room = options.max_memory.saturating_sub(taken);
-        let mut hunt = Hunt::new(&mut *self, &fairness, options, room).fulfilling(&untils);
-        let (found, limit) = (hunt.nearest(&region), hunt.limit);
+        let mut search =
+            FairCycleSearch::new(&mut *self, &fairness, options, room).fulfilling(&untils);
+        let (found, limit) = (search.nearest(&region), search.limit);
         self.limit = self.limit.or(limit);
         found.map(|(entry, cycle)| Path {
             cycle: Some(cycle),

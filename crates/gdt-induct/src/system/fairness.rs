@@ -337,7 +337,7 @@ impl Marks<'_, '_> {
             waiting.push(own);
         }
         for (position, behaviour) in behaviours.iter().enumerate() {
-            if behaviour.mailbox.is_none() && !behaviour.relents {
+            if behaviour.mailbox.is_none() && !behaviour.is_from_world {
                 continue;
             }
             let starts = self.happens(Event::Started(position));
@@ -352,7 +352,8 @@ impl Marks<'_, '_> {
                 );
             }
             let others = behaviours.iter().zip(&waiting);
-            let lower = others.filter(|it| behaviour.relents && it.0.priority < behaviour.priority);
+            let lower =
+                others.filter(|it| behaviour.is_from_world && it.0.priority < behaviour.priority);
             for &waits in lower.flat_map(|it| it.1) {
                 let served = self.system.terms().not(waits);
                 self.demand(Basis::Fair, starts, served);

@@ -66,7 +66,7 @@ fn blame(instance: &Instance, part: &Part) -> Vec<Fault> {
         all.filter(move |(position, behaviour)| {
             let mut edges = part.edges.iter();
             part.always(|at| at.has_suspended(number, *position))
-                || (behaviour.relents
+                || (behaviour.is_from_world
                     && edges.any(|it| it.is_by(number) && it.started == Some(*position)))
         })
     });

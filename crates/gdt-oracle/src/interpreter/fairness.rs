@@ -44,7 +44,7 @@ pub(super) fn judge<'g>(instance: &Instance, part: &Part<'g>) -> Verdict<'g> {
         judge
             .without_broken_assumption()
             .or_else(|| judge.without_greedy_threads())
-            .or_else(|| judge.without_relentless_start())
+            .or_else(|| judge.without_starving_start())
     });
     smaller.next().map_or(Verdict::Fair, Verdict::OnlyWithin)
 }
@@ -166,7 +166,7 @@ impl<'g> Judge<'_, 'g> {
     }
 
     /// A `trigger .. from world` does not start endlessly while one less urgent thing waits.
-    fn without_relentless_start(&self) -> Option<Part<'g>> {
+    fn without_starving_start(&self) -> Option<Part<'g>> {
         let all = &self.design[self.instance.members[self.member].agent].behaviours;
         let waits_throughout = |other: usize| {
             let is_off_the_stack = |at: &Vertex| {
@@ -181,7 +181,7 @@ impl<'g> Judge<'_, 'g> {
                 })
         };
         (0..all.len())
-            .filter(|&position| all[position].relents)
+            .filter(|&position| all[position].is_from_world)
             .find_map(|position| {
                 let is_its_start =
                     |edge: &Edge| edge.is_by(self.member) && edge.started == Some(position);

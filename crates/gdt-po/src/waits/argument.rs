@@ -354,7 +354,7 @@ impl Prover<'_, '_> {
             .agent
             .iter()
             .flat_map(|&agent| &design[agent].behaviours)
-            .any(|other| other.relents)
+            .any(|other| other.is_from_world)
         {
             let stuck = self.walk.history.assuming(&case.stuck, case.is_meant);
             let fires = self
