@@ -274,7 +274,9 @@ impl Pair<'_, '_> {
                     .compare(&frames, from, mover, random)
                     .successors
                     .into_iter();
-                let moving = Vec::from_iter(all.filter(|it| it.1 != frames).map(|it| (mover, it)));
+                // An initial state may be the very one that a new stepper holds.
+                let moving = all.filter(|it| step == 0 || it.1 != frames);
+                let moving = Vec::from_iter(moving.map(|it| (mover, it)));
                 options.extend(random.choice(moving));
             }
             let Some((mover, (seen, next))) = random.choice(options) else {
@@ -391,6 +393,20 @@ fn every_op_has_the_steps_of_the_machine() {
                     compare(&design, solver, 0);
                 }
             }
+        }
+    });
+}
+
+/// A walk through a larger design seldom comes to these.
+#[test]
+fn so_have_a_case_with_no_arm_and_a_group_that_runs_again() {
+    on_a_large_stack(|solver| {
+        for text in [
+            "agent A { var x: 0..1 = 0; behaviour { case { x == 1 => skip; } } }",
+            "agent A { var x: bool; behaviour { trigger true; and { x := true; x := false; } } }",
+        ] {
+            let (design, _blame) = (gdt_oracle::load(text).unwrap(), Blame(text));
+            compare(&design, solver, 0);
         }
     });
 }
