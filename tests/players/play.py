@@ -194,7 +194,8 @@ def reported(player: Player, env: Any, line: Any, restores: bool) -> Iterator[tu
 
 def is_expected(player: Player, step: Any, line: Any) -> bool:
     answer = step.ending.name if hasattr(step, "ending") else type(step).__name__
-    if answer not in line["answers"] or (answer != "Refused" and player.offered != line["choices"]):
+    is_refused = "Refused" in line["answers"]
+    if answer not in line["answers"] or (not is_refused and player.offered != line["choices"]):
         return False
     if answer != "Perform":
         return True

@@ -78,7 +78,7 @@ impl Script<'_> {
 
     fn step(&self, before: &Situation, member: usize, step: &Transition) -> Vec<Value> {
         let End::Reached(after) = &step.end else {
-            return vec![self.line(before, member, before, &["Refused"])];
+            return vec![self.line(before, member, before, &["Refused", "WaitUntil"])];
         };
         let (mut line, mut ending) = (
             self.line(before, member, after, &["Continue", "Wait", "WaitUntil"]),
