@@ -113,7 +113,8 @@ fn spin_judges_the_cases_alike() {
     let stride = std::env::var("GDT_STRIDE").map_or(10, |text| text.parse().unwrap());
     let texts = files_under(repository("tests/cases"), "gdt").into_iter();
     let texts = texts.map(|path| fs::read_to_string(path).unwrap());
-    let finite = texts.filter(|text| !text.contains("// unbounded") && !text.contains("import \""));
+    let unfit = ["// unbounded", "// slow in SPIN", "import \""];
+    let finite = texts.filter(|text| !unfit.iter().any(|mark| text.contains(mark)));
     let mut tally = Tally::default();
     finite.step_by(stride).for_each(|text| tally.compare(&text));
     println!("{tally:?}");

@@ -46,10 +46,9 @@ pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
         &["--search-time", "0"]
     };
     // Guessing that cannot succeed may go on until its time is up.
-    let timeout = match (options != UNAIDED, sample.is_faulty()) {
-        (false, _) => "--timeout=600",
-        (true, false) => "--timeout=10",
-        (true, true) => "--timeout=2",
+    let timeout = match options != UNAIDED && sample.is_faulty() {
+        true => "--timeout=2",
+        false => "--timeout=10",
     };
     let report = ask(
         "prove",
