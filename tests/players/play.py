@@ -70,6 +70,10 @@ class Player:
         self.calls += words(self.package.number, self.agent.number, self.slot, *call) + "\n"
         self.said += words(*result) + self.controller.save().hex() + "\n"
 
+    def covered(self, names: list[str]) -> frozenset[str]:
+        """The locks of these variables and cells: a variable's, and those of its cells."""
+        return frozenset(it for it in self.package.variables if it in names or it.split("[")[0] in names)
+
     def mask(self, locks: Any) -> int:
         return sum(1 << self.package.variables.index(name) for name in locks)
 
@@ -116,7 +120,7 @@ class Player:
         return [[type(it) for it in self.agent.outcomes].index(type(outcome)), *cells(outcome)]
 
     def step(self, env: Any, line: Any, threads: list[int]) -> Any:
-        self.held, self.choices, self.threads = line["held"], line["choices"], threads
+        self.held, self.choices, self.threads = self.covered(line["held"]), line["choices"], threads
         self.offered, self.ranks, self.counts = [], [], []
         step = self.controller.step(env, *[0][: self.agent.is_timed], self)
         result = [ANSWERS.index(type(step).__name__)]
@@ -216,7 +220,7 @@ def successors(player: Player, line: Any, restores: bool, seen: list[str]) -> It
             is_action = hasattr(step, "action")
             for last, later in reported(fork, env, line, restores) if is_action else [(fork, env)]:
                 found = [cells(later), cells(last.controller.variables), last.controller.locks()]
-                if found == [line["env"], line["own"], frozenset(line["locks"])]:
+                if found == [line["env"], line["own"], self.covered(line["locks"])]:
                     yield last
 
 

@@ -31,7 +31,8 @@ pub struct Turn {
     pub is_idle: bool,
     /// Where each living thread then rests, the first one first.
     pub rests: Vec<PointId>,
-    pub locks: Vec<VarId>,
+    /// Each variable that it then holds, with the position of the cell unless it holds all.
+    pub locks: Vec<(VarId, Option<usize>)>,
 }
 
 #[derive(Clone, Copy, Debug)]

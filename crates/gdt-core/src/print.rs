@@ -406,3 +406,20 @@ fn listed_elements(element: BinderId, test: &Expr) -> Option<Vec<&Expr>> {
         _ => None,
     }
 }
+
+/// What a `sync` locks, as it is written after that word.
+pub fn locks(design: &Design, group: &Group) -> String {
+    let written = |index: &Expr| {
+        let is_kept = |binder| matches!(index.kind, ExprKind::Binder(it) if it == binder);
+        let kept = group.indices.iter().find(|kept| is_kept(kept.0));
+        expr(design, kept.map_or(index, |kept| &kept.1))
+    };
+    let each = group.locks.iter().map(|lock| {
+        let (name, cell) = (&design[lock.var].name.text, lock.cell.iter().map(written));
+        match lock.cell.is_empty() {
+            true => name.clone(),
+            false => format!("{name}[{}]", Vec::from_iter(cell).join(", ")),
+        }
+    });
+    Vec::from_iter(each).join(", ")
+}

@@ -10,10 +10,14 @@ use gdt_core::design::{Design, NodeId};
 use gdt_core::fault::FaultKind;
 use gdt_explore::{Options, PropertyChecker, Verdict};
 use gdt_induct::{Proof, Task};
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, TEAM, properties};
+use gdt_oracle::generate::{
+    CELLS, EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, TEAM, properties,
+};
 use gdt_smt::Solver;
 
-const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE];
+const MIXES: [&Mix; 7] = [
+    &SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE, &CELLS,
+];
 /// A wrong design uses up all that it is given.
 const WORK: u64 = 600_000;
 

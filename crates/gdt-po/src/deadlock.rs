@@ -3,6 +3,9 @@
 //! In a deadlock some agents form a ring: each is at a step that needs a lock which the next one
 //! holds. Every ring that the locks alone allow is an obligation: that its agents are never at
 //! those steps at one instant.
+//!
+//! The cells of one array must be needed in ascending order. Then no ring stays within the array,
+//! and one that passes through several cells is still a ring with the array as one lock.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +34,8 @@ impl Stance {
             twin: false,
             ..need.member
         };
-        let (surely_held, perhaps_held) = (need.surely_held.clone(), need.perhaps_held.clone());
+        let (surely_held, mut perhaps_held) = (need.surely_held.clone(), need.perhaps_held.clone());
+        perhaps_held.retain(|&held| held != need.needed);
         Self {
             member,
             needed: need.needed,
@@ -44,12 +48,11 @@ impl Stance {
 pub(crate) fn obligations(walk: &mut Walk) -> Vec<Draft> {
     let needs = walk.records.lock_needs.clone();
     let mut steps: BTreeMap<Stance, Vec<&LockNeed>> = BTreeMap::new();
-    for need in needs
-        .iter()
-        .filter(|need| !need.state.dead && !need.perhaps_held.is_empty())
-    {
+    let live = needs.iter().filter(|need| !need.state.dead);
+    for need in live.clone() {
         steps.entry(Stance::of(need)).or_default().push(need);
     }
+    steps.retain(|stance, _| !stance.perhaps_held.is_empty());
     let stances: Vec<&Stance> = steps.keys().collect();
     let mut search = Search {
         walk,
@@ -88,7 +91,33 @@ pub(crate) fn obligations(walk: &mut Walk) -> Vec<Draft> {
         all.exact = is_whole;
         drafts.push(all);
     }
+    drafts.extend(live.filter_map(|need| in_ascending_order(walk, need)));
     drafts
+}
+
+fn in_ascending_order(walk: &mut Walk, need: &LockNeed) -> Option<Draft> {
+    let (design, var) = (walk.design, walk.view.info(need.needed).var);
+    let is_rival = |agent| {
+        (Some(agent) != need.member.agent || design[agent].id.is_some())
+            && walk.survey.agent(agent).cell_locks.contains(&var)
+    };
+    if need.ascends == Term::TRUE || need.member.twin || !design.agent_ids().any(is_rival) {
+        return None;
+    }
+    let array = slot_name(walk, need.needed, need.member);
+    let statement =
+        format!("what this needs of `{array}` is held, or comes after the cells that are");
+    let help = "take an array's cells in ascending order, or all in one `sync`; writing a cell needs its lock to be free".into();
+    let (state, subject) = (need.state.clone(), format!("order-{array}"));
+    Some(draft(
+        walk,
+        need,
+        state,
+        need.ascends,
+        subject,
+        statement,
+        help,
+    ))
 }
 
 struct Search<'a, 's> {

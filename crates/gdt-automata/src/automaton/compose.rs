@@ -70,7 +70,7 @@ pub(super) struct Composer<'a> {
     pub unwinds_locks: bool,
     pub links: Links,
     routine: Routine,
-    locks: Arc<[VarId]>,
+    locks: Arc<[Lock]>,
     inlined: Arc<[TreeId]>,
     trees: FxHashMap<TreeId, BuiltTree>,
 }
@@ -336,22 +336,25 @@ impl Composer<'_> {
 
     fn synchronised(&mut self, id: NodeId, group: &Group, exits: Exits) -> PointId {
         if group.locks.is_empty() {
-            return self.group(id, group, exits);
+            let entry = self.group(id, group, exits);
+            return self.bind(group.indices.clone(), entry);
         }
         let exits = Exits {
-            succeeded: self.emit(Output::Unlock(group.locks.clone()), exits.succeeded),
-            failed: self.emit(Output::Unlock(group.locks.clone()), exits.failed),
+            succeeded: self.emit(Output::Unlock, exits.succeeded),
+            failed: self.emit(Output::Unlock, exits.failed),
         };
         let outer = self.locks.clone();
-        let new = group.locks.iter().filter(|var| !outer.contains(var));
-        self.locks = outer.iter().chain(new).copied().collect();
+        let is_held = |var| outer.iter().any(|it| it.var == var && it.cell.is_empty());
+        let new = group.locks.iter().filter(|lock| !is_held(lock.var));
+        self.locks = outer.iter().chain(new).cloned().collect();
         let unwind = self.unwind;
         if self.unwinds_locks {
-            self.unwind = unwind.map(|next| self.emit(Output::Unlock(group.locks.clone()), next));
+            self.unwind = unwind.map(|next| self.emit(Output::Unlock, next));
         }
         let entry = self.group(id, group, exits);
         (self.locks, self.unwind) = (outer, unwind);
-        self.emit(Output::Lock(group.locks.clone()), entry)
+        let lock = self.emit(Output::Lock(group.locks.clone()), entry);
+        self.bind(group.indices.clone(), lock)
     }
 
     fn group(&mut self, id: NodeId, group: &Group, exits: Exits) -> PointId {

@@ -1,6 +1,6 @@
 //! An automaton with a copy of each tree for each use, so that a thread's control is one number.
 
-use gdt_core::design::{Claim, Design, NodeId, TreeId, VarId};
+use gdt_core::design::{Claim, Design, Lock, NodeId, TreeId, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
@@ -136,13 +136,16 @@ impl Inlined {
         })
     }
 
-    /// The environment's variables that a thread holds while it rests here.
-    pub fn locks(&self, design: &Design, rest: Site) -> Vec<VarId> {
+    /// What a thread holds of the environment while it rests here.
+    pub fn locks(&self, design: &Design, rest: Site) -> Vec<Lock> {
         let frames = std::iter::once(rest).chain(self.callers(rest.call));
         let held = frames.flat_map(|frame| {
-            (self[frame].locks.iter()).map(move |&var| self.resolve(design, frame.call, var))
+            self[frame].locks.iter().map(move |lock| Lock {
+                var: self.resolve(design, frame.call, lock.var),
+                cell: lock.cell.clone(),
+            })
         });
-        Vec::from_iter(held.filter(|&var| design[var].owner.is_environment()))
+        Vec::from_iter(held.filter(|lock| design[lock.var].owner.is_environment()))
     }
 
     /// The goals, loops and wait of its own that a thread is in while it rests here, innermost first.

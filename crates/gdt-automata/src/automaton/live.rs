@@ -174,6 +174,7 @@ impl Access {
             for claim in called.iter().chain(point.claims(design)) {
                 scan.read(&claim.condition.expr, None);
             }
+            scan.read_all(point.locks.iter().flat_map(|lock| &lock.cell));
             scan.access.held = std::mem::take(&mut scan.access.reads);
         }
         scan.op(&point.op, point.node);
@@ -314,6 +315,7 @@ impl Scan<'_> {
                     _ => unreachable!("only a task is active"),
                 }
             }
+            Output::Lock(locks) => self.read_all(locks.iter().flat_map(|lock| &lock.cell)),
             Output::StartTimer(_, milliseconds) => self.read(milliseconds, None),
             Output::Control(Control::Bind(values)) => {
                 writes.extend(values.iter().map(|value| Slot::Binder(value.0)));
@@ -324,8 +326,7 @@ impl Scan<'_> {
             | Output::Achieved(_)
             | Output::Failed(_)
             | Output::Ended(_)
-            | Output::Lock(_)
-            | Output::Unlock(_)
+            | Output::Unlock
             | Output::Round(_) => {}
         }
     }

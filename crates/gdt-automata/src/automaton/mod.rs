@@ -78,9 +78,9 @@ pub struct Point {
     pub thread: ThreadId,
     /// For a pause or a call under a task: where the goals around it begin to fail, if a task around it is aborted.
     pub unwind: Option<PointId>,
-    /// The variables of the `sync` plans around it in its routine. At a pause an agent holds
+    /// The locks of the `sync` plans around it in its routine. At a pause an agent holds
     /// those of all its frames, resolved, less its own variables.
-    pub locks: std::sync::Arc<[VarId]>,
+    pub locks: std::sync::Arc<[gdt_core::design::Lock]>,
     /// The inlined trees around it. Their claims bind here, as do those of its frames' trees.
     pub inlined: std::sync::Arc<[TreeId]>,
 }

@@ -1,6 +1,6 @@
 //! What happens at a control point.
 
-use gdt_core::design::{ActionId, BinderId, Expr, NodeId, TreeId, VarId};
+use gdt_core::design::{ActionId, BinderId, Expr, Lock, NodeId, TreeId, VarId};
 use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
 
@@ -32,8 +32,9 @@ pub enum Op {
         found: PointId,
         none: PointId,
     },
-    /// The step is refused here if another agent has locked what the action may change. If not,
-    /// the arguments must fit their types, `pre` is required, and the action takes place.
+    /// The step is refused here if another agent has locked a variable that the action may change.
+    /// If not, the arguments must fit their types, and it is refused if another has locked such a
+    /// cell. Then `pre` is required, and the action takes place.
     Perform {
         action: ActionId,
         arguments: Vec<Expr>,
@@ -142,11 +143,10 @@ pub enum Output {
     Save(NodeId, Vec<VarId>),
     /// Sets a goal's own variable. A value outside its type is a `range` fault.
     SetLocal(VarId, Expr),
-    /// The step is refused here if another agent holds one of these. An `env` parameter that
-    /// stands for an own variable locks nothing.
-    Lock(Vec<VarId>),
+    /// The step is refused here if another agent holds any part of these.
+    Lock(Vec<Lock>),
     /// Ends a `sync`. Locks are re-entrant, so the agent may hold them still.
-    Unlock(Vec<VarId>),
+    Unlock,
     /// Empties this group's [`Slot::Done`](super::Slot::Done).
     BeginGroup(NodeId),
     /// Empties this `iter`'s [`Slot::Variant`](super::Slot::Variant).

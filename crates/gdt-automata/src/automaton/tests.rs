@@ -59,7 +59,11 @@ fn a_pause_in_a_tree_holds_the_locks_of_all_its_frames() {
         .unwrap();
     let frames = automaton.frames(pauses(&automaton).last().unwrap(), |_| call);
     let locks = frames.flat_map(|frame| automaton[frame].locks.to_vec());
-    let names = locks.map(|var| &design[automaton.resolve(&design, var, |_| call)].name.text);
+    let names = locks.map(|lock| {
+        &design[automaton.resolve(&design, lock.var, |_| call)]
+            .name
+            .text
+    });
     assert_eq!(Vec::from_iter(names), ["b", "a"]);
 }
 

@@ -225,7 +225,10 @@ impl Survey<'_> {
                 self.look_at(design[pick.binder].ty.bounds());
                 self.look_at([&pick.condition]);
             }
-            NodeKind::Group(group) => self.hold_fast(&group.locks),
+            NodeKind::Group(group) => {
+                self.look_at(group.indices.iter().map(|index| &index.1));
+                self.hold_fast(&Vec::from_iter(group.locks.iter().map(|lock| lock.var)));
+            }
             NodeKind::Par(_) | NodeKind::RunParameter(..) => {}
         }
         for child in design[id].kind.children() {

@@ -28,14 +28,15 @@ impl<'d> Machine<'d> {
     ) -> Result<(Self, T), Refusal> {
         let (numbers, solver) = (Numbers::default(), LazySolver::default());
         let mut translator = Translator::new(design, &instance, &numbers);
+        let locks_cells = design.locks_cells();
         let blueprints: Vec<_> = design
             .agent_ids()
-            .map(|id| Blueprint::new(design, id))
+            .map(|id| Blueprint::new(design, id, locks_cells))
             .collect();
         let (mut members, scopes) = declare(&mut translator, &blueprints)?;
         let mut claims = Claims::new(&mut translator, &members, &scopes)?;
         let start = start(&mut translator, &scopes, &claims, &solver)?;
-        let world = claims.world(&translator);
+        let mut world = claims.world(&translator);
         let (mut ops, parents) = (Vec::new(), Parents::new(design));
         let (mut threads, mut others, first_other) = (Vec::new(), Vec::new(), members.len());
         let (mut whereabouts, mut own_ops) = (Vec::new(), Vec::new());
@@ -53,6 +54,7 @@ impl<'d> Machine<'d> {
             others.extend(own);
         }
         threads.append(&mut others);
+        world.spare_locked_cells(&threads);
         let responses = super::responses::weave(
             &mut translator,
             (&mut members, &scopes),

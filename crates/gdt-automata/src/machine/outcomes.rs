@@ -47,7 +47,7 @@ impl<'m> Stepper<'m> {
         node: Option<NodeId>,
         visit: Visit<'_, 'm>,
     ) -> ControlFlow<()> {
-        if let Some(refused) = self.refuse(&perform.needs, node, visit) {
+        if let Some(refused) = self.refuse_action(perform, node, visit) {
             return refused;
         }
         if let Chooser::Probe = self.chooser {

@@ -65,10 +65,26 @@ pub struct Rest {
     pub within: Vec<NodeId>,
     /// Its saved values and locals that may still be read. It may forget the others.
     pub keeps: Vec<Slot>,
-    /// Positions in [`Machine::variables`](super::Machine::variables).
-    pub locks: Vec<usize>,
+    pub locks: Vec<Lock>,
+    /// That a move leaves the world's cells among them alone, if there are any.
+    pub spared: Option<Code>,
     /// Of the trees that it is in, and of the long action that it runs.
     pub claims: Vec<ClaimId>,
+}
+
+impl Rest {
+    pub fn holds_whole(&self, variable: usize) -> bool {
+        (self.locks.iter()).any(|lock| lock.variable == variable && lock.cell.is_none())
+    }
+}
+
+/// A variable of the environment, or one cell of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lock {
+    /// A position in [`Machine::variables`](super::Machine::variables).
+    pub variable: usize,
+    /// Its position among the cells of the outermost array. One that is undefined names nothing.
+    pub cell: Option<Code>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,8 +114,8 @@ pub enum OpKind {
     /// Any child whose slot, counted from this one, is 0. It becomes 1.
     ChooseChild(Slot, Vec<OpId>),
     Pick(Box<Pick>),
-    /// The step is refused if another member holds one of these variables.
-    Lock(Vec<usize>, OpId),
+    /// The step is refused if another member holds any part of these.
+    Lock(Vec<Lock>, OpId),
     Perform(Box<Perform>),
     /// A scheduler's choice: any way whose guard holds. With none, the step changes nothing.
     Offer(Vec<(Code, Actor, OpId)>),
@@ -124,6 +140,8 @@ pub struct Perform {
     pub action: ActionId,
     /// The environment's variables that it may change.
     pub needs: Vec<usize>,
+    /// Their cells that it may change, once `bind` has run. Left out if the design locks no cell.
+    pub needed_cells: Vec<Lock>,
     /// Evaluates the arguments that are not constants.
     pub bind: Vec<(Slot, Code)>,
     /// Each argument's type and scalars, which are constants or slots of `bind`.
@@ -242,4 +260,23 @@ pub enum Event {
     /// A scheduler gave the step to this actor. The last such event counts.
     Turn(Actor),
     Scheduled(Note),
+}
+
+impl OpKind {
+    /// The variables whose locks may refuse it.
+    pub fn needs(&self) -> Vec<usize> {
+        match self {
+            OpKind::Lock(locks, _) => locks.iter().map(|lock| lock.variable).collect(),
+            OpKind::Perform(perform) => perform.needs.clone(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Thread {
+    /// The variables that it may hold any of. One may come twice.
+    pub fn lockable(&self) -> impl Iterator<Item = usize> {
+        let locks = self.rests.iter().flat_map(|rest| &rest.locks);
+        locks.map(|lock| lock.variable)
+    }
 }

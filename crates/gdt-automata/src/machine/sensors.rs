@@ -65,7 +65,7 @@ impl Sensors {
             return Self::default();
         }
         let mut is_locked = vec![false; machine.variables.len()];
-        (rests().flat_map(|rest| &rest.locks)).for_each(|&at| is_locked[at] = true);
+        (rests().flat_map(|rest| &rest.locks)).for_each(|it| is_locked[it.variable] = true);
         let lockable = all.iter().copied().filter(|&at| is_locked[at]).collect();
         Self { all, lockable }
     }

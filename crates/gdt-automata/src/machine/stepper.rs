@@ -6,7 +6,6 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use gdt_core::design::{ClaimKind, NodeId};
 use gdt_core::fault::FaultKind;
 use gdt_core::source::Span;
-use smallvec::SmallVec;
 
 use super::formula::{Code, Frame, Slot, Trouble, Unknown, Word};
 use super::outcomes::Outcomes;
@@ -272,8 +271,8 @@ impl<'m> Stepper<'m> {
                     at = *next;
                     (!self.descend(parts, *first)).then_some((FaultKind::Termination, *span, None))
                 }
-                OpKind::Lock(variables, next) => {
-                    if let Some(refused) = self.refuse(variables, op.node, visit) {
+                OpKind::Lock(locks, next) => {
+                    if let Some(refused) = self.refuse_locks(locks, op.node, visit) {
                         return refused;
                     }
                     at = *next;
@@ -332,39 +331,6 @@ impl<'m> Stepper<'m> {
             self.set(slot, value);
         }
         natural && order == Ordering::Less
-    }
-
-    /// Ends the way if another member holds one of these variables.
-    #[inline(always)]
-    pub(super) fn refuse(
-        &mut self,
-        variables: &[usize],
-        node: Option<NodeId>,
-        visit: Visit<'_, 'm>,
-    ) -> Option<ControlFlow<()>> {
-        let may_be_held = !(self.machine.lockers.is_empty() || variables.is_empty());
-        may_be_held.then(|| self.refuse_if_held(variables, node, visit))?
-    }
-
-    fn refuse_if_held(
-        &mut self,
-        variables: &[usize],
-        node: Option<NodeId>,
-        visit: Visit<'_, 'm>,
-    ) -> Option<ControlFlow<()>> {
-        let holder = |&thread: &usize| {
-            let (member, held) = (
-                self.machine.threads[thread].member,
-                &self.rest(thread).locks,
-            );
-            let holds =
-                Some(member) != self.mover && held.iter().any(|lock| variables.contains(lock));
-            holds.then_some(member)
-        };
-        let holders: SmallVec<[usize; 4]> =
-            self.machine.lockers.iter().filter_map(holder).collect();
-        self.refused_at = node;
-        (!holders.is_empty()).then(|| visit(self, End::Refused(&holders)))
     }
 
     /// Checks these claims, and those of the trees that threads other than this one are in.

@@ -95,10 +95,10 @@ impl<'m> Stepper<'m> {
         }))
     }
 
-    /// Whether some thread holds the lock of this variable.
+    /// Whether some thread holds all of this variable.
     pub fn is_locked(&self, variable: usize) -> bool {
         let mut lockers = self.machine.lockers.iter();
-        lockers.any(|&thread| self.rest(thread).locks.contains(&variable))
+        lockers.any(|&thread| self.rest(thread).holds_whole(variable))
     }
 
     /// Visits the moves of the world that change something. Its [`super::Sensors`] stay as they are.
@@ -272,4 +272,20 @@ fn a_few(unknowns: &mut [Unknown], random: &mut Rng) -> usize {
     unknowns
         .len()
         .min(if random.u8(..4) == 0 { any } else { 1 })
+}
+
+impl super::World {
+    pub(super) fn spare_locked_cells(&mut self, threads: &[super::Thread]) {
+        let demands = threads.iter().flat_map(|thread| {
+            (0..).zip(&thread.rests).filter_map(|(at, rest)| {
+                let is_elsewhere = Code::Between(thread.control, at, at).negated();
+                Some(Code::any([is_elsewhere, rest.spared.clone()?]))
+            })
+        });
+        let demands = Vec::from_iter(demands);
+        if !demands.is_empty() {
+            self.filter = Code::all(demands.into_iter().chain([self.filter.clone()]));
+            self.can_fail = self.filter.can_fail();
+        }
+    }
 }

@@ -237,13 +237,13 @@ fn wait_for_lock(stepper: &mut Stepper, member: usize) -> String {
     holders.dedup();
     let list = |names: Vec<&str>| format!("`{}`", names.join("`, `"));
     let threads = machine.members[member].threads.iter();
-    let held = threads.flat_map(|&thread| &stepper.rest(thread).locks);
-    let held = held.map(|&at| &*machine.variables[at].name);
+    let held = threads.flat_map(|&thread| stepper.held_by(thread));
+    let held = Vec::from_iter(held.map(|it| machine.held_name(it)));
     let holders = holders.iter().map(|&at| &*machine.members[at].name);
     let name = &machine.members[member].name;
     format!(
         "`{name}` holds {} and waits for {}",
-        list(held.collect()),
+        list(held.iter().map(String::as_str).collect()),
         list(holders.collect())
     )
 }

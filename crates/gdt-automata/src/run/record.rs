@@ -180,7 +180,7 @@ impl Stepper<'_> {
         let member = self.mover().map(|member| &machine.members[member]);
         for &thread in member.iter().flat_map(|member| &member.threads) {
             if let Some(&left) = before.get(&machine.threads[thread].control) {
-                self.record_rest(thread, left as usize, &mut events);
+                self.record_rest(thread, (left as usize, &before), &mut events);
             }
         }
         let (kind, thread) = match self.actor() {
@@ -205,17 +205,32 @@ impl Stepper<'_> {
             .collect()
     }
 
-    fn record_rest(&self, thread: usize, left: usize, events: &mut Vec<Happening>) {
-        let (old, new) = (&self.machine.threads[thread].rests[left], self.rest(thread));
-        let name = |&variable: &usize| self.machine.variables[variable].name.clone();
-        let taken = new.locks.iter().filter(|lock| !old.locks.contains(lock));
+    /// The thread has left this rest, where the slots that the step wrote had these values.
+    fn record_rest(
+        &mut self,
+        thread: usize,
+        (left, before): (usize, &BTreeMap<Slot, Word>),
+        events: &mut Vec<Happening>,
+    ) {
+        let (machine, new, holds) = (self.machine, self.rest(thread), self.held_by(thread));
+        let mut swapped = before.clone();
+        let mut swap = |stepper: &mut Self| {
+            (swapped.iter_mut()).for_each(|(&slot, word)| {
+                std::mem::swap(word, &mut stepper.words_mut()[slot as usize])
+            });
+        };
+        swap(self);
+        let held = self.named_by(&machine.threads[thread].rests[left].locks);
+        swap(self);
+        let name = |&lock| machine.held_name(lock);
+        let taken = holds.iter().filter(|lock| !held.contains(lock));
         events.splice(
             ..0,
             taken.map(|lock| Happening::Locked {
                 variable: name(lock),
             }),
         );
-        let freed = old.locks.iter().filter(|lock| !new.locks.contains(lock));
+        let freed = held.iter().filter(|lock| !holds.contains(lock));
         events.extend(freed.map(|lock| Happening::Unlocked {
             variable: name(lock),
         }));

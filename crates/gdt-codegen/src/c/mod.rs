@@ -139,13 +139,8 @@ impl<'a> Printer<'a> {
             printer.add_agent(agent, &mut namer);
             printer.spell(Home::Agent(position), &mut namer, true);
         }
-        let lock = |it: &Member| {
-            namer.fresh(
-                Case::Shouty,
-                &format!("{} lock {}", printer.prefix, it.name.words),
-            )
-        };
-        printer.locks = program.environment.members().iter().map(lock).collect();
+        let lock = |it| namer.fresh(Case::Shouty, &format!("{} lock {it}", printer.prefix));
+        printer.locks = program.locks.iter().map(lock).collect();
         let agents =
             (0..program.agents.len()).flat_map(|it| [Home::Agent(it), Home::Scenarios(it)]);
         [Home::Design]
@@ -458,7 +453,6 @@ impl<'a> Printer<'a> {
                 "}"
             ]
         });
-        let variables = program.environment.members();
         let or_none = |mut docs: Vec<Doc>, none: &str| {
             docs.extend(docs.is_empty().then(|| cat![none]));
             text(fields(docs))
@@ -474,7 +468,7 @@ impl<'a> Printer<'a> {
             .with("doc", text(docs(&program.doc)))
             .with("monitor", u8::from(options.monitor).to_string())
             .with("monitor option", if options.monitor { "ON" } else { "OFF" })
-            .with("lock words", (variables.len() / 64 + 1).to_string())
+            .with("lock words", (program.locks.len() / 64 + 1).to_string())
             .with(
                 "locks",
                 text(fields(
@@ -486,10 +480,7 @@ impl<'a> Printer<'a> {
             )
             .with(
                 "lock names",
-                or_none(
-                    variables.iter().map(|it| string(&it.name.words)).collect(),
-                    "NULL",
-                ),
+                or_none(program.locks.iter().map(|it| string(it)).collect(), "NULL"),
             )
             .with(
                 "files",

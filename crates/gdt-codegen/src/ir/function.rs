@@ -210,6 +210,8 @@ pub enum Prim {
     /// `(arbiter, to lock, to write)`: whether it grants them.
     Lock,
     Unlock,
+    /// `(first, count)`: the set of the locks at those positions.
+    LockRange,
     /// `(arbiter, kind, place, claim, is undefined, values)`. It fails unless that is tolerated.
     Breach,
     /// `(log, text)`

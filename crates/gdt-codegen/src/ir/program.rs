@@ -13,8 +13,9 @@ pub struct Program {
     pub files: Vec<(String, usize)>,
     /// Those that the design declares come first, so that they keep their names.
     pub types: Vec<Rc<Decl>>,
-    /// Its fields are also what can be locked.
     pub environment: Rc<Decl>,
+    /// What can be locked: the environment's fields, then single cells of some.
+    pub locks: Vec<String>,
     pub defaults: Option<Expr>,
     pub constants: Vec<Rc<Constant>>,
     /// Those that hosts or templates call. See [`Program::contents`] for the rest.

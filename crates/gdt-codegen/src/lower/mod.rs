@@ -3,6 +3,7 @@
 mod agent;
 mod condition;
 mod design;
+mod locks;
 mod model;
 mod monitor;
 mod samples;
@@ -118,6 +119,7 @@ pub fn lower(design: &Design, options: &Options) -> Result<Lowered, Vec<Diagnost
             || constants.iter().any(|it| holds_real(&it.value.ty)),
         types,
         environment: model.environment.clone(),
+        locks: model.locks.names.clone(),
         defaults: model.default_parameters(),
         constants,
         functions,

@@ -13,6 +13,7 @@ use gdt_core::source::Span;
 use gdt_core::value::Value;
 use rustc_hash::FxHashMap;
 
+use super::locks::LockTable;
 use super::monitor::Gap;
 use super::vocabulary::Vocabulary;
 use super::writer::Writer;
@@ -43,6 +44,7 @@ pub struct Model<'a> {
     pub environment: Rc<Decl>,
     /// The variables of the environment, but for ghosts.
     pub sensed: Vec<VarId>,
+    pub locks: LockTable,
     /// The position of each variable in the environment, or among its agent's own.
     pub fields: FxHashMap<VarId, usize>,
     pub common: Common,
@@ -99,6 +101,7 @@ impl<'a> Model<'a> {
             consts: Vec::new(),
             params: Vec::new(),
             sensed: design.var_ids().filter(is_emitted).collect(),
+            locks: LockTable::default(),
             fields: FxHashMap::default(),
             common: Common {
                 params: local("params", parameters.ty()),
@@ -118,6 +121,7 @@ impl<'a> Model<'a> {
             refusals: RefCell::default(),
         };
         model.declare();
+        model.locks = LockTable::new(&model);
         model
     }
 
@@ -303,12 +307,6 @@ impl<'a> Model<'a> {
             (_, [Value::Enum(id, position), ..]) => self.enums[id.index()].at(*position as usize),
             (_, [Value::Array(_), ..]) => unreachable!("these are scalars"),
         }
-    }
-
-    /// The set of this variable alone, or none if it is not the environment's.
-    pub fn lock(&self, var: VarId) -> Expr {
-        let position = self.sensed.binary_search(&var).ok();
-        Expr::new(Kind::Locks(Vec::from_iter(position)), Type::Locks)
     }
 
     /// A line, counted on from one file into the next.

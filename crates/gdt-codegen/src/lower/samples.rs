@@ -148,9 +148,15 @@ impl<'a> Sampler<'a> {
                 for (position, var, variable) in
                     variables().filter(|it| it.2.owner == Owner::World && !is_mail(it.1))
                 {
-                    let is_free = locked.without(&model.lock(var)).eq(&locked);
-                    w.when(is_free.and(&self.below(4).eq(&int(0))), |w| {
-                        self.draw(w, &common.env.field(position), &variable.ty)
+                    let ty = match &variable.ty {
+                        d::Type::Array(array) if model.locks.is_by_cell(var) => &array.cell,
+                        ty => ty,
+                    };
+                    w.each_lockable(var, &[common.env.field(position)], &mut |w, part, lock| {
+                        let is_free = locked.without(&lock).eq(&locked);
+                        w.when(is_free.and(&self.below(4).eq(&int(0))), |w| {
+                            self.draw(w, &part[0], ty)
+                        });
                     });
                 }
             },

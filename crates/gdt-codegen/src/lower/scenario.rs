@@ -21,7 +21,7 @@ struct Script<'a> {
     run: Expr,
     /// What the script has last said of each variable, of the locks and of the threads.
     values: FxHashMap<VarId, Value>,
-    locks: Vec<VarId>,
+    locks: Vec<(VarId, Option<usize>)>,
     threads: Vec<PointId>,
     /// The ticket of the long action at each node, and the last of all.
     tickets: FxHashMap<NodeId, i64>,
@@ -272,14 +272,14 @@ impl Script<'_> {
         self.update(&turn.changes);
         if turn.locks != self.locks {
             self.locks.clone_from(&turn.locks);
-            let positions = turn
-                .locks
-                .iter()
-                .filter_map(|var| store.model.sensed.binary_search(var).ok());
-            self.w.set(
-                &self.run.get("locks"),
-                Expr::new(Kind::Locks(positions.collect()), Type::Locks),
-            );
+            let (model, mut held) = (store.model, zero(&Type::Locks));
+            for &(var, cell) in &turn.locks {
+                if cell.is_none() {
+                    held = held.union(&model.lock(var));
+                }
+                held = held.union(&model.cell_locks(var, cell.map(|it| int(it as i64)).as_ref()));
+            }
+            self.w.set(&self.run.get("locks"), held);
         }
         if turn.rests[1..] != self.threads {
             self.threads = turn.rests[1..].to_vec();

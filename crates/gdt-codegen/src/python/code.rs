@@ -203,11 +203,9 @@ impl<'a> Code<'a> {
             Kind::Locks(positions) if positions.is_empty() => cat!["interface.Locks()"],
             Kind::Locks(positions) => list(
                 "interface.Locks({",
-                positions.iter().map(|&it| {
-                    cat![string(
-                        &self.printer.program.environment.member(it).name.words
-                    )]
-                }),
+                positions
+                    .iter()
+                    .map(|&it| cat![string(&self.printer.program.locks[it])]),
                 "})",
             ),
             Kind::Zero => self.zero(&expr.ty),

@@ -232,10 +232,7 @@ impl<'a> Printer<'a> {
                     .map(|it| format!("from {from} import {it} as {it}\n")),
             )
         };
-        let (variables, modules) = (
-            program.environment.members(),
-            Vec::from_iter(self.modules.iter().map(String::as_str)),
-        );
+        let modules = Vec::from_iter(self.modules.iter().map(String::as_str));
         let landmarks = program.exact.landmarks.iter().map(|(bits, ratio)| {
             let double = format!("{:?}", f64::from_bits(*bits)).replace("inf", "math.inf");
             cat![double, ": ", ratio.as_deref().map_or("None".into(), string)]
@@ -254,7 +251,7 @@ impl<'a> Printer<'a> {
             )
             .with(
                 "locks",
-                quoted(variables.iter().map(|it| &*it.name.words).collect()),
+                quoted(program.locks.iter().map(String::as_str).collect()),
             )
             .with(
                 "files",

@@ -248,11 +248,10 @@ impl Code<'_> {
                 vec![cat!["fn default() -> Self { Self::DEFAULT }"]],
             ));
         }
-        let variables = program.environment.members();
         let lock = |(position, name): (usize, &String)| {
             let about = format!(
                 "The set of {} alone.",
-                crate::text::quote(&variables[position].name.words)
+                crate::text::quote(&program.locks[position])
             );
             cat![
                 docs(&about),
@@ -263,13 +262,9 @@ impl Code<'_> {
             "impl Locks ",
             braces(printer.locks.iter().enumerate().map(lock).collect())
         ]);
-        let names = list(
-            "[",
-            variables.iter().map(|it| cat![string(&it.name.words)]),
-            "];",
-        );
+        let names = list("[", program.locks.iter().map(|it| cat![string(it)]), "];");
         items.push(cat![
-            format!("pub(super) const LOCKS: [&str; {}] = ", variables.len()),
+            format!("pub(super) const LOCKS: [&str; {}] = ", program.locks.len()),
             names
         ]);
         let files = list(

@@ -63,7 +63,7 @@ pub fn docs(markdown: &str) -> Doc {
 
 impl<'a> Printer<'a> {
     fn new(program: &'a Program, monitors: Monitors) -> Self {
-        let mut namer = Namer::new(&RUST, ITEMS);
+        let (mut namer, mut locks) = (Namer::new(&RUST, ITEMS), Namer::new(&RUST, "NONE"));
         let mut printer = Printer {
             program,
             monitors,
@@ -77,7 +77,11 @@ impl<'a> Printer<'a> {
                 .iter()
                 .map(|agent| namer.fresh(Case::Snake, &agent.name))
                 .collect(),
-            locks: Namer::new(&RUST, "NONE").members(Case::Shouty, &program.environment),
+            locks: program
+                .locks
+                .iter()
+                .map(|it| locks.fresh(Case::Shouty, it))
+                .collect(),
         };
         printer.spell(Home::Design, namer);
         let design = printer.scopes[&Home::Design].clone();

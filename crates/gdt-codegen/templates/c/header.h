@@ -23,7 +23,7 @@ extern "C" {
 /// Why a controller cannot start or go on, or 0. After a fault it takes no more steps.
 typedef uint32_t pkg_fault_t;
 
-/// The environment's variables, and how many there are.
+/// The environment's variables, the cells that a `sync` may lock, and how many there are.
 typedef enum $locks$ pkg_lock_t;
 
 /// A set of the environment's variables.

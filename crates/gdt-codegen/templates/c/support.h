@@ -170,6 +170,12 @@ static inline bool gdt_lock(const pkg_arbiter_t *arbiter, pkg_locks_t lock, pkg_
     return arbiter == NULL || arbiter->lock == NULL || arbiter->lock(arbiter->context, lock, write);
 }
 
+static inline pkg_locks_t gdt_lock_range(int64_t first, int64_t count) {
+    pkg_locks_t all = pkg_locks_none();
+    for (int64_t at = first; at < first + count; at++) { all = pkg_locks_union(all, pkg_locks_only((pkg_lock_t)at)); }
+    return all;
+}
+
 static inline void gdt_unlock(const pkg_arbiter_t *arbiter, pkg_locks_t variables) {
     if (arbiter != NULL && arbiter->unlock != NULL) { arbiter->unlock(arbiter->context, variables); }
 }

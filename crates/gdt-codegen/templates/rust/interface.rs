@@ -155,7 +155,7 @@ impl Request {
     }
 }
 
-/// A set of the environment's variables. Each has a constant here.
+/// A set of the environment's variables, and of the cells that a `sync` may lock. Each has a constant here.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Locks(pub(super) [u64; WORDS]);
 

@@ -137,6 +137,10 @@ pub fn lock(arbiter: &mut impl Arbiter, lock: Locks, write: Locks) -> bool {
     arbiter.lock(Request { lock, write })
 }
 
+pub fn lock_range(first: i64, count: i64) -> Locks {
+    (first..first + count).fold(Locks::NONE, |all, at| all | Locks::only(at as usize))
+}
+
 #[inline]
 pub fn unlock(arbiter: &mut impl Arbiter, variables: Locks) {
     arbiter.unlock(variables);

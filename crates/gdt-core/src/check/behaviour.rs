@@ -210,13 +210,7 @@ impl<'a> Checker<'a> {
     }
 
     fn preceded(&mut self, first: NodeKind, root: NodeId, span: Span) -> NodeId {
-        let group = Group {
-            all: true,
-            ordered: true,
-            pauses: true,
-            locks: Vec::new(),
-            children: vec![self.new_node(first, span), root],
-        };
+        let group = Group::sequence(vec![self.new_node(first, span), root]);
         self.new_node(NodeKind::Group(group), span)
     }
 

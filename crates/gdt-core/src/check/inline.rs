@@ -156,13 +156,7 @@ impl<'a> Checker<'a> {
         self.givers.extend(givers);
         (self.here.scope, self.here.locals) = (scope, locals);
         self.inlining.plans[position].mentions = Some(mentions);
-        NodeKind::Group(Group {
-            all: true,
-            ordered: true,
-            pauses: true,
-            locks: Vec::new(),
-            children: vec![node],
-        })
+        NodeKind::Group(Group::sequence(vec![node]))
     }
 
     /// Gives the values among a use's actuals, and adds what its plans mention.

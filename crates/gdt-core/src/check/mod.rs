@@ -20,6 +20,7 @@ mod goal;
 mod helper;
 mod inline;
 mod interruption;
+mod lock;
 mod long;
 mod mailbox;
 mod measure;

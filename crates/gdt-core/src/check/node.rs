@@ -145,11 +145,8 @@ impl<'a> Checker<'a> {
             Written::Assign(targets, values) => self.assignment(targets, values, span),
             Written::Await(wait) => self.wait(wait, id).map(NodeKind::Await),
             Written::AtOnce(wait, body) => Some(NodeKind::Group(Group {
-                all: true,
-                ordered: true,
                 pauses: false,
-                locks: Vec::new(),
-                children: vec![self.node(wait), self.node(body)],
+                ..Group::sequence(vec![self.node(wait), self.node(body)])
             })),
             Written::Par(children) => self.par(children),
             Written::Race(children) => self.race(children, span),
@@ -220,24 +217,13 @@ impl<'a> Checker<'a> {
         locks: &'a [ast::Expr],
         children: &'a [ast::Node],
     ) -> NodeKind {
-        let mut locks = self.variable_list(locks, "`sync`");
-        if self.here.around.is_inlined {
-            // An `env` parameter that stands for an own variable locks nothing.
-            locks.retain(|&(var, _)| !self.is_own(var));
-        }
-        for &(var, place) in &locks {
-            self.mention(var, place);
-            let Variable { owner, ghost, .. } = self.design[var];
-            if !owner.is_environment() && !matches!(owner, Owner::EnvParameter(_)) {
-                self.report(self.not_of_environment(var, place, "`sync`"));
-            }
-            self.reject_ghost(ghost.then_some((var, place)), "`sync`");
-        }
+        let (indices, locks) = self.locks(locks);
         NodeKind::Group(Group {
             all,
             ordered,
             pauses: true,
-            locks: locks.into_iter().map(|(var, _)| var).collect(),
+            indices,
+            locks,
             children: children.iter().map(|child| self.node(child)).collect(),
         })
     }

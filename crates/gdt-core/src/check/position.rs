@@ -132,7 +132,7 @@ impl<'a> Checker<'a> {
         places
     }
 
-    /// Some agent rests inside a `sync` on the variable.
+    /// Some agent rests inside a `sync` on the variable, or on one of its cells.
     pub(super) fn locked(&mut self, written: &'a ast::Expr, span: Span) -> Option<Expr> {
         let var = variables_of(&self.variable_named(written, "`locked`")?)[0];
         if !self.design[var].owner.is_environment() {
@@ -166,7 +166,9 @@ impl<'a> Checker<'a> {
         let mut ways = Vec::new();
         for node in nodes {
             let under = match &self.design[node].kind {
-                NodeKind::Group(group) if group.locks.contains(&var) => build::truth(true, span),
+                NodeKind::Group(group) if group.locks.iter().any(|it| it.var == var) => {
+                    build::truth(true, span)
+                }
                 NodeKind::Use(tree, arguments) if !self.design[*tree].is_inlined => {
                     let mut pairs = self.design[*tree].parameters.iter().zip(arguments);
                     let formal = pairs.find_map(|pair| match pair {

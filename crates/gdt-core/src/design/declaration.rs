@@ -172,6 +172,22 @@ impl Action {
         [&self.success].into_iter().chain(&self.failure)
     }
 
+    /// The parts of [`Self::writes`] that a lock on a cell may hold: each variable with the indices
+    /// of one cell of the outermost array, or with none for all its cells.
+    pub fn written_cells<'a>(&'a self, design: &super::Design) -> Vec<(VarId, &'a [Expr])> {
+        let mut all = Vec::new();
+        for change in self.outcomes().flat_map(|outcome| &outcome.changes) {
+            match (&design[change.var].ty, &change.cells) {
+                (Type::Array(array), Some(cells)) => {
+                    all.extend((cells.iter()).map(|at| (change.var, &at[..array.indices.len()])))
+                }
+                (Type::Array(_), None) => all.push((change.var, &[][..])),
+                _ => {}
+            }
+        }
+        all
+    }
+
     /// What it may change, on success or failure. A variable may come twice.
     pub fn writes(&self) -> impl Iterator<Item = VarId> {
         self.outcomes()

@@ -1,7 +1,8 @@
 //! Goals and plans.
 
 use super::{
-    ActionId, AgentId, BinderId, Claim, Condition, Expr, LongAction, Name, NodeId, TreeId, VarId,
+    ActionId, AgentId, BinaryOp, BinderId, Claim, Condition, Design, Expr, LongAction, Name,
+    NodeId, Time, TreeId, VarId, build,
 };
 use crate::source::Span;
 
@@ -180,9 +181,55 @@ pub struct Group {
     pub ordered: bool,
     /// Between two children. Only `await c { p }` does not: its children are the wait and `p`.
     pub pauses: bool,
-    /// An `env` parameter that stands for an agent's own variable locks nothing.
-    pub locks: Vec<VarId>,
+    /// The indices of the cells that it locks. They are bound first, and must fit their binders' types.
+    pub indices: Vec<(BinderId, Expr)>,
+    pub locks: Vec<Lock>,
     pub children: Vec<NodeId>,
+}
+
+impl Group {
+    /// A `seq_and` that locks nothing.
+    pub fn sequence(children: Vec<NodeId>) -> Self {
+        Self {
+            all: true,
+            ordered: true,
+            pauses: true,
+            indices: Vec::new(),
+            locks: Vec::new(),
+            children,
+        }
+    }
+}
+
+/// What a `sync` holds. An `env` parameter that stands for an agent's own variable locks nothing.
+#[derive(Clone, Debug)]
+pub struct Lock {
+    pub var: VarId,
+    /// The indices of one cell of an array, or none for the whole variable. They read no variable,
+    /// so they stay the same while the lock is held.
+    pub cell: Vec<Expr>,
+}
+
+impl Lock {
+    /// That a change leaves what it holds as it was.
+    pub fn is_unchanged(&self, design: &Design) -> Expr {
+        let span = design[self.var].name.span;
+        let [new, old] = [Time::Primed, Time::Plain].map(|time| {
+            let whole = build::variable(design, self.var, time, span);
+            match self.cell.is_empty() {
+                true => whole,
+                false => build::index(whole, self.cell.clone(), span),
+            }
+        });
+        build::binary(BinaryOp::Eq, new, old, span)
+    }
+}
+
+impl Design {
+    pub fn locks_cells(&self) -> bool {
+        let does = |it: &Node| matches!(&it.kind, NodeKind::Group(it) if !it.indices.is_empty());
+        self.nodes.iter().any(does)
+    }
 }
 
 /// Every guard of a `case` is evaluated.

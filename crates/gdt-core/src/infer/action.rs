@@ -41,9 +41,6 @@ impl Walk<'_> {
         let (design, span) = (self.design, self.design[node].span);
         let action = &design[id];
         self.settle_counts(&mut state);
-        for var in action.writes() {
-            self.need_lock(node, outer.slot(&self.view, var), false, outer, &state);
-        }
         let names = outer.at(&self.view, &state.values, &state.values);
         let values = action
             .parameters
@@ -57,6 +54,7 @@ impl Walk<'_> {
                 )
             });
         let scope = &outer.binding(values);
+        self.need_unlocked(node, action, scope, &state);
         self.require_defined(span, scope, &mut state);
         if let Some(pre) = &action.pre {
             self.require_formula(Need::ActionPre(id), span, pre, scope, &mut state);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Event, Exits, Scope, Slot, State, Walk};
-use crate::design::{Group, NodeId, Owner};
+use crate::design::{Group, NodeId};
 use crate::logic::{Sort, Term, Terms};
 
 /// Where more children write one variable, their orders are too many to follow: its value is
@@ -30,16 +30,8 @@ impl Walk<'_> {
         let held = self.ambient.locks.len();
         let (surely, perhaps) = state.held_at_pause;
         state.held_at_pause = (surely.min(held), perhaps.min(held));
-        for &var in &group.locks {
-            let slot = scope.slot(&self.view, var);
-            self.need_lock(node, slot, true, scope, &state);
-            let is_own = matches!(
-                self.design[self.view.info(slot).var].owner,
-                Owner::Agent(_) | Owner::Goal(_)
-            );
-            if !is_own && !self.ambient.locks.contains(&slot) {
-                self.ambient.locks.push(slot);
-            }
+        if !group.locks.is_empty() || !group.indices.is_empty() {
+            self.lock(node, group, scope, &mut state);
         }
         let span = self.design[node].span;
         self.take_locks(held, span, scope, &mut state);

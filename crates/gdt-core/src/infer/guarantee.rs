@@ -136,6 +136,15 @@ impl Guarantee {
         self
     }
 
+    /// Allows no change to these cells of an array.
+    pub fn spare(&mut self, terms: &mut Terms, slot: Slot, cells: Term) {
+        if self.changes(slot) {
+            let (effect, others) = (self.effects.entry(slot), terms.not(cells));
+            let effect = effect.or_insert(Effect::ANY);
+            effect.cells = terms.and([effect.cells, others]);
+        }
+    }
+
     pub fn retain(&mut self, keep: impl Fn(Slot) -> bool) {
         self.slots.retain(|&slot| keep(slot));
         self.effects.retain(|&slot, _| keep(slot));

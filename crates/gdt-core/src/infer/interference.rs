@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::guarantee::{Effect, Guarantee, Motion};
-use super::record::LockNeed;
+use super::locks::Lock;
 use super::tasks::Threads;
 use super::{ClaimId, Event, Guess, KnownClaim, Member, Scope, Slot, SlotInfo, State, Unit, Walk};
-use crate::design::{ClaimKind, NodeId, Owner};
+use crate::design::{ClaimKind, Owner};
 use crate::logic::{Symbol, Term};
 
 /// A claim, as one member or one use of a tree makes it.
@@ -30,7 +30,7 @@ impl Bound {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ambient {
     /// In the order taken.
-    pub locks: Vec<Slot>,
+    pub locks: Vec<Lock>,
     /// Those of the trees that it is in, and a running action's `during`.
     pub tree_claims: Vec<Bound>,
     pub threads: Threads,
@@ -132,14 +132,22 @@ impl<'s> Walk<'s> {
 
     /// The interference set: what a pause forgets here. Sorted.
     pub fn changeable(&self) -> Vec<Slot> {
-        self.by_others().slots().to_vec()
+        self.unless_locked_whole().slots().to_vec()
+    }
+
+    fn unless_locked_whole(&self) -> Guarantee {
+        let (locks, mut all) = (Lock::wholes(&self.ambient.locks), self.exposed.clone());
+        if !locks.is_empty() {
+            all.retain(|slot| self.others_may_change(slot, &locks));
+        }
+        all
     }
 
     /// What the world and the other agents may do here.
-    fn by_others(&self) -> Guarantee {
-        let (locks, mut all) = (&self.ambient.locks, self.exposed.clone());
-        if !locks.is_empty() {
-            all.retain(|slot| self.others_may_change(slot, locks));
+    fn by_others(&mut self) -> Guarantee {
+        let mut all = self.unless_locked_whole();
+        for (slot, is_held) in self.held_cells() {
+            all.spare(self.terms(), slot, is_held);
         }
         all
     }
@@ -302,37 +310,5 @@ impl<'s> Walk<'s> {
             self.present(member)
         };
         self.terms().implies(present, fact)
-    }
-
-    /// Notes that the present step is not taken while another agent has this slot locked.
-    pub(super) fn need_lock(
-        &mut self,
-        node: NodeId,
-        needed: Slot,
-        takes: bool,
-        scope: &Scope,
-        state: &State,
-    ) {
-        self.require_unrefused(needed, state);
-        let locks = &self.ambient.locks;
-        // Only a team's walk, which trusts the others, has a use for these.
-        if self.trusting && self.view.info(needed).holder.is_none() && !locks.contains(&needed) {
-            let (surely, perhaps) = state.held_at_pause;
-            let [surely_held, mut perhaps_held] =
-                [surely, perhaps].map(|n| locks[..n.min(locks.len())].to_vec());
-            perhaps_held.extend(&self.ambient.threads.beside_locks);
-            let (member, site, state) = (self.actor, scope.site.clone(), state.clone());
-            let need = LockNeed {
-                node,
-                member,
-                site,
-                state,
-                needed,
-                takes,
-                surely_held,
-                perhaps_held,
-            };
-            self.records.lock_needs.push(need);
-        }
     }
 }

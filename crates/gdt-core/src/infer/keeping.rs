@@ -293,6 +293,7 @@ impl Walk<'_> {
 
     fn one_move(&mut self, state: &State, moved: &[Slot], by_world: bool) -> State {
         let (mut after, _) = self.refresh(state, moved);
+        self.keep_held_cells(&state.values, &mut after.values);
         self.history.advance(&mut after, Event::Move { by_world });
         self.assume_types(&mut after, moved);
         after

@@ -195,7 +195,7 @@ impl Walk<'_> {
                 NodeKind::Guard(guard) if matches!(guard.watch, Watch::Timer(_)) => {
                     ledger.owe(Fact::Ends(agent, visit.node), node.span);
                 }
-                NodeKind::Group(group) if group.locks.iter().any(is_worlds) => {
+                NodeKind::Group(group) if group.locks.iter().any(|it| is_worlds(&it.var)) => {
                     ledger.owe(Fact::Locked(visit.node), node.span);
                 }
                 _ => {}

@@ -22,8 +22,10 @@ const MOST_ALIASINGS: usize = 256;
 struct Nesting {
     tree: TreeId,
     visit: usize,
-    /// Outermost first. The last is the one that another user may be waiting for.
-    held: Vec<VarId>,
+    /// The one that another user may be waiting for.
+    held: VarId,
+    /// Those that it holds whole, up to that one.
+    gates: Vec<VarId>,
     needed: VarId,
 }
 
@@ -57,7 +59,7 @@ impl Survey<'_> {
     /// Whether what one user needs may be the lock that another has taken last.
     fn may_block(&self, waiting: &Nesting, holding: &Nesting) -> bool {
         let is_named = |var: &VarId| self.design[*var].owner.is_environment();
-        let (needed, held) = (waiting.needed, holding.held[holding.held.len() - 1]);
+        let (needed, held) = (waiting.needed, holding.held);
         let may_be_one = match (is_named(&needed), is_named(&held)) {
             (true, true) => needed == held,
             (true, false) => self.may_pass(needed, holding.tree, held),
@@ -66,8 +68,8 @@ impl Survey<'_> {
                 same_type(self.design, &self.design[needed].ty, &self.design[held].ty)
             }
         };
-        let mut gates = waiting.held.iter().filter(|var| is_named(var));
-        may_be_one && !gates.any(|gate| holding.held.contains(gate))
+        let mut gates = waiting.gates.iter().filter(|var| is_named(var));
+        may_be_one && !gates.any(|gate| holding.gates.contains(gate))
     }
 
     fn is_in_ring(&self, first: usize, all: &[Nesting]) -> bool {
@@ -219,6 +221,7 @@ impl Walk<'_> {
                 let ends = [(&goal.sc.expr, true)]
                     .into_iter()
                     .chain(iter.guard.iter().map(|it| (it, false)));
+                self.ambient.locks.clear();
                 self.require_possible(node.span, ends, &round.changing, &round.scope, &round.entry);
             }
         }
@@ -241,6 +244,7 @@ impl Walk<'_> {
             later.values.set(slot, unknown.value);
             unknowns.extend(unknown.symbols);
         }
+        self.keep_held_cells(&state.values, &mut later.values);
         for (bound, known) in
             self.claims_where(|bound, known| known.limits_world() && bound.touches(slots))
         {
@@ -297,41 +301,47 @@ impl Walk<'_> {
 
     fn nestings(&self, tree: TreeId) -> Vec<Nesting> {
         let (design, mut found) = (self.design, Vec::new());
-        let mut held_inside: Vec<Vec<VarId>> = Vec::new();
+        // Each variable, with whether it is held whole.
+        let mut held_inside: Vec<Vec<(VarId, bool)>> = Vec::new();
         for (position, visit) in self.records.visits.iter().enumerate() {
             let mut held = visit
                 .parent
                 .map_or(Vec::new(), |at| held_inside[at].clone());
-            let (named, takes) = match &design[visit.node].kind {
-                NodeKind::Group(group) => (group.locks.clone(), true),
+            let (mut needs, takes) = match &design[visit.node].kind {
+                NodeKind::Group(group) => {
+                    let locks = group.locks.iter().map(|it| (it.var, it.cell.is_empty()));
+                    (Vec::from_iter(locks), true)
+                }
                 kind => {
-                    let actions = kind.actions().into_iter();
-                    (actions.flat_map(|it| design[it].writes()).collect(), false)
+                    let written = kind
+                        .actions()
+                        .into_iter()
+                        .flat_map(|it| design[it].writes());
+                    (written.map(|var| (var, true)).collect(), false)
                 }
             };
-            let meant = named
-                .iter()
-                .map(|&var| self.view.info(visit.scope.slot(&self.view, var)).var);
-            let is_lockable = |var: &VarId| {
-                matches!(
+            needs.retain_mut(|(var, _)| {
+                *var = self.view.info(visit.scope.slot(&self.view, *var)).var;
+                let is_lockable = matches!(
                     design[*var].owner,
                     Owner::World | Owner::Shared | Owner::EnvParameter(_)
-                )
-            };
-            let needed =
-                Vec::from_iter(meant.filter(|var| is_lockable(var) && !held.contains(var)));
-            for (&needed, last) in needed
-                .iter()
-                .flat_map(|var| (0..held.len()).map(move |last| (var, last)))
-            {
-                found.push(Nesting {
-                    tree,
-                    visit: position,
-                    held: held[..=last].to_vec(),
-                    needed,
-                });
+                );
+                is_lockable && !held.contains(&(*var, true))
+            });
+            for &(needed, _) in &needs {
+                // The walk requires that the cells of one array are needed in ascending order.
+                for last in (0..held.len()).filter(|&at| held[at].0 != needed) {
+                    let gates = held[..=last].iter().filter(|it| it.1).map(|it| it.0);
+                    found.push(Nesting {
+                        tree,
+                        visit: position,
+                        held: held[last].0,
+                        gates: gates.collect(),
+                        needed,
+                    });
+                }
             }
-            held.extend(needed.into_iter().filter(|_| takes));
+            held.extend(needs.into_iter().filter(|_| takes));
             held_inside.push(held);
         }
         found

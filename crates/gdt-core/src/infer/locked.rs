@@ -4,13 +4,15 @@
 //! An action outside the lock must keep it if it held.
 
 use super::interference::Bound;
+use super::locks::Lock;
 use super::record::{Cause, Need, Part};
-use super::{Scope, Slot, State, Unit, Walk};
+use super::{Scope, State, Unit, Walk};
 use crate::logic::Term;
 use crate::source::Span;
 
 impl Walk<'_> {
-    fn guarded_by(&self, locks: &[Slot], wanted: bool) -> Vec<Bound> {
+    fn guarded_by(&self, locks: &[Lock], wanted: bool) -> Vec<Bound> {
+        let locks = Lock::wholes(locks);
         let is_guarded = |bound: &&Bound| {
             let lock = self.survey.claim(bound.id).lock;
             let mut vars = locks.iter().map(|&slot| self.view.info(slot).var);

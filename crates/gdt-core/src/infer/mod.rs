@@ -33,6 +33,7 @@ mod keeping;
 mod ledger;
 mod library;
 mod locked;
+mod locks;
 mod long;
 mod loops;
 mod pause;

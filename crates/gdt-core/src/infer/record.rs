@@ -163,9 +163,11 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    /// Those that its agent may hold.
+    /// The variables that its agent may hold any of.
     pub fn locks(&self) -> Vec<Slot> {
-        [&self.ambient.locks[..], &self.ambient.threads.beside_locks].concat()
+        let beside = self.ambient.threads.beside_locks.iter().copied();
+        let own = self.ambient.locks.iter().map(|lock| lock.slot);
+        own.chain(beside).collect()
     }
 
     /// A time-out or a race ends it, if nothing else does.
@@ -238,9 +240,11 @@ pub struct LockNeed {
     pub needed: Slot,
     /// It takes the lock, and does not just write the variable.
     pub takes: bool,
-    /// What it holds for certain while it is kept waiting, and what it may hold.
+    /// What it surely holds whole while it is kept waiting, and what it may hold any of.
     pub surely_held: Vec<Slot>,
     pub perhaps_held: Vec<Slot>,
+    /// It holds the cell that it needs, or that cell comes after all that it holds of the array.
+    pub ascends: Term,
 }
 
 #[derive(Clone, Debug, Default)]

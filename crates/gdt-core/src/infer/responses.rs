@@ -122,7 +122,7 @@ impl<'s> Walk<'s> {
 
     /// A step that a lock refuses counts, however often.
     pub(super) fn require_unrefused(&mut self, needed: Slot, state: &State) {
-        if self.responses().is_empty() || self.ambient.locks.contains(&needed) {
+        if self.responses().is_empty() {
             return;
         }
         let (design, var) = (self.design, self.view.info(needed).var);

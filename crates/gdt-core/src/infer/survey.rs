@@ -16,9 +16,11 @@ use crate::design::{
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub mentions: BTreeSet<VarId>,
-    /// Each with the locks that keep every one of its writes from happening, if another holds one.
+    /// Each with the locks that keep every one of its writes from happening, if another holds all of one.
     pub writes: BTreeMap<VarId, BTreeSet<VarId>>,
+    /// The variables that it locks in whole or in part, and those of which it locks single cells.
     pub locks: BTreeSet<VarId>,
+    pub cell_locks: BTreeSet<VarId>,
     pub trees: BTreeSet<TreeId>,
     /// It has a wait that is not left to the world.
     pub waits: bool,
@@ -239,9 +241,12 @@ impl<'d> Survey<'d> {
             }
             NodeKind::Use(tree, arguments) => self.survey_use(*tree, arguments, usage),
             NodeKind::Group(group) => {
-                usage.mentions.extend(&group.locks);
-                usage.locks.extend(&group.locks);
-                usage.held.extend(&group.locks);
+                for lock in &group.locks {
+                    usage.mentions.insert(lock.var);
+                    usage.locks.insert(lock.var);
+                    usage.held.push(lock.var);
+                    (usage.cell_locks).extend((!lock.cell.is_empty()).then_some(lock.var));
+                }
             }
             NodeKind::Await(wait) => usage.waits |= !matches!(wait.helper, Helper::World),
             NodeKind::Iter(_)
@@ -275,6 +280,7 @@ impl<'d> Survey<'d> {
             usage.add_write(resolve(var), barred_by.iter().map(resolve));
         }
         usage.locks.extend(inner.locks.iter().map(resolve));
+        (usage.cell_locks).extend(inner.cell_locks.iter().map(resolve));
         usage.trees.extend(inner.trees.iter().chain([&tree]));
         usage.waits |= inner.waits;
         usage.threaded |= inner.threaded;
@@ -349,7 +355,8 @@ pub fn expressions_of<'d>(design: &'d Design, kind: &'d NodeKind) -> Vec<&'d Exp
         NodeKind::Guard(guard) => match &guard.watch {
             Watch::Condition(expr) | Watch::Timer(expr) => found.push(expr),
         },
-        NodeKind::Group(_) | NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::RunParameter(..) => {}
+        NodeKind::Group(group) => found.extend(group.indices.iter().map(|index| &index.1)),
+        NodeKind::Par(_) | NodeKind::Race(_) | NodeKind::RunParameter(..) => {}
     }
     found
 }

@@ -305,7 +305,7 @@ impl<'d> Assumptions<'d> {
                 }
             }
             NodeKind::Group(group) => {
-                for &var in &group.locks {
+                for var in group.locks.iter().map(|lock| lock.var) {
                     if matches!(owner(var), Owner::World | Owner::EnvParameter(_)) {
                         let name = &design[var].name.text;
                         let sentence =

@@ -126,7 +126,7 @@ impl Words<'_> {
                     (false, true) => "and",
                     (false, false) => "or",
                 };
-                let locks = list(group.locks.iter().map(|&var| design[var].name.text.clone()));
+                let locks = gdt_core::print::locks(design, group);
                 (
                     keyword,
                     if locks.is_empty() {

@@ -36,8 +36,8 @@ pub fn scenario(graph: &Graph, member: usize, path: &Path) -> Scenario {
             false => Continue(()),
         });
         let threads = machine.members[member].threads.iter();
-        let rests: Vec<_> = threads.map(|&thread| stepper.rest(thread)).collect();
-        let locks = rests.iter().flat_map(|rest| &rest.locks);
+        let rests = Vec::from_iter(threads.clone().map(|&thread| stepper.rest(thread)));
+        let locks = Vec::from_iter(threads.flat_map(|&thread| stepper.held_by(thread)));
         Turn {
             sensed,
             choices: contested(&choices(&stepper), &others),
@@ -49,7 +49,10 @@ pub fn scenario(graph: &Graph, member: usize, path: &Path) -> Scenario {
             interruption: interruption(&stepper),
             is_idle: graph.way(&link).is_idle,
             rests: rests.iter().filter_map(|rest| rest.point).collect(),
-            locks: locks.map(|&at| machine.variables[at].id).collect(),
+            locks: (locks
+                .iter()
+                .map(|it| (machine.variables[it.variable].id, it.cell)))
+            .collect(),
             deed: deed(&mut stepper, member),
         }
     });

@@ -301,8 +301,7 @@ impl Writer<'_, '_> {
         let mut unknowns = Vec::new();
         for &at in &world.variables {
             let threads = 0..machine.threads.len();
-            let locked =
-                threads.map(|thread| self.rests_where(thread, |_, it| it.locks.contains(&at)));
+            let locked = threads.map(|thread| self.rests_where(thread, |_, it| it.holds_whole(at)));
             let (exists, variable) = (Term::any(locked).not(), &machine.variables[at]);
             unknowns.extend(variable.slots.clone().map(|slot| {
                 let target = Target {

@@ -1,7 +1,7 @@
 //! What a member could do in a state, as an expression: its ops, run on terms.
 
 use gdt_automata::machine::formula::{Code, Op, Slot, Word};
-use gdt_automata::machine::{Actor, Machine, OpId, OpKind, Pick};
+use gdt_automata::machine::{Actor, Lock, Machine, OpId, OpKind, Perform, Pick};
 
 use super::Writer;
 use super::term::{Term, Value};
@@ -45,7 +45,7 @@ impl Reach {
         let flow = Flow::new(machine);
         let mut holders = vec![Vec::new(); machine.variables.len()];
         for thread in &machine.threads {
-            for &lock in thread.rests.iter().flat_map(|rest| &rest.locks) {
+            for lock in thread.lockable() {
                 holders[lock].push(thread.member);
                 holders[lock].dedup();
             }
@@ -62,9 +62,8 @@ impl Reach {
             found
         };
         let refusal = ahead(&|op| {
-            let mut all = needs(&machine.ops[op].kind)
-                .iter()
-                .flat_map(|&it| &holders[it]);
+            let needs = machine.ops[op].kind.needs().into_iter();
+            let mut all = needs.flat_map(|it| &holders[it]);
             all.any(|&holder| Some(holder) != flow.owners[op])
         });
         let offer = ahead(&|op| matches!(machine.ops[op].kind, OpKind::Offer(_)));
@@ -73,14 +72,6 @@ impl Reach {
             refusal,
             offer,
         }
-    }
-}
-
-fn needs(kind: &OpKind) -> &[usize] {
-    match kind {
-        OpKind::Lock(variables, _) => variables,
-        OpKind::Perform(perform) => &perform.needs,
-        _ => &[],
     }
 }
 
@@ -218,12 +209,18 @@ impl Writer<'_, '_> {
                     self.follow(*next, &noted),
                 )
             }
-            OpKind::Lock(variables, next) => {
+            OpKind::Lock(locks, next) => {
                 let granted = self.follow(*next, way);
-                return self.unless_refused(variables, way, &granted);
+                return self.unless_refused(|this, at| this.holds_any(at, locks), way, &granted);
             }
             OpKind::Perform(perform) => {
-                return self.unless_refused(&perform.needs, way, &noted.taken());
+                let granted = self.unless_cells_are_held(perform, way, &noted.taken());
+                let holds = |this: &mut Self, at| {
+                    this.rests_where(at, |_, it| {
+                        perform.needs.iter().any(|&var| it.holds_whole(var))
+                    })
+                };
+                return self.unless_refused(holds, way, &granted);
             }
             OpKind::Case(_) | OpKind::ChooseChild(..) | OpKind::Pick(_) | OpKind::Offer(_) => {
                 let choice = self.choice(op, way);
@@ -237,12 +234,56 @@ impl Writer<'_, '_> {
         sound.choose(&answer, &way.faulty())
     }
 
-    fn unless_refused(&mut self, variables: &[usize], way: &Way, granted: &Term) -> Term {
+    /// Whether the thread holds any part of these.
+    fn holds_any(&mut self, thread: usize, wanted: &[Lock]) -> Term {
+        let (mut held, mut cases) = (Vec::new(), Vec::new());
+        for lock in self.machine.threads[thread]
+            .rests
+            .iter()
+            .flat_map(|it| &it.locks)
+        {
+            held.extend((!held.contains(&lock)).then_some(lock));
+        }
+        for lock in held {
+            for wanted in wanted.iter().filter(|it| it.variable == lock.variable) {
+                let mut meets = self.rests_where(thread, |_, it| it.locks.contains(lock));
+                if let Some(cell) = &wanted.cell {
+                    let Value { term, defined } = self.eval(cell);
+                    let own = lock.cell.as_ref().map(|own| self.eval(own).term);
+                    let is_same = own.map(|own| own.apply(Op::Eq, &term));
+                    meets = Term::all([meets, defined].into_iter().chain(is_same));
+                }
+                cases.push(meets);
+            }
+        }
+        Term::any(cases)
+    }
+
+    /// The answer for an action whose variables nobody else holds whole.
+    fn unless_cells_are_held(&mut self, perform: &Perform, way: &Way, granted: &Term) -> Term {
+        if perform.needed_cells.is_empty() {
+            return granted.clone();
+        }
+        let mut is_bound = Term::truth(true);
+        for (slot, code) in &perform.bind {
+            let Value { term, defined } = self.eval(code);
+            is_bound = is_bound.and(&defined);
+            self.bind(*slot, term);
+        }
+        let holds = |this: &mut Self, thread| this.holds_any(thread, &perform.needed_cells);
+        is_bound.choose(&self.unless_refused(holds, way, granted), granted)
+    }
+
+    fn unless_refused(
+        &mut self,
+        holds: impl Fn(&mut Self, usize) -> Term,
+        way: &Way,
+        granted: &Term,
+    ) -> Term {
         let (mut refused, mut by_stuck) = (Vec::new(), Vec::new());
         for (at, thread) in self.machine.threads.iter().enumerate() {
             if thread.member != way.member {
-                let holds =
-                    self.rests_where(at, |_, it| it.locks.iter().any(|it| variables.contains(it)));
+                let holds = holds(self, at);
                 by_stuck.push(holds.and(&Term::flag(format!("stuck[{}]", thread.member))));
                 refused.push(holds);
             }

@@ -49,6 +49,10 @@ impl<'d> Slice<'d> {
         if !whole.responses.is_empty() || whole.design.nodes.iter().any(takes_time) {
             return None;
         }
+        // Whether a step is refused would depend on values, which a slice may drop.
+        if whole.design.locks_cells() {
+            return None;
+        }
         let built = Machine::watching(whole.design, whole.instance.clone(), &[property]);
         let (mut machine, mut watches) = built.ok()?;
         let mut watch = watches.pop()?;

@@ -74,7 +74,7 @@ impl<'a> Analysis<'a> {
     fn new(machine: &'a Machine<'a>, watch: &'a Watch<'a>) -> Self {
         let mut holders = vec![Vec::new(); machine.variables.len()];
         for thread in &machine.threads {
-            for &lock in thread.rests.iter().flat_map(|rest| &rest.locks) {
+            for lock in thread.lockable() {
                 if holders[lock].last() != Some(&thread.member) {
                     holders[lock].push(thread.member);
                 }
@@ -249,13 +249,8 @@ impl<'a> Analysis<'a> {
     /// A refused step is not taken at all, so every way to the refusal stays as it is.
     fn keep_if_refusable(&mut self, member: usize, op: OpId) {
         let ops = &self.machine.ops;
-        let needs = match &ops[op as usize].kind {
-            OpKind::Lock(variables, _) => variables,
-            OpKind::Perform(perform) => &perform.needs,
-            _ => return,
-        };
         let mut pending = Vec::new();
-        for &variable in needs {
+        for variable in ops[op as usize].kind.needs() {
             if self.holders[variable].iter().any(|&other| other != member) {
                 self.changed |= !std::mem::replace(&mut self.found.locks[variable], true);
                 self.keep(op);
@@ -281,7 +276,7 @@ impl<'a> Analysis<'a> {
         let probes = probes.filter(|probe| probe.member == member);
         let probes = Vec::from_iter(probes.flat_map(|probe| &probe.stations));
         let locks = &self.found.locks;
-        let held = |rest: &'a Rest| rest.locks.iter().filter(|&&lock| locks[lock]);
+        let held = |rest: &'a Rest| rest.locks.iter().filter(|lock| locks[lock.variable]);
         let look_alike = |a: usize, b: usize| {
             let same = |codes: &[Code]| matches!(codes[a], Code::Const(_)) && codes[a] == codes[b];
             held(&rests[a]).eq(held(&rests[b]))

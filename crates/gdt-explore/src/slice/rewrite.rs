@@ -55,7 +55,7 @@ fn keep_or_stop(machine: &mut Machine, member: usize, relevance: &Relevance) {
 fn trim_rest(relevance: &Relevance, rest: &mut Rest) {
     rest.claims.clear();
     rest.keeps.retain(|&slot| relevance.slots[slot as usize]);
-    rest.locks.retain(|&lock| relevance.locks[lock]);
+    rest.locks.retain(|lock| relevance.locks[lock.variable]);
 }
 
 fn trim(relevance: &Relevance, kind: &mut OpKind) {

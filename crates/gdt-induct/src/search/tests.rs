@@ -11,7 +11,7 @@ use gdt_automata::instance::Instance;
 use gdt_automata::machine::{Chooser, End, Machine, Stepper};
 use gdt_core::design::Design;
 use gdt_core::logic::{Sort, Symbol, Term};
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, REACTIVE, SINGLE, TEAM};
+use gdt_oracle::generate::{CELLS, EVERYDAY, FIELD, HANDSHAKE, REACTIVE, SINGLE, TEAM};
 use gdt_smt::Solver;
 
 use super::evaluator::Evaluator;
@@ -364,7 +364,9 @@ fn random_designs_have_the_steps_of_the_machine() {
             |name, default| std::env::var(name).map_or(default, |it: String| it.parse().unwrap());
         let (first, mut followed) = (setting("GDT_SEED", 0), 0);
         for seed in first..first + 8 * setting("GDT_SCALE", 1) {
-            for mix in [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE] {
+            for mix in [
+                &SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE, &CELLS,
+            ] {
                 let mut original = mix.original(seed);
                 for sample in [original.variant(), original.sample] {
                     let _blame = Blame(&sample.text);

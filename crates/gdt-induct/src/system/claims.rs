@@ -1,12 +1,13 @@
 //! Claims and locks, and the moves of the world that they allow.
 
-use gdt_core::design::{Claim, ClaimKind, Owner, VarId};
+use gdt_core::design::{Claim, ClaimKind, Owner, Type};
 use gdt_core::fault::FaultKind;
-use gdt_core::logic::{Sort, Term};
+use gdt_core::logic::{Sort, Term, rank};
 
 use super::action::Candidate;
+use super::locks::is_whole;
 use super::scope::{Instants, Path, Viewpoint};
-use super::{Role, System, Transition, Unsupported, Updates, VariableId};
+use super::{Role, System, Transition, Updates, VariableId};
 use crate::formula::{but_not, for_all, is_among};
 
 /// A change that claims are held against.
@@ -185,76 +186,6 @@ impl<'d> System<'d> {
         for_all(terms, &bound, fits)
     }
 
-    /// Whether the scope's member holds a lock that `wanted` accepts, by one of these threads.
-    pub(super) fn holds_lock(
-        &mut self,
-        scope: &Viewpoint,
-        values: &Updates,
-        threads: std::ops::Range<usize>,
-        wanted: &dyn Fn(VarId) -> bool,
-    ) -> Term {
-        let code = self.processes[scope.process.expect("a holder is a process")]
-            .code
-            .clone();
-        let (design, mut each) = (self.design(), Vec::new());
-        for thread in threads {
-            let rests = &code.rests[thread];
-            let holding = (0..rests.len()).filter(|&at| {
-                rests[at].is_some_and(|rest| code.locks(design, rest).into_iter().any(wanted))
-            });
-            let control = self.read_own(scope, values, Role::Control(thread));
-            each.push(is_among(self.terms(), control, holding));
-        }
-        self.terms().or(each)
-    }
-
-    /// Whether a member other than `except` holds this variable's lock.
-    pub(super) fn is_locked(&mut self, var: VarId, except: Option<&Viewpoint>) -> Term {
-        if !self.lockable.contains(&var) {
-            return Term::FALSE;
-        }
-        let each = (0..self.processes.len()).map(|process| {
-            let threads = 0..self.processes[process].code.rests.len();
-            self.each_member(process, except, |system, scope| {
-                let holds = system.holds_lock(scope, &Updates::new(), threads, &|it| it == var);
-                system.terms().not(holds)
-            })
-        });
-        let each = Vec::from_iter(each);
-        let free = self.terms().and(each);
-        self.terms().not(free)
-    }
-
-    /// There are some locks, each held by a member that has a way which needs one of them.
-    pub(super) fn any_deadlock(&mut self) -> Result<Term, Unsupported> {
-        let locks = Vec::from_iter(self.lockable.clone());
-        let in_ring = Vec::from_iter(locks.iter().map(|_| self.terms().fresh(Sort::Bool).1));
-        let mut parts = vec![self.terms().or(in_ring.iter().copied())];
-        for (&lock, &counts) in locks.iter().zip(&in_ring) {
-            let mut holders = Vec::new();
-            for process in 0..self.processes.len() {
-                // Each lock's holder has its own id and its own choices.
-                let mut scope = self.mover(process);
-                if self.processes[process].ids.is_some() {
-                    scope.id = Some(self.terms().fresh(Sort::Int).1);
-                }
-                let threads = 0..self.processes[process].code.rests.len();
-                let holds = self.holds_lock(&scope, &Updates::new(), threads, &|it| it == lock);
-                if holds == Term::FALSE {
-                    continue;
-                }
-                for (var, when) in self.steps(&scope)?.into_iter().flat_map(|it| it.refusals) {
-                    let needed = locks.iter().position(|&it| it == var);
-                    let needed = needed.map_or(Term::FALSE, |at| in_ring[at]);
-                    holders.push(self.terms().and([holds, when, needed]));
-                }
-            }
-            let is_stuck = self.terms().or(holders);
-            parts.push(self.terms().implies(counts, is_stuck));
-        }
-        Ok(self.terms().and(parts))
-    }
-
     /// `None` if the world has nothing to change.
     pub(super) fn world(&mut self) -> Option<Transition> {
         let (design, now, world) = (self.design(), Updates::new(), Viewpoint::default());
@@ -265,11 +196,20 @@ impl<'d> System<'d> {
         {
             let variable = self.resolve(&world, var);
             let (old, ty) = (self.variables[variable].value, &design[var].ty);
-            let (new, locked) = (
-                self.havoc(&mut any, ty, old, true),
-                self.is_locked(var, None),
-            );
+            let new = self.havoc(&mut any, ty, old, true);
+            let locked = self.is_locked(var, None, &mut is_whole);
             let new = self.terms().ite(locked, old, new);
+            let disturbed = self.is_locked(var, None, &mut |system, cell| {
+                let [old, new] = [old, new].map(|it| system.terms().select(it, rank(ty), cell));
+                match (ty, cell) {
+                    (Type::Array(array), [_, ..]) => {
+                        let same = system.lowering.equal(old, new, &array.cell);
+                        system.terms().not(same)
+                    }
+                    _ => Term::FALSE,
+                }
+            });
+            any.limits.push(self.terms().not(disturbed));
             same.push(self.lowering.equal(old, new, ty));
             any.values.insert(variable, new);
             written.push(variable);

@@ -116,7 +116,9 @@ impl<'d> System<'d> {
         let code = Inlined::new(design, Automaton::new(design, agent), MOST_SITES);
         let code = Rc::new(code.ok_or(Unsupported("an agent is too large"))?);
         let rests = code.rests.iter().flatten().flatten();
-        (self.lockable).extend(rests.flat_map(|&rest| code.locks(design, rest)));
+        for lock in rests.flat_map(|&rest| code.locks(design, rest)) {
+            *self.lockable.entry(lock.var).or_default() |= !lock.cell.is_empty();
+        }
         let name = &design[agent].name.text;
         let members = match design[agent].id {
             Some(id) => self.members(name, &design[id].ty)?,

@@ -80,7 +80,7 @@ impl Fairness {
         });
         let actor = system.observe("actor", Sort::Int, |_, it| it.actor);
         let refused = system.observe("refused", Sort::Bool, |terms, it| {
-            terms.or(it.refusals.iter().map(|refusal| refusal.1))
+            terms.or(it.refusals.iter().map(|refusal| refusal.when))
         });
         let host = system.terms().int(HOST);
         fairness.settled = Some(unequal(system.terms(), actor, host));
@@ -221,7 +221,7 @@ impl Marks<'_, '_> {
             idle.push(self.of_steps(|it| it.idle.get(thread).copied()));
         }
         for way in 0.. {
-            let refusal = |it: &Transition| it.refusals.get(way).map(|refusal| refusal.1);
+            let refusal = |it: &Transition| it.refusals.get(way).map(|refusal| refusal.when);
             if !self
                 .system
                 .transitions

@@ -12,6 +12,7 @@ mod action;
 mod claims;
 mod declare;
 mod fairness;
+mod locks;
 mod modalities;
 mod monitor;
 mod responses;
@@ -120,7 +121,7 @@ pub struct Transition {
     /// What happens if it is taken, each with its condition.
     pub events: Vec<(Event, Term)>,
     /// The variables that another member's lock may keep from it, each with when.
-    pub refusals: Vec<(VarId, Term)>,
+    pub refusals: Vec<locks::Refusal>,
     /// The thread whose step it is, or [`HOST`] or [`CLOCK`].
     pub actor: Term,
     /// For each thread, roughly when it has a step that changes nothing. Only searches read it.
@@ -167,7 +168,8 @@ pub struct System<'d> {
     /// What stands for an array's last index, for the one before, and so on.
     pub placeholders: Vec<Symbol>,
     /// The variables that some thread holds at some rest.
-    lockable: std::collections::BTreeSet<VarId>,
+    /// Each with whether single cells of it are locked.
+    lockable: std::collections::BTreeMap<VarId, bool>,
     by_role: FxHashMap<(Option<usize>, Role), VariableId>,
     by_symbol: FxHashMap<Symbol, VariableId>,
 }

@@ -234,7 +234,7 @@ impl System<'_> {
         let step = at.step.filter(|step| step.process == scope.process)?;
         let mover = self.processes[scope.process?].id;
         let is_it = (mover.zip(scope.id)).map_or(Term::TRUE, |(a, b)| self.terms().eq(a, b));
-        let refused = self.terms().or(step.refusals.iter().map(|it| it.1));
+        let refused = self.terms().or(step.refusals.iter().map(|it| it.when));
         Some((step, but_not(self.terms(), is_it, refused)))
     }
 

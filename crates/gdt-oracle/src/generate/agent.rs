@@ -46,7 +46,12 @@ impl Writer<'_> {
         };
         let range =
             |low: i64, high: &str| (Sort::Int(low, high.to_owned()), format!("{low}..{high}"));
-        let (stem, (sort, ty)) = match self.rng.u8(..if wants_integer { 8 } else { 20 }) {
+        let kinds = match wants_integer {
+            true => 0..8,
+            false if self.mix.cells && role == Role::Environment => 15..20,
+            false => 0..20,
+        };
+        let (stem, (sort, ty)) = match self.rng.u8(kinds) {
             0 if role == Role::Own && !self.is_team => (
                 "x",
                 (range(0, "2").0, self.one_of(&["int", "nat"]).to_owned()),

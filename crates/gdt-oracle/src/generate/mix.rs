@@ -8,6 +8,8 @@ pub struct Mix {
     pub(super) depth: usize,
     pub(super) world: u32,
     pub(super) locks: u32,
+    /// Most of the environment is arrays, and most locks are on single cells.
+    pub(super) cells: bool,
     pub(super) trees: u32,
     pub(super) everyday: u32,
     pub(super) families: u32,
@@ -36,6 +38,7 @@ pub const SINGLE: Mix = Mix {
     depth: 3,
     world: 55,
     locks: 20,
+    cells: false,
     trees: 0,
     everyday: 0,
     families: 0,
@@ -68,6 +71,16 @@ pub const TEAM: Mix = Mix {
     everyday: 10,
     families: 15,
     ..SINGLE
+};
+
+/// Agents that lock cells of arrays.
+pub const CELLS: Mix = Mix {
+    name: "cells",
+    world: 35,
+    locks: 75,
+    cells: true,
+    families: 35,
+    ..TEAM
 };
 
 /// Agents that wait for each other's goals.
@@ -132,6 +145,7 @@ pub const SPARSE: Mix = Mix {
     depth: 3,
     world: 35,
     locks: 20,
+    cells: false,
     trees: 8,
     everyday: 8,
     families: 0,
@@ -156,10 +170,11 @@ pub const ANNOTATED: Mix = Mix {
     ..SPARSE
 };
 
-pub const MIXES: [&Mix; 9] = [
+pub const MIXES: [&Mix; 10] = [
     &SINGLE,
     &EVERYDAY,
     &TEAM,
+    &CELLS,
     &HANDSHAKE,
     &FIELD,
     &CONTINUING,

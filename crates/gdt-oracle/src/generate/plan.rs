@@ -2,7 +2,7 @@
 
 use super::draft::{offer, offer_after};
 use super::formula::plain;
-use super::writer::{Place, Role, Sort, Writer};
+use super::writer::{Place, Role, Sort, Var, Writer};
 
 impl Writer<'_> {
     pub fn node(&mut self, depth: usize) -> String {
@@ -98,7 +98,10 @@ impl Writer<'_> {
 
     pub fn sync(&mut self) -> String {
         let mut names: Vec<String> = (0..self.rng.u8(1..=2))
-            .filter_map(|_| Some(self.var_where(|var| var.role == Role::Environment)?.name))
+            .filter_map(|_| {
+                let var = self.var_where(|var| var.role == Role::Environment)?;
+                Some(self.lock_on(&var))
+            })
             .collect();
         names.dedup();
         if names.is_empty() || self.scope.is_in_par || !self.chance(self.mix.locks) {
@@ -107,20 +110,26 @@ impl Writer<'_> {
         offer_after("", [format!(" sync {}", names.join(", ")), String::new()])
     }
 
+    fn lock_on(&mut self, var: &Var) -> String {
+        let is_array = matches!(var.sort, Sort::Flags | Sort::Counts);
+        match self.mix.cells && is_array && self.chance(85) {
+            true => format!("{}[{}]", var.name, plain(&self.index())),
+            false => var.name.clone(),
+        }
+    }
+
     /// Holds one variable while it writes another, as agents in a deadlock do.
     pub fn critical_section(&mut self, depth: usize) -> String {
         let Some(held) = self.var_where(|var| var.role == Role::Environment) else {
             return self.group(depth);
         };
         let (sync, first) = (
-            offer([format!(" sync {}", held.name), String::new()]),
+            offer([format!(" sync {}", self.lock_on(&held)), String::new()]),
             self.node(depth),
         );
-        let others = self
-            .scope
-            .vars
-            .iter()
-            .filter(|var| var.role != Role::Environment || var.name == held.name);
+        let others = self.scope.vars.iter().filter(|var| {
+            var.role != Role::Environment || var.name == held.name && !self.mix.cells
+        });
         let others: Vec<String> = others.map(|var| var.name.clone()).collect();
         let second = self.reserving(
             &Vec::from_iter(others.iter().map(String::as_str)),

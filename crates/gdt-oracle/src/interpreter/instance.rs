@@ -1,11 +1,12 @@
 //! A design at one value of its parameters.
 
+use super::thread::Part;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 use gdt_core::design::{
-    ActionId, AgentId, Condition, Design, ExprKind, NodeKind, Owner, ParamId, Time, VarId,
+    ActionId, AgentId, Condition, Design, ExprKind, NodeKind, Owner, ParamId, Time, Type, VarId,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -39,7 +40,7 @@ pub struct Instance<'d> {
     reach: i64,
     pub(super) sampled: Cell<bool>,
     pub(super) known_outcomes: Memo<(ActionId, Scope, State), Outcomes>,
-    pub(super) known_moves: Memo<(State, Vec<VarId>), Vec<State>>,
+    pub(super) known_moves: Memo<(State, Vec<usize>), Vec<State>>,
 }
 
 impl<'d> Instance<'d> {
@@ -195,6 +196,21 @@ impl<'d> Instance<'d> {
             [only] => only.clone(),
             each => each[member.expect("an agent's variable has an agent")].clone(),
         }
+    }
+
+    /// Where a part of the environment is.
+    pub fn cells_of(&self, (var, indices): &Part) -> Range<usize> {
+        let (mut cells, scope) = (self.place(None, *var), Scope::default());
+        if let Type::Array(array) = &self.design[*var].ty {
+            for (index, ty) in indices.iter().zip(&array.indices) {
+                let all = self.eval(&scope, &[], &[]).domain(ty).and_then(Domain::all);
+                let all = all.ok().expect("the array has a place");
+                let width = cells.len() / all.clone().count();
+                let first = cells.start + (index - all.start()) as usize * width;
+                cells = first..first + width;
+            }
+        }
+        cells
     }
 
     pub(super) fn cells(&self, scope: &Scope, var: VarId) -> Range<usize> {

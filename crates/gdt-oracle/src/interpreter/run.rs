@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::step::Flow::{self, Go, Pause};
 use super::step::Step;
-use super::thread::{Frame, Line, Thread};
+use super::thread::{Frame, Line, Part, Thread};
 use super::world::is_invariant;
 use super::{Event, Mind, Run, Stop, stop};
 
@@ -36,6 +36,7 @@ impl Step<'_> {
             self.thread.scope.aliases.len(),
         );
         self.thread.stack.push(Frame {
+            locked: Vec::new(),
             node,
             outer,
             began: Vec::new(),
@@ -54,7 +55,12 @@ impl Step<'_> {
             NodeKind::Await(_) => Ok(Go(Line::Wait)),
             NodeKind::Case(arms) => self.case(node, arms),
             NodeKind::Group(group) => {
-                self.need(&group.locks)?;
+                let indices = group.indices.iter().map(|(name, index)| (*name, index));
+                let indices = self.now().arguments(indices)?;
+                let locks = group.locks.iter().map(|it| (it.var, &it.cell[..]));
+                let locks = self.parts(locks, indices);
+                self.need(|held| locks.iter().any(|it| overlap(it, held)))?;
+                self.frame().locked = locks;
                 Ok(Go(Line::NextChild))
             }
             NodeKind::Iter(_) => Ok(Go(Line::Round)),
@@ -155,10 +161,14 @@ impl Step<'_> {
     /// Whether it succeeds. `None` for the end of a long action that has no outcome.
     pub fn act(&mut self, id: ActionId, given: &[Expr]) -> Run<Option<bool>> {
         let (instance, action) = (self.instance, &self.design[id]);
-        self.need(&instance.footprints[id.index()].1)?;
+        let mut written = instance.footprints[id.index()].1.clone();
+        (written.iter_mut()).for_each(|var| *var = self.thread.scope.resolve(*var));
+        self.need(|(var, cell)| cell.is_empty() && written.contains(var))?;
         let bound = self
             .now()
             .arguments(action.parameters.iter().copied().zip(given))?;
+        let cells = self.parts(action.written_cells(self.design), bound.clone());
+        self.need(|held| cells.iter().any(|it| overlap(it, held)))?;
         let arguments = bound.iter().map(|(_, value)| value.clone()).collect();
         let outer = self.thread.scope.values.len();
         self.thread.scope.values.extend(bound);
@@ -364,4 +374,8 @@ impl Step<'_> {
             .push((pick.binder, smallvec![value]));
         Ok(Go(Line::Run(pick.body)))
     }
+}
+
+fn overlap((var, cell): &Part, (other, other_cell): &Part) -> bool {
+    var == other && (cell.is_empty() || other_cell.is_empty() || cell == other_cell)
 }

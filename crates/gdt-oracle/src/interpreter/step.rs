@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
-use gdt_core::design::{Condition, Design, Expr, NodeId, VarId};
+use gdt_core::design::{BinderId, Condition, Design, Expr, NodeId, VarId};
 use gdt_core::fault::FaultKind::{self, Invariant};
 use gdt_core::source::Span;
 
 use super::eval::Eval;
-use super::thread::{Frame, Line, Thread};
-use super::{Actor, Beyond, Event, Fault, Instance, Mind, Run, Situation, State, Stop, Transition};
+use super::thread::{Frame, Line, Part, Thread};
+use super::{
+    Actor, Beyond, Event, Fault, Instance, Mind, Run, Situation, State, Stop, Transition, Value,
+};
 
 impl Instance<'_> {
     /// Every step that this member might try. It is run again for each way to make its choices.
@@ -152,13 +154,26 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Gives the step up if another member has locked one of these variables.
-    pub fn need(&self, vars: &[VarId]) -> Run<()> {
-        let vars = vars.iter().map(|&var| self.thread.scope.resolve(var));
-        let holds_one = |other: usize| {
-            let held = self.from.minds[other].locks(self.design);
-            vars.clone().any(|var| held.contains(&var))
+    /// What these variables and indices name, with more values in scope. Undefined indices name nothing.
+    pub fn parts<'e>(
+        &mut self,
+        named: impl IntoIterator<Item = (VarId, &'e [Expr])>,
+        values: Vec<(BinderId, Value)>,
+    ) -> Vec<Part> {
+        let mut scope = self.thread.scope.clone();
+        scope.values.extend(values);
+        let part = |(var, cell): (VarId, &[Expr])| {
+            let mut now = self.instance.eval(&scope, &self.state, &self.state);
+            let cell = cell.iter().map(|index| now.scalar(index).ok());
+            Some((scope.resolve(var), cell.collect::<Option<_>>()?))
         };
+        named.into_iter().filter_map(part).collect()
+    }
+
+    /// Gives the step up if another member holds a lock that is in its way.
+    pub fn need(&self, is_in_the_way: impl Fn(&Part) -> bool) -> Run<()> {
+        let holds_one =
+            |other: usize| (self.from.minds[other].locks(self.design).iter()).any(&is_in_the_way);
         let others = (0..self.from.minds.len()).filter(|&other| other != self.member);
         let holders: Vec<usize> = others.filter(|&other| holds_one(other)).collect();
         if holders.is_empty() {

@@ -80,7 +80,11 @@ pub(super) struct Frame {
     /// The children that a group has run; a loop's variant in the round before; a `for`'s last index;
     /// that a guard has been broken; how a `race` has ended.
     pub kept: Vec<i64>,
+    pub locked: Vec<Part>,
 }
+
+/// A declared variable, with the indices of one of its cells, or with none for all of it.
+pub type Part = (VarId, Vec<i64>);
 
 /// A place in the pseudo-code. All but the first are in the innermost call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -340,17 +344,13 @@ impl Mind {
             .any(|thread| thread.inside().any(|other| other == node))
     }
 
-    /// The environment variables that it has locked.
-    pub fn locks(&self, design: &Design) -> Vec<VarId> {
-        let mut held = Vec::new();
-        for thread in self.threads() {
-            for node in thread.inside() {
-                if let NodeKind::Group(group) = &design[node].kind {
-                    held.extend(group.locks.iter().map(|&lock| thread.scope.resolve(lock)));
-                }
-            }
-        }
-        held.retain(|&var| design[var].owner.is_environment());
-        held
+    /// What it has locked of the environment.
+    pub fn locks(&self, design: &Design) -> Vec<Part> {
+        let frames = self.threads().flat_map(|thread| &thread.stack);
+        let held = frames.flat_map(|frame| &frame.locked);
+        Vec::from_iter(
+            held.filter(|it| design[it.0].owner.is_environment())
+                .cloned(),
+        )
     }
 }

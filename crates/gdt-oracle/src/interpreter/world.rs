@@ -127,14 +127,15 @@ impl Instance<'_> {
     }
 
     fn states_after_a_move(&self, from: &Situation) -> Run<Rc<Vec<State>>> {
-        let is_free = |&var: &VarId| {
-            self.design[var].owner == Owner::World
-                && !from
-                    .minds
-                    .iter()
-                    .any(|mind| mind.locks(self.design).contains(&var))
-        };
-        let free: Vec<VarId> = self.design.var_ids().filter(is_free).collect();
+        let worlds = self
+            .design
+            .var_ids()
+            .filter(|&var| self.design[var].owner == Owner::World);
+        let mut free = Vec::from_iter(worlds.flat_map(|var| self.place(None, var)));
+        for part in from.minds.iter().flat_map(|mind| mind.locks(self.design)) {
+            let held = self.cells_of(&part);
+            free.retain(|cell| !held.contains(cell));
+        }
         if free.is_empty() {
             return Ok(Rc::default());
         }
@@ -142,7 +143,7 @@ impl Instance<'_> {
         if let Some(known) = self.known_moves.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let cells = key.1.iter().flat_map(|&var| self.place(None, var));
+        let cells = key.1.iter().copied();
         let cells = cells.map(|cell| Ok((cell, self.values_of(self.domains[cell])?)));
         let cells = cells.collect::<Run<Vec<_>>>()?;
         let states =

@@ -55,6 +55,36 @@ impl Translator<'_> {
         Ok(Code::every(equal.collect()))
     }
 
+    /// Which cell of a variable these indices name, if there are any.
+    pub fn cell_position(
+        &mut self,
+        var: VarId,
+        indices: &[Expr],
+        span: Span,
+    ) -> Translated<Option<Code>> {
+        let (Type::Array(array), [_, ..]) = (&self.design[var].ty, indices) else {
+            return Ok(None);
+        };
+        let mut position = Code::Const(0);
+        for (ty, index) in array.indices.iter().zip(indices) {
+            let (domain, value) = (self.index_domain(ty, span)?, self.scalar(index)?);
+            let count = Code::Const(domain.high - domain.low + 1);
+            let offset = Code::binary(
+                Op::Sub,
+                self.within(value, domain, span),
+                Code::Const(domain.low),
+                span,
+            );
+            position = Code::binary(
+                Op::Add,
+                Code::binary(Op::Mul, position, count, span),
+                offset,
+                span,
+            );
+        }
+        Ok(Some(position))
+    }
+
     /// The scalars of one cell of a variable, as places in the present state.
     pub fn cell_places(
         &mut self,

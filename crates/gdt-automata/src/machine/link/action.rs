@@ -45,6 +45,10 @@ impl Linker<'_, '_> {
         let outcomes = action.outcomes().zip(exits);
         let outcomes = outcomes.map(|(outcome, next)| self.outcome(outcome, &binding, next));
         let outcomes = outcomes.collect::<Translated<_>>()?;
+        let needed_cells = match self.blueprint.locks_cells {
+            true => self.locks_on(action.written_cells(design), action.name.span)?,
+            false => Vec::new(),
+        };
         let passed = self.translator.scope.variables.iter();
         let passed = passed.filter(|(var, _)| {
             matches!(
@@ -57,6 +61,7 @@ impl Linker<'_, '_> {
             passed: passed.map(|(&var, &at)| (var, at)).collect(),
             action: id,
             needs: self.in_environment(action.writes(), action.name.span)?,
+            needed_cells,
             bind,
             arguments,
             pre: pre.transpose()?,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Activation, Linker, Site};
 use crate::automaton::{self as auto, Parents, PointId, Routine};
-use crate::machine::formula::{Binding, Slot, Translated};
+use crate::machine::formula::{Binding, Code, Slot, Translated};
 use crate::machine::{OpKind, Rest};
 
 impl Linker<'_, '_> {
@@ -79,25 +79,12 @@ impl Linker<'_, '_> {
     }
 
     /// What the variable stands for in this call.
-    fn resolve(&self, call: usize, var: &VarId) -> Option<usize> {
+    pub(super) fn resolve(&self, call: usize, var: &VarId) -> Option<usize> {
         let own = self.calls[call].scope.variables.get(var);
         own.or(self.translator.environment.get(var)).copied()
     }
 
-    pub(super) fn locks(&self, site: Site) -> Vec<usize> {
-        let all = self.frames(site).flat_map(|frame| {
-            let locks = self.blueprint.automaton[frame.point].locks.iter();
-            locks.filter_map(move |var| self.resolve(frame.call, var))
-        });
-        let mut locks: Vec<_> = all
-            .filter(|&at| self.translator.variables[at].member.is_none())
-            .collect();
-        locks.sort_unstable();
-        locks.dedup();
-        locks
-    }
-
-    pub(super) fn rest(&mut self, site: Site, parents: &Parents) -> Rest {
+    pub(super) fn rest(&mut self, site: Site, parents: &Parents) -> Translated<Rest> {
         let resume = match self.blueprint.automaton[site.point].op {
             auto::Op::Pause(pause, next) => Some((pause, self.target_in(site.call, next))),
             _ => None,
@@ -127,13 +114,15 @@ impl Linker<'_, '_> {
         keeps.sort_unstable();
         keeps.dedup();
         let claims = self.claims_at(site);
-        Rest {
+        let (locks, spared) = self.held_at(site)?;
+        Ok(Rest {
             point: Some(site.point),
             resume,
             within,
             keeps,
-            locks: self.locks(site),
+            locks,
+            spared: Some(spared).filter(|it| *it != Code::TRUE),
             claims,
-        }
+        })
     }
 }

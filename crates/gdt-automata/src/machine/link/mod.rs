@@ -2,6 +2,7 @@
 
 mod action;
 mod calls;
+mod locks;
 mod threads;
 mod whereabouts;
 
@@ -22,15 +23,18 @@ use crate::automaton::{self as auto, Automaton, Checks, Liveness, Output, Parent
 pub(super) struct Blueprint {
     pub automaton: Automaton,
     liveness: Liveness,
+    /// Whether any agent of the design does.
+    locks_cells: bool,
 }
 
 impl Blueprint {
-    pub fn new(design: &Design, agent: AgentId) -> Self {
+    pub fn new(design: &Design, agent: AgentId, locks_cells: bool) -> Self {
         let automaton = Automaton::new(design, agent);
         let liveness = Liveness::new(design, &automaton, Checks::All);
         Self {
             automaton,
             liveness,
+            locks_cells,
         }
     }
 }
@@ -145,21 +149,18 @@ impl<'a, 'd> Linker<'a, 'd> {
         let threads = (0..self.threads.len()).map(|at| {
             let Strand { control, .. } = self.threads[at];
             let sites = self.threads[at].sites.clone().into_iter();
-            let rests: Vec<_> = sites
-                .map(|site| {
-                    site.map(|site| self.rest(site, parents))
-                        .unwrap_or_default()
-                })
-                .collect();
+            let rests = sites
+                .map(|site| site.map_or(Ok(Default::default()), |site| self.rest(site, parents)));
+            let rests = rests.collect::<Translated<Vec<_>>>()?;
             self.translator.domains[control as usize] = Domain::listed(rests.len());
-            Thread {
+            Ok(Thread {
                 member: self.member,
                 role: automaton.threads[at],
                 control,
                 rests,
-            }
+            })
         });
-        Ok((threads.collect(), whereabouts))
+        Ok((threads.collect::<Translated<_>>()?, whereabouts))
     }
 
     /// Gives slots to the threads and the registers.
@@ -223,7 +224,7 @@ impl<'a, 'd> Linker<'a, 'd> {
     fn target_in(&mut self, call: usize, point: PointId) -> OpId {
         let automaton = &self.blueprint.automaton;
         match automaton[point].op {
-            auto::Op::Emit(Output::Unlock(_), next) => return self.target_in(call, next),
+            auto::Op::Emit(Output::Unlock, next) => return self.target_in(call, next),
             auto::Op::Return(success) => {
                 let caller = self.calls[call]
                     .caller
@@ -433,10 +434,11 @@ impl<'a, 'd> Linker<'a, 'd> {
                     next,
                 )
             }
-            Output::Lock(ref vars) => {
-                OpKind::Lock(self.in_environment(vars.iter().copied(), span)?, next)
+            Output::Lock(ref locks) => {
+                let parts = locks.iter().map(|lock| (lock.var, &lock.cell[..]));
+                OpKind::Lock(self.locks_on(parts, span)?, next)
             }
-            Output::Unlock(_) => unreachable!("where a member rests says what it holds"),
+            Output::Unlock => unreachable!("where a member rests says what it holds"),
             Output::BeginGroup(group) => {
                 let count = design[group].kind.children().len();
                 let first = self.keep(auto::Slot::Done(group), Domain::BOOL, count, span)?;

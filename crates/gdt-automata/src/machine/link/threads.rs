@@ -146,7 +146,7 @@ impl Linker<'_, '_> {
             Guard::HoldsLock(thread) => {
                 let sites = (0..).zip(&self.threads[thread.index()].sites);
                 let locking =
-                    sites.filter(|(_, site)| site.is_some_and(|site| !self.locks(site).is_empty()));
+                    sites.filter(|(_, site)| site.is_some_and(|site| self.holds_a_lock(site)));
                 let control = self.control_of(*thread);
                 Code::any(locking.map(|(rest, _)| Code::Between(control, rest, rest)))
             }

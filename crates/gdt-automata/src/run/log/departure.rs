@@ -177,8 +177,8 @@ pub fn world(stepper: &mut Stepper, words: &[Word], view: &Words) -> (Diagnostic
             [words[slot as usize], word].map(|word| show_json(&machine.slot_value(slot, word)));
         let change = format!("`{name}` from {old} to {new}");
         let is_locked = |thread| {
-            let mut locks = stepper.rest(thread).locks.iter();
-            locks.any(|&lock| machine.variables[lock].slots == variable.slots)
+            let mut locks = stepper.held_by(thread).into_iter();
+            locks.any(|it| machine.held_slots(it).contains(&slot))
         };
         let (label, help) = if owner(machine, slot) == Owner::Shared {
             (

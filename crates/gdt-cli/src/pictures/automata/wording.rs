@@ -7,6 +7,13 @@ use gdt_engine::internal::core::print;
 use super::Drawer;
 
 impl Drawer<'_> {
+    fn locks(&self, at: PointId) -> Option<String> {
+        match &self.design[self.automaton[at].node?].kind {
+            NodeKind::Group(group) => Some(print::locks(self.design, group)),
+            _ => None,
+        }
+    }
+
     pub(super) fn output(&self, at: PointId) -> Option<String> {
         let names = |vars: &[_]| {
             Vec::from_iter(
@@ -23,8 +30,8 @@ impl Drawer<'_> {
                 Output::Began(goal) => format!("+{}", self.name(*goal)),
                 Output::Achieved(goal) => format!("✓{}", self.name(*goal)),
                 Output::Failed(goal) => format!("✗{}", self.name(*goal)),
-                Output::Lock(vars) => format!("lock {}", names(vars)),
-                Output::Unlock(vars) => format!("unlock {}", names(vars)),
+                Output::Lock(_) => format!("lock {}", self.locks(at)?),
+                Output::Unlock => format!("unlock {}", self.locks(at)?),
                 Output::SetLocal(var, value) => {
                     format!("{} := {}", names(&[*var]), self.expr(value))
                 }

@@ -18,13 +18,17 @@ mod witnesses;
 
 use std::ops::Range;
 
-use gdt_oracle::generate::{EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, Sample, TEAM};
+use gdt_oracle::generate::{
+    CELLS, EVERYDAY, FIELD, HANDSHAKE, Mix, REACTIVE, SINGLE, Sample, TEAM,
+};
 use gdt_oracle::interpreter::Search;
 use serde_json::Value;
 
 use crate::support::Sandbox;
 
-const MIXES: [&Mix; 6] = [&SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE];
+const MIXES: [&Mix; 7] = [
+    &SINGLE, &EVERYDAY, &TEAM, &HANDSHAKE, &FIELD, &REACTIVE, &CELLS,
+];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))

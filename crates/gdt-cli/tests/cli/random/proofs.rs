@@ -210,6 +210,7 @@ fn constructs(design: &Design) -> BTreeSet<&'static str> {
                 "local"
             },
         ],
+        NodeKind::Group(group) if !group.indices.is_empty() => vec!["sync on a cell"],
         NodeKind::Group(group) => vec![match (group.ordered, group.all, group.locks.is_empty()) {
             (true, true, true) => "seq_and",
             (true, false, true) => "seq_or",

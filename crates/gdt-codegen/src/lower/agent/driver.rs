@@ -202,7 +202,9 @@ impl<'a> Flow<'a> {
         w.when(!step.is_step(Answer::Perform), |w| self.release(w));
         if is_timed {
             // A time-out may be all that frees it of a lock, so a refusal has the deadline too.
-            let is_held_up = step.is_step(Answer::Wait).or(&step.is_step(Answer::Refused));
+            let is_held_up = step
+                .is_step(Answer::Wait)
+                .or(&step.is_step(Answer::Refused));
             w.when(is_held_up, |w| self.with_deadline(w, &step));
         }
         w.give(step);

@@ -54,8 +54,8 @@ impl<'a> Flow<'a> {
                 let new = w.fit(&name.text, new, ty, "range", value.span);
                 w.set(&w.memory(Key::Slot(Slot::Local(*var))), new);
             }
-            Output::Lock(vars) => self.lock(w, id, vars),
-            Output::Unlock(_) => {
+            Output::Lock(locks) => self.lock(w, id, locks),
+            Output::Unlock => {
                 let node = self.node_of(id);
                 self.hold(w, node, w.memory(Key::OuterLocks(node)));
             }
@@ -144,9 +144,9 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn lock(&self, w: &mut Writer, id: PointId, vars: &[VarId]) {
+    fn lock(&self, w: &mut Writer, id: PointId, locks: &[d::Lock]) {
         let (design, node) = (self.model.design, self.node_of(id));
-        if vars.iter().any(|&var| design[var].ghost) {
+        if locks.iter().any(|lock| design[lock.var].ghost) {
             self.model.refuse(
                 design[node].span,
                 "this locks a ghost variable",
@@ -155,13 +155,48 @@ impl<'a> Flow<'a> {
         }
         let held = self.holder(w, node);
         w.set(&w.memory(Key::OuterLocks(node)), held.clone());
-        if let Some(locks) = self.request(w, "to_lock", vars.to_vec()) {
+        let whole = locks.iter().filter(|lock| lock.cell.is_empty());
+        let mut all = Vec::from_iter(self.locks_of(w, whole.map(|lock| lock.var).collect()));
+        for lock in locks.iter().filter(|lock| self.is_by_cell(lock.var)) {
+            all.push(w.locks_of_cell(lock.var, &lock.cell));
+        }
+        if let Some(locks) = all.into_iter().reduce(|all, more| all.union(&more)) {
+            // A step may begin several `sync` plans.
+            let needed = w.memory(Key::Ledger).get("to_lock");
+            w.set(&needed, needed.union(&locks));
             self.hold(w, node, held.union(&locks));
         }
     }
 
-    /// Notes in the ledger that the step would lock or write those of the environment.
-    fn request(&self, w: &mut Writer, field: &str, mut vars: Vec<VarId>) -> Option<Expr> {
+    fn is_by_cell(&self, var: VarId) -> bool {
+        let selector = self.store.selectors.get(&var);
+        let targets = selector.map_or(std::slice::from_ref(&var), |it| &it.targets);
+        targets.iter().any(|&it| self.model.locks.is_by_cell(it))
+    }
+
+    /// Notes in the ledger what the step's one action may change. Its parameters are bound.
+    fn request_writes(&self, w: &mut Writer, action: &d::Action) {
+        let Some(locks) = self.locks_of(w, action.writes().collect()) else {
+            return;
+        };
+        let needed = w.memory(Key::Ledger).get("to_write");
+        w.set(&needed, locks);
+        let cells = action.written_cells(self.model.design).into_iter();
+        for (var, cell) in cells.filter(|cell| self.is_by_cell(cell.0)) {
+            let request = |w: &mut Writer| {
+                let locks = w.locks_of_cell(var, cell);
+                w.set(&needed, needed.union(&locks));
+            };
+            // Indices that are undefined name no cell.
+            match w.block(request) {
+                block if can_fail(&block) => w.attempt(|w| w.body = block, |_, _| {}),
+                block => w.body.extend(block),
+            }
+        }
+    }
+
+    /// The locks of those among them that are the environment's.
+    fn locks_of(&self, w: &Writer, mut vars: Vec<VarId>) -> Option<Expr> {
         let model = self.model;
         let is_sensed = |var: &VarId| model.sensed.binary_search(var).is_ok();
         vars.sort_unstable();
@@ -180,21 +215,8 @@ impl<'a> Flow<'a> {
         let selected = vars
             .iter()
             .map(|&var| w.selected(var, &w.plain, |target| model.lock(target)));
-        let locks = fixed
-            .into_iter()
-            .chain(selected)
-            .reduce(|all, more| all.union(&more))?;
-        let needed = w.memory(Key::Ledger).get(field);
-        // A step has one action, and may begin several `sync` plans.
-        w.set(
-            &needed,
-            if field == "to_write" {
-                locks.clone()
-            } else {
-                needed.union(&locks)
-            },
-        );
-        Some(locks)
+        let all = fixed.into_iter().chain(selected);
+        all.reduce(|all, more| all.union(&more))
     }
 
     pub fn search(&self) -> Option<Expr> {
@@ -366,7 +388,16 @@ impl<'a> Flow<'a> {
 
     /// Asks for what the action may change, and keeps the arguments that its outcome needs.
     pub fn prepare(&self, w: &mut Writer, action: &d::Action, values: &[Expr]) {
-        self.request(w, "to_write", action.writes().collect());
+        let outer = w.bound.len();
+        (w.bound).extend(
+            action
+                .parameters
+                .iter()
+                .copied()
+                .zip(values.iter().cloned()),
+        );
+        self.request_writes(w, action);
+        w.bound.truncate(outer);
         for (&binder, value) in action.parameters.iter().zip(values) {
             let mut is_needed = action.is_assignment;
             for outcome in action.outcomes() {

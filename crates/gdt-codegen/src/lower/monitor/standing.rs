@@ -161,8 +161,8 @@ impl<'a> Flow<'a> {
     fn untouched(&mut self, w: &mut Writer<'a>) {
         let (model, store, mut lockable) = (self.model, self.store, BTreeSet::<VarId>::new());
         for point in &self.automaton.points {
-            if let Op::Emit(Output::Lock(vars), _) = &point.op {
-                lockable.extend(vars.iter().flat_map(|var| {
+            if let Op::Emit(Output::Lock(locks), _) = &point.op {
+                lockable.extend(locks.iter().map(|lock| &lock.var).flat_map(|var| {
                     store
                         .selectors
                         .get(var)
@@ -179,19 +179,28 @@ impl<'a> Flow<'a> {
             let name = &model.design[var].name;
             let [before, now] =
                 [Time::Plain, Time::Primed].map(|time| w.variable(var, time, name.span));
-            let is_locked = |held: Expr| held.without(&model.lock(var)).ne(&held);
-            let binds = if private.contains(&var) {
-                truth(true)
-            } else {
-                is_locked(w.memory(Key::Ledger).get("held"))
-            };
             let values = vec![
                 ("before".into(), before.clone()),
                 ("now".into(), now.clone()),
             ];
             self.check(w, "untouched", |claim| {
-                claim.part(name.span, &name.text, values, |_| {
-                    (!binds).or(&alike(&before, &now))
+                claim.part(name.span, &name.text, values, |w| {
+                    if private.contains(&var) {
+                        return alike(&before, &now);
+                    }
+                    let held = w.memory(Key::Ledger).get("held");
+                    let is_kept = |both: &[Expr], lock: Expr| {
+                        held.without(&lock).eq(&held).or(&alike(&both[0], &both[1]))
+                    };
+                    let both = [before.clone(), now.clone()];
+                    if !model.locks.is_by_cell(var) {
+                        return is_kept(&both, model.lock(var));
+                    }
+                    let all = w.bind("kept", truth(true));
+                    w.each_lockable(var, &both, &mut |w, both, lock| {
+                        w.set(&all, all.and(&is_kept(both, lock)))
+                    });
+                    all
                 })
             });
         }

@@ -205,7 +205,7 @@ impl<'a> Carrier<'a> {
         let (name, bytes) = match cell {
             Type::Bool => ("bool".into(), 1),
             Type::Real => ("real".into(), 8),
-            Type::Locks => ("locks".into(), 8 * (model.sensed.len() / 64 + 1)),
+            Type::Locks => ("locks".into(), 8 * (model.locks.names.len() / 64 + 1)),
             Type::Named(decl) => (format!("one of {}", decl.members().len()), 4),
             _ => ("integer".into(), 8),
         };

@@ -1,6 +1,6 @@
 //! Declarations and clauses.
 
-use super::{BRACE, PAREN, Parser};
+use super::{BRACE, BRACKET, PAREN, Parser};
 use crate::design::ClaimKind;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -208,8 +208,8 @@ impl<'a> Parser<'a> {
             "stable" => self.claim(ClaimKind::Stable)?,
             "rely" => self.claim(ClaimKind::Rely)?,
             "sees" if self.at(Kind::Semicolon) => ItemKind::Sees(Vec::new()),
-            "sees" => ItemKind::Sees(self.paths()?),
-            "changes" => ItemKind::Changes(self.paths()?),
+            "sees" => ItemKind::Sees(self.paths(false)?),
+            "changes" => ItemKind::Changes(self.paths(false)?),
             "pre" => ItemKind::Clause(Clause::Pre, self.expr()?),
             "post" => ItemKind::Clause(Clause::Post, self.expr()?),
             "start" => ItemKind::Clause(Clause::Start, self.expr()?),
@@ -258,15 +258,21 @@ impl<'a> Parser<'a> {
     }
 
     /// Names of variables, each perhaps with fields.
-    pub(super) fn paths(&mut self) -> Option<Vec<Expr>> {
+    pub(super) fn paths(&mut self, with_cells: bool) -> Option<Vec<Expr>> {
         let mut paths = Vec::new();
         loop {
             let start = self.span();
             let name = self.name("a variable's name")?;
             let mut path = self.make(start, ExprKind::Name(name))?;
-            while self.eat(Kind::Dot) {
-                let field = self.name("a field's name")?;
-                path = self.make(start, ExprKind::Field(path, field))?;
+            loop {
+                let kind = if self.eat(Kind::Dot) {
+                    ExprKind::Field(path, self.name("a field's name")?)
+                } else if with_cells && self.eat(Kind::OpenBracket) {
+                    ExprKind::Index(path, self.list1(BRACKET, Self::expr)?)
+                } else {
+                    break;
+                };
+                path = self.make(start, kind)?;
             }
             paths.push(path);
             if !self.eat(Kind::Comma) || !self.at(Kind::Name) {

@@ -331,13 +331,8 @@ impl Parser<'_> {
 
     fn group(&mut self) -> Option<(NodeKind, Span)> {
         let (word, start) = (self.spelling(0), self.bump());
-        let locks = self.after("sync", Self::paths)?.unwrap_or_default();
-        if !locks.is_empty() && self.at(Kind::OpenBracket) {
-            return self.fail(self.unexpected("`{`").help(
-                "a lock is on a whole variable; take one cell with \
-                 `await !taken[i] { taken[i] := true; }`, and clear it afterwards",
-            ));
-        }
+        let locks = self.after("sync", |parser| parser.paths(true))?;
+        let locks = locks.unwrap_or_default();
         let head = self.since(start);
         let group = Group {
             all: word.ends_with("and"),

@@ -104,7 +104,7 @@ impl Execution<'_, '_> {
             (step.taken, step.updates, step.actor) = (path.guard, path.values, actor);
         }
         (step.updates).retain(|&id, value| system.variables[id].value != *value);
-        let refused = system.terms().or(step.refusals.iter().map(|it| it.1));
+        let refused = system.terms().or(step.refusals.iter().map(|it| it.when));
         for (_, when) in &mut step.events {
             *when = but_not(system.terms(), *when, refused);
         }

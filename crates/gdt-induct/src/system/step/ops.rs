@@ -10,7 +10,9 @@ use gdt_core::source::Span;
 
 use super::{Execution, Flow};
 use crate::formula::is_among;
+use crate::system::locks::{Refusal, is_whole, overlap};
 use crate::system::scope::Instants;
+use crate::system::scope::Viewpoint;
 use crate::system::{Event, Role};
 
 impl Execution<'_, '_> {
@@ -165,15 +167,29 @@ impl Execution<'_, '_> {
         self.go(next[1], none);
     }
 
-    /// Ends the ways on which another member holds one of these variables.
-    fn acquire(&mut self, flow: &mut Flow, variables: impl IntoIterator<Item = VarId>) {
+    /// Ends the ways on which another member holds any part of these, or with `only_whole` all of
+    /// their variable. A cell that is undefined is nobody's.
+    fn acquire<'e>(
+        &mut self,
+        flow: &mut Flow,
+        scope: &Viewpoint,
+        parts: impl IntoIterator<Item = (VarId, &'e [Expr])>,
+        only_whole: bool,
+    ) {
         let (design, mut held) = (self.system.design(), Vec::new());
-        for var in variables {
-            let var = self.code.resolve(design, self.scope.call, var);
-            let locked = self.system.is_locked(var, Some(&self.scope));
+        for (var, cell) in parts {
+            let (cell, is_defined) = self.system.cell_of(var, cell, scope, &flow.path.values);
+            let var = self.code.resolve(design, scope.call, var);
+            let locked = self
+                .system
+                .is_locked(var, Some(scope), &mut |system, held| match only_whole {
+                    true => is_whole(system, held),
+                    false => overlap(system.terms(), held, &cell),
+                });
+            let locked = self.system.terms().and([is_defined, locked]);
             if locked != Term::FALSE {
                 let when = self.system.terms().and([flow.path.guard, locked]);
-                self.step.refusals.push((var, when));
+                self.step.refusals.push(Refusal { var, cell, when });
                 held.push(locked);
             }
         }
@@ -196,17 +212,32 @@ impl Execution<'_, '_> {
         let (action, mut scope) = (&design[id], self.scope.clone());
         self.step.faults.append(&mut flow.path.faults);
         let (refusals, ended) = (self.step.refusals.len(), self.ended.clone());
-        self.acquire(&mut flow, action.writes());
+        self.acquire(
+            &mut flow,
+            &scope,
+            action.writes().map(|var| (var, &[][..])),
+            true,
+        );
+        for (&binder, argument) in action.parameters.iter().zip(given) {
+            let ty = &design[binder].ty;
+            let value = (self.system).argument(&mut flow.path, &self.scope, argument, ty);
+            scope.bound.push((binder, value));
+        }
+        let mut cells = action.written_cells(design);
+        cells.retain(|cell| {
+            self.system
+                .lockable
+                .get(&self.code.resolve(design, scope.call, cell.0))
+                == Some(&true)
+        });
+        if !cells.is_empty() {
+            self.acquire(&mut flow, &scope, cells, false);
+        }
         let is_end = action.long.is_some_and(|long| long.end == id);
         if is_end {
             // The thread can look instead, so it is not kept from stepping.
             self.step.refusals.truncate(refusals);
             self.ended = ended;
-        }
-        for (&binder, argument) in action.parameters.iter().zip(given) {
-            let ty = &design[binder].ty;
-            let value = (self.system).argument(&mut flow.path, &self.scope, argument, ty);
-            scope.bound.push((binder, value));
         }
         let arguments = scope.bound.iter().map(|bound| bound.1).collect();
         self.happen(&mut flow, Event::Performed(id, arguments));
@@ -251,9 +282,12 @@ impl Execution<'_, '_> {
                 (self.system).require(&mut flow.path, FaultKind::Range, expr.span, fits);
                 self.set(flow, Role::Declared(var), value);
             }
-            Output::Lock(ref vars) => self.acquire(flow, vars.iter().copied()),
+            Output::Lock(ref locks) => {
+                let parts = locks.iter().map(|lock| (lock.var, &lock.cell[..]));
+                self.acquire(flow, &self.scope.clone(), parts, false);
+            }
             // Where a member rests says what it holds.
-            Output::Unlock(_) => {}
+            Output::Unlock => {}
             Output::BeginGroup(group) => {
                 let parts = self.parts(Slot::Done(group)).into_iter();
                 parts.for_each(|part| self.set(flow, part, Term::FALSE));

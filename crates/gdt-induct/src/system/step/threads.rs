@@ -133,9 +133,12 @@ impl System<'_> {
                 let dead = self.terms().int(0);
                 unequal(self.terms(), control, dead)
             }
-            Guard::HoldsLock(thread) => {
-                self.holds_lock(scope, values, thread.index()..thread.index() + 1, &|_| true)
-            }
+            Guard::HoldsLock(thread) => self.holds_lock(
+                (scope, values),
+                thread.index()..thread.index() + 1,
+                None,
+                &mut |_, _| Term::TRUE,
+            ),
         };
         (holds, Term::TRUE)
     }

@@ -161,17 +161,16 @@ impl Script<'_> {
             .collect()
     }
 
-    fn locks(&self, at: &Situation, of: impl Fn(usize) -> bool) -> Vec<&str> {
+    /// A lock on a whole array covers its cells, if those have locks. The players know which do.
+    fn locks(&self, at: &Situation, of: impl Fn(usize) -> bool) -> Vec<String> {
         let design = self.instance.design;
-        let is_held = |&var: &VarId| {
-            let mut holders = at.minds.iter().enumerate();
-            design[var].owner.is_environment()
-                && holders.any(|(member, mind)| of(member) && mind.locks(design).contains(&var))
+        let holders = at.minds.iter().enumerate().filter(|it| of(it.0));
+        let held = holders.flat_map(|(_, mind)| mind.locks(design));
+        let name = |(var, cell): (VarId, Vec<i64>)| match &cell[..] {
+            [] => design[var].name.text.clone(),
+            [index] => format!("{}[{index}]", design[var].name.text),
+            _ => unreachable!("a random design's arrays have one index"),
         };
-        design
-            .var_ids()
-            .filter(is_held)
-            .map(|var| design[var].name.text.as_str())
-            .collect()
+        held.map(name).collect()
     }
 }
