@@ -220,7 +220,7 @@ def successors(player: Player, line: Any, restores: bool, seen: list[str]) -> It
             is_action = hasattr(step, "action")
             for last, later in reported(fork, env, line, restores) if is_action else [(fork, env)]:
                 found = [cells(later), cells(last.controller.variables), last.controller.locks()]
-                if found == [line["env"], line["own"], self.covered(line["locks"])]:
+                if found == [line["env"], line["own"], player.covered(line["locks"])]:
                     yield last
 
 

@@ -30,9 +30,17 @@ impl Pasted {
                 continue;
             };
             let line = design.sources.line(node.span);
-            let mut here = inferred.nodes().filter(|it| it.line == line);
-            let shown = here.find_map(|it| it.goal.as_ref().filter(|it| it.name == goal.name.text));
-            let (shown, plan) = (shown.unwrap(), design[goal.plan].span.start as usize);
+            let here = inferred.nodes().filter(|it| it.line == line);
+            let mut copies =
+                here.filter_map(|it| it.goal.as_ref().filter(|it| it.name == goal.name.text));
+            let (shown, plan) = (
+                copies.next().unwrap(),
+                design[goal.plan].span.start as usize,
+            );
+            // What is shown of one copy of a tree need not hold of another, which has the same text.
+            if copies.any(|it| (&it.context, &it.gpf) != (&shown.context, &shown.gpf)) {
+                continue;
+            }
             if goal.gpf.is_none() {
                 let rest = &text[goal.sc.expr.span.end as usize..];
                 let after_sc = text.len() - rest.trim_start_matches([')', '\'', ' ']).len();

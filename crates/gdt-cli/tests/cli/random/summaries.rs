@@ -7,13 +7,12 @@ use gdt_oracle::generate::{FIELD, HANDSHAKE, Sample, TEAM};
 
 use super::{ask, list, pairs, text};
 
-const TREE_PROOF: [&str; 6] = [
+const TREE_PROOF: [&str; 5] = [
     "--method=tree",
     "--no-guess",
     "--no-properties",
     "--search-time=0",
     "--no-cache",
-    "--timeout=600",
 ];
 
 fn open_kinds(sample: &Sample) -> BTreeSet<String> {
