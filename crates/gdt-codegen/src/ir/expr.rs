@@ -205,6 +205,19 @@ impl Expr {
         super::identity(&self.kind)
     }
 
+    /// Whether the two are written alike and call nothing, so that at one instant they are equal.
+    pub fn same(&self, other: &Expr) -> bool {
+        match (&*self.kind, &*other.kind) {
+            _ if self.as_int().is_some() => self.as_int() == other.as_int(),
+            (Kind::Local(_), _) => self.id() == other.id(),
+            (Kind::Field(a, p), Kind::Field(b, q)) => p == q && a.same(b),
+            (Kind::Cell(a, i), Kind::Cell(b, j)) => a.same(b) && i.same(j),
+            (Kind::Not(a), Kind::Not(b)) | (Kind::Ordinal(a), Kind::Ordinal(b)) => a.same(b),
+            (Kind::Binary(p, a, c), Kind::Binary(q, b, d)) => p == q && a.same(b) && c.same(d),
+            _ => false,
+        }
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match *self.kind {
             Kind::Bool(value) => Some(value),

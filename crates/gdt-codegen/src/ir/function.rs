@@ -194,6 +194,8 @@ pub enum Prim {
     IsFinite,
     /// `(condition)`, which a compiler should expect to hold.
     Usually,
+    /// Does nothing. A compiler should read memory again after it, and hold none of it in registers.
+    Barrier,
     /// `(shown, shown)` are equal but for the rounding of reals.
     AreAlike,
     /// `(kind, place)`

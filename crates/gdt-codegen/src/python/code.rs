@@ -320,7 +320,9 @@ impl<'a> Code<'a> {
     }
 
     fn block(&self, block: &[Stmt]) -> Vec<Doc> {
-        block.iter().map(|stmt| self.stmt(stmt)).collect()
+        let is_hint = |stmt: &Stmt| matches!(stmt, Stmt::Do(it) if matches!(*it.kind, Kind::Prim(Prim::Barrier, _)));
+        let statements = block.iter().filter(|stmt| !is_hint(stmt));
+        statements.map(|stmt| self.stmt(stmt)).collect()
     }
 
     fn branch(&self, keyword: &str, test: Doc, yes: &[Stmt], no: &[Stmt]) -> Doc {

@@ -357,6 +357,20 @@ impl<'a> Code<'a> {
         cat![self.owned(expr), if expr.can_fail() { "?" } else { "" }]
     }
 
+    fn assignment(&self, place: &Expr, value: &Expr) -> Doc {
+        match (&*value.kind, &value.ty) {
+            (Kind::Prim(prim @ (Prim::Add | Prim::Sub), operands), Type::Int)
+                if operands[0].same(place) && operands[1].is_literal() =>
+            {
+                let name = if *prim == Prim::Add { "raise" } else { "lower" };
+                let others = operands[1..].iter().map(|it| self.expr(it));
+                let arguments = [self.argument(place, Pass::Mutable)].into_iter();
+                cat![call(cat!["support::", name], arguments.chain(others)), "?"]
+            }
+            _ => cat![self.expr(place), " = ", self.evaluated(value)],
+        }
+    }
+
     /// `is_tail` says that the block's value is the function's.
     fn block(&self, block: &[Stmt], is_tail: bool) -> Vec<Doc> {
         let mut docs = Vec::new();
@@ -438,7 +452,7 @@ impl<'a> Code<'a> {
                     ";"
                 ]
             }
-            Stmt::Assign(place, value) => cat![self.expr(place), " = ", self.evaluated(value), ";"],
+            Stmt::Assign(place, value) => cat![self.assignment(place, value), ";"],
             Stmt::Do(call) => cat![self.evaluated(call), ";"],
             Stmt::If(test, yes, no) => {
                 let otherwise = match &no[..] {

@@ -11,13 +11,15 @@
 #define GDT_COLD __attribute__((cold, noinline))
 #define GDT_RARELY(test) __builtin_expect((test), 0)
 #define GDT_ADD_OVERFLOWS __builtin_add_overflow
+static inline void gdt_barrier(void) { __asm__ __volatile__("" ::: "memory"); }
 #else
 #define GDT_ADD_OVERFLOWS(a, b, sum) ((*(sum) < (a)) != ((b) < 0))
 #define GDT_COLD
 #define GDT_RARELY(test) (test)
+static inline void gdt_barrier(void) {}
 #endif
 
-#define gdt_usually(test) (!GDT_RARELY(!(test)))
+#define gdt_usually(test) (!GDT_RARELY(!(test)) || (gdt_barrier(), false))
 
 #define GDT_TRY(call) \
     do { pkg_fault_t gdt_tried = (call); if (GDT_RARELY(gdt_tried != 0)) { return gdt_tried; } } while (0)

@@ -12,11 +12,19 @@ pub fn fault(kind: FaultKind, place: i64) -> Fault {
     Fault::new(kind, place as u32)
 }
 
+/// It is no instruction. The compiler reads memory again after it, and holds none of it in registers.
+#[inline]
+pub fn barrier() {
+    core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
+}
+
 #[inline]
 pub fn usually(holds: bool) -> bool {
     #[cold]
     #[inline]
-    fn rarely() {}
+    fn rarely() {
+        barrier();
+    }
 
     if !holds {
         rarely();
@@ -52,6 +60,41 @@ pub fn add(a: i64, b: i64, place: i64) -> Result<i64, Fault> {
 #[inline]
 pub fn sub(a: i64, b: i64, place: i64) -> Result<i64, Fault> {
     or_overflow(a.checked_sub(b), place)
+}
+
+/// Adds to a variable where it lies. After a fault it is as it was.
+#[inline]
+pub fn raise(variable: &mut i64, amount: i64, place: i64) -> Result<(), Fault> {
+    change(variable, amount, i64::overflowing_add, i64::wrapping_sub, place)
+}
+
+#[inline]
+pub fn lower(variable: &mut i64, amount: i64, place: i64) -> Result<(), Fault> {
+    change(variable, amount, i64::overflowing_sub, i64::wrapping_add, place)
+}
+
+/// An overflow is undone afterwards, so that the usual way needs no copy of the old value.
+#[inline]
+fn change(
+    variable: &mut i64,
+    amount: i64,
+    operation: impl Fn(i64, i64) -> (i64, bool),
+    inverse: impl Fn(i64, i64) -> i64,
+    place: i64,
+) -> Result<(), Fault> {
+    #[cold]
+    #[inline(never)]
+    fn undo(variable: &mut i64, amount: i64, inverse: impl Fn(i64, i64) -> i64) {
+        *variable = inverse(*variable, amount);
+    }
+
+    let has_wrapped;
+    (*variable, has_wrapped) = operation(*variable, amount);
+    if has_wrapped {
+        undo(variable, amount, inverse);
+        return Err(fault(FaultKind::Overflow, place));
+    }
+    Ok(())
 }
 
 #[inline]

@@ -150,7 +150,10 @@ impl<'a> Flow<'a> {
         let mut w = store.writer();
         self.release(&mut w);
         w.set(&this.get("state"), store.states.halted());
-        let halt = w.finish(Name::free("halt")).cold().doc("");
+        // With an arbiter it is generic in Rust, so the host's compiler sees which stores it makes dead.
+        let signature = [(this, Pass::Mutable), (&common.arbiter, Pass::Mutable)];
+        let halt = w.finish(Name::free("halt")).cold();
+        let halt = halt.exposed(Access::Private, &signature).doc("");
 
         let end_step = |w: &mut Writer<'a>, ending: &Expr| {
             w.monitor_or(
@@ -202,7 +205,9 @@ impl<'a> Flow<'a> {
         w.when(!step.is_step(Answer::Perform), |w| self.release(w));
         if is_timed {
             // A time-out may be all that frees it of a lock, so a refusal has the deadline too.
-            let is_held_up = step.is_step(Answer::Wait).or(&step.is_step(Answer::Refused));
+            let is_held_up = step
+                .is_step(Answer::Wait)
+                .or(&step.is_step(Answer::Refused));
             w.when(is_held_up, |w| self.with_deadline(w, &step));
         }
         w.give(step);

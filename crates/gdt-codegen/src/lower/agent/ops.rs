@@ -450,6 +450,10 @@ impl<'a> Flow<'a> {
                 declared,
                 &fields[usize::from(declared.long.is_some())..],
             );
+            // What the tests have read is cheaper to read again than to keep across the host's call.
+            if !flow.automaton.is_threaded() {
+                w.prim(Prim::Barrier, &[]);
+            }
             w.set(&store.this.get("state"), state);
             let action = store
                 .actions
