@@ -289,7 +289,7 @@ impl<'a> Code<'a> {
             Kind::Not(inner) => cat!["!", self.subject(inner)],
             Kind::Binary(op @ (Op::And | Op::Or), ..) => chain(
                 op.symbol(),
-                operands(*op, expr)
+                expr.operands(*op)
                     .into_iter()
                     .map(|it| bracketed(self.expr(it), needs_brackets(it, *op))),
             ),

@@ -218,6 +218,11 @@ impl Expr {
         }
     }
 
+    /// If so, it is sure to have no effect.
+    pub fn is_pure(&self) -> bool {
+        self.same(self)
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match *self.kind {
             Kind::Bool(value) => Some(value),
@@ -362,6 +367,14 @@ impl Expr {
                 };
                 Expr::new(Kind::Binary(op, self.clone(), other.clone()), ty)
             }
+        }
+    }
+
+    /// The operands of a run of `&&`, or of `||`.
+    pub fn operands(&self, op: Op) -> Vec<&Expr> {
+        match &*self.kind {
+            Kind::Binary(own, a, b) if *own == op => [a.operands(op), b.operands(op)].concat(),
+            _ => vec![self],
         }
     }
 

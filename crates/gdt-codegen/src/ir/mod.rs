@@ -9,12 +9,14 @@
 mod expr;
 mod function;
 mod program;
+mod prune;
 mod stmt;
 mod types;
 
 pub use expr::*;
 pub use function::*;
 pub use program::*;
+pub use prune::prune;
 pub use stmt::*;
 pub use types::*;
 

@@ -47,7 +47,7 @@ impl Stmt {
         blocks!(self, iter, &)
     }
 
-    fn blocks_mut(&mut self) -> Vec<&mut Block> {
+    pub(super) fn blocks_mut(&mut self) -> Vec<&mut Block> {
         blocks!(self, iter_mut, &mut)
     }
 
@@ -206,8 +206,14 @@ impl Usage {
     }
 }
 
-/// Drops what cannot be reached, and the variables that nothing reads.
+/// Drops what cannot be reached, repeated tests, and the variables that nothing reads.
 pub fn tidy(block: &mut Block) {
+    drop_unused(block);
+    super::prune(block);
+    drop_unused(block);
+}
+
+fn drop_unused(block: &mut Block) {
     loop {
         let usage = Usage::of(block, Monitors::Either);
         let unread = usage

@@ -131,14 +131,6 @@ pub fn chain(operator: &str, operands: impl IntoIterator<Item = Doc>) -> Doc {
     cat![first, Doc::concat(rest).nest(INDENT)]
 }
 
-/// The operands of a run of `&&`, or of `||`.
-pub fn operands(op: Op, expr: &Expr) -> Vec<&Expr> {
-    match &*expr.kind {
-        Kind::Binary(own, a, b) if *own == op => [operands(op, a), operands(op, b)].concat(),
-        _ => vec![expr],
-    }
-}
-
 /// Whether an operand of this operator needs brackets. Where a reader might wonder, it does.
 pub fn needs_brackets(operand: &Expr, op: Op) -> bool {
     match &*operand.kind {

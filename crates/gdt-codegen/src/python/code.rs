@@ -232,8 +232,8 @@ impl<'a> Code<'a> {
             },
             Kind::Binary(op, a, b) => {
                 let (symbol, sides) = match op {
-                    Op::And => ("and", operands(*op, expr)),
-                    Op::Or => ("or", operands(*op, expr)),
+                    Op::And => ("and", expr.operands(*op)),
+                    Op::Or => ("or", expr.operands(*op)),
                     Op::Div => ("//", vec![a, b]),
                     _ => (op.symbol(), vec![a, b]),
                 };

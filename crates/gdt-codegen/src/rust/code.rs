@@ -275,7 +275,7 @@ impl<'a> Code<'a> {
             Kind::Not(inner) => cat!["!", self.subject(inner)],
             Kind::Binary(op @ (Op::And | Op::Or), ..) => chain(
                 op.symbol(),
-                operands(*op, expr)
+                expr.operands(*op)
                     .into_iter()
                     .map(|it| bracketed(self.expr(it), needs_brackets(it, *op))),
             ),
@@ -399,6 +399,9 @@ impl<'a> Code<'a> {
     fn arm(&self, pattern: Doc, body: &[Stmt], is_tail: bool) -> Doc {
         let value = match (body, is_tail) {
             ([Stmt::Return(Some(_)) | Stmt::Fail(_)], _) => self.leaving(&body[0]),
+            ([Stmt::Match(..)], _) => {
+                return cat![pattern, " => ", lines(self.block(body, is_tail))];
+            }
             _ => return cat![pattern, " => ", self.braced(body, is_tail)],
         };
         cat![
@@ -409,6 +412,26 @@ impl<'a> Code<'a> {
                 .group(),
             ","
         ]
+    }
+
+    /// The test and the body of a block that does nothing unless that test holds.
+    fn guarded<'b>(&self, block: &'b [Stmt]) -> Option<(Doc, &'b [Stmt])> {
+        match block {
+            [Stmt::If(test, yes, no)] if no.is_empty() && test.is_pure() => {
+                Some((self.expr(test), yes))
+            }
+            [Stmt::IfVariant(union, position, None, body)] => {
+                let decl = union
+                    .ty
+                    .decl()
+                    .filter(|it| it.member(*position).ty.decl().is_none())?;
+                Some((
+                    cat![self.expr(union), " == ", self.variant(decl, *position)],
+                    body,
+                ))
+            }
+            _ => None,
+        }
     }
 
     /// What a `Return` or a `Fail` gives the caller.
@@ -470,11 +493,11 @@ impl<'a> Code<'a> {
             }
             Stmt::Match(value, arms, others) => {
                 let arms = arms.iter().map(|(labels, body)| {
-                    self.arm(
-                        chain("|", labels.iter().map(|it| self.expr(it))),
-                        body,
-                        is_tail,
-                    )
+                    let pattern = chain("|", labels.iter().map(|it| self.expr(it)));
+                    match self.guarded(body).filter(|_| others.is_empty()) {
+                        Some((guard, body)) => self.arm(cat![pattern, " if ", guard], body, false),
+                        None => self.arm(pattern, body, is_tail),
+                    }
                 });
                 cat![
                     "match ",

@@ -167,28 +167,13 @@ impl Code<'_> {
             };
             items.push(cat![head, "enum ", name, " ", body]);
         }
-        if decl.shape == Shape::Enum && decl.is_public() {
-            let (all, length) = (
-                list(
-                    "[",
-                    (0..members.len()).map(|it| cat!["Self::", names.member(decl, it)]),
-                    "];",
-                ),
-                members.len(),
-            );
-            let head = if growing.is_empty() {
-                "/// Every value, in order.\npub "
-            } else {
-                "pub(super) "
-            };
-            items.push(implementation(
-                &name,
-                vec![cat![
-                    verbatim(head),
-                    format!("const ALL: [Self; {length}] = "),
-                    all
-                ]],
-            ));
+        if decl.shape == Shape::Enum && decl.visibility == Visibility::Growing {
+            items = vec![cat!["support::listed! ", braces(items)]];
+        } else if decl.shape == Shape::Enum && decl.is_public() {
+            let all = (0..members.len()).map(|it| cat!["Self::", names.member(decl, it)]);
+            let head = format!("pub const ALL: [Self; {}] = ", members.len());
+            let constant = cat![docs("Every value, in order."), head, list("[", all, "];")];
+            items.push(implementation(&name, vec![constant]));
         }
         if decl.is_shown {
             let texts = list(

@@ -67,18 +67,7 @@ impl Controller {
 
     /// Steps until the behaviour is over, or the host asks to stop.
     pub fn run(&mut self, env: &mut Environment, host: &mut (impl Host + Actions)) -> Result<Ending, Fault> {
-        while !Host::should_stop(host) {
-            Host::sense(host, env);
-            let step = self.advance(env, host);
-            Host::publish(host, env);
-            match step? {
-                Step::Perform(_) | Step::Continue => {}
-                Step::Wait | Step::Refused => Host::wait(host),
-                Step::WaitUntil(time) => Host::sleep_until(host, time),
-                Step::Finished(ending) => return Ok(ending),
-            }
-        }
-        Ok(Ending::Stopped)
+        support::run(env, host, |env, host| self.advance(env, host))
     }
 
     /// Takes one whole step from the sensed `env`. An action in the answer is already done.

@@ -6,6 +6,40 @@ use super::design::*;
 use super::interface::*;
 pub use super::watching::*;
 
+/// Declares an enum, and `ALL`, which has its values in order.
+macro_rules! listed {
+    ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $value:ident,)* }) => {
+        $(#[$attribute])*
+        pub enum $name { $($(#[$doc])* $value,)* }
+
+        impl $name {
+            pub(super) const ALL: [Self; [$(Self::$value),*].len()] = [$(Self::$value),*];
+        }
+    };
+}
+pub(super) use listed;
+
+/// Takes whole steps until the behaviour is over, or the host asks to stop.
+#[inline]
+pub fn run<H: Host, A>(
+    env: &mut Environment,
+    host: &mut H,
+    mut advance: impl FnMut(&mut Environment, &mut H) -> Result<Step<A>, Fault>,
+) -> Result<Ending, Fault> {
+    while !host.should_stop() {
+        host.sense(env);
+        let step = advance(env, host);
+        host.publish(env);
+        match step? {
+            Step::Perform(_) | Step::Continue => {}
+            Step::Wait | Step::Refused => host.wait(),
+            Step::WaitUntil(time) => host.sleep_until(time),
+            Step::Finished(ending) => return Ok(ending),
+        }
+    }
+    Ok(Ending::Stopped)
+}
+
 #[cold]
 #[inline]
 pub fn fault(kind: FaultKind, place: i64) -> Fault {

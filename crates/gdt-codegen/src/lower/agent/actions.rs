@@ -318,7 +318,8 @@ impl<'a> Actions<'a> {
                     .filter(is_real)
                     .map(|part| model.quote(part)),
             );
-            if !parts.is_empty() {
+            // That an action can fail is worth saying, though nothing is promised then.
+            if !parts.is_empty() && (parts != ["`true`"] || label == "On failure") {
                 contract += &format!("\n{label}: {}.", parts.join(", "));
             }
         }

@@ -51,15 +51,19 @@ impl<'a> Flow<'a> {
     /// Works out a step, and keeps it only if the arbiter grants what it needs.
     fn attempt(&self, go_on: &Func, state: &Expr, before: &Expr) -> Func {
         let (store, mut w) = (self.store, self.store.writer());
+        w.set(&store.this.get("state"), state.clone());
+        w.set(&store.this.get("memory"), before.clone());
+        if store.has_scratch("is_settled") {
+            w.set(&store.this.get("is_settled"), truth(false));
+        }
+        w.give(self.step(Answer::Refused, None));
+        let take_back = w.finish(Name::free("take back"));
+        let (take_back, mut w) = (
+            take_back.fallible(&self.step_type()).doc(""),
+            store.writer(),
+        );
         let refuse = |w: &mut Writer| {
-            w.when(!w.acquire(&w.memory(Key::Ledger)), |w| {
-                w.set(&store.this.get("state"), state.clone());
-                w.set(&store.this.get("memory"), before.clone());
-                if store.has_scratch("is_settled") {
-                    w.set(&store.this.get("is_settled"), truth(false));
-                }
-                w.give(self.step(Answer::Refused, None));
-            });
+            w.give_if(!w.acquire(&w.memory(Key::Ledger)), w.call(&take_back, &[]));
         };
         let step = w.bind("step", self.step(Answer::Wait, None));
         w.attempt(
@@ -155,19 +159,17 @@ impl<'a> Flow<'a> {
         let halt = w.finish(Name::free("halt")).cold();
         let halt = halt.exposed(Access::Private, &signature).doc("");
 
-        let end_step = |w: &mut Writer<'a>, ending: &Expr| {
-            w.monitor_or(
-                |w| w.run(&watcher.outcome, &[(outcome, ending)]),
-                |w| {
-                    let succeeded = w.bind(
-                        "succeeded",
-                        w.call(&behaviour.take_effects, &[(outcome, ending)]),
-                    );
-                    w.run(&behaviour.conclude, &[(&behaviour.succeeded, &succeeded)]);
-                },
-            );
-            self.release(w);
-        };
+        let mut w = store.writer();
+        w.monitor_or(
+            |w| w.run(&watcher.outcome, &[]),
+            |w| {
+                let succeeded = w.bind("succeeded", w.call(&behaviour.take_effects, &[]));
+                w.run(&behaviour.conclude, &[(&behaviour.succeeded, &succeeded)]);
+            },
+        );
+        self.release(&mut w);
+        let end_step = w.named("end step", "");
+
         let (mut w, now, is_timed) = (
             store.writer(),
             local("now", Type::Int),
@@ -197,8 +199,7 @@ impl<'a> Flow<'a> {
             if store.has_scratch("is_settled") {
                 w.when(this.get("is_settled"), |w| {
                     w.set(&this.get("is_settled"), truth(false));
-                    let settled = w.bind("outcome", this.get("outcome"));
-                    end_step(w, &settled);
+                    w.run(&end_step, &[(outcome, &this.get("outcome"))]);
                 });
             }
         });
@@ -228,7 +229,7 @@ impl<'a> Flow<'a> {
             .doc(doc);
 
         let mut w = store.writer();
-        self.halting(&mut w, &halt, |w| end_step(w, outcome));
+        self.halting(&mut w, &halt, |w| w.run(&end_step, &[]));
         let signature = [
             (this, Pass::Mutable),
             (&common.env, Pass::Mutable),
@@ -277,7 +278,10 @@ impl<'a> Flow<'a> {
                 (&behaviour.succeeded, &succeeded),
             ],
         );
-        w.give_unless_fault(|w| w.hoist("holds", holds));
+        match &behaviour.outcome_holds.body[..] {
+            [Stmt::Return(Some(always))] if always.is_literal() => w.give(always.clone()),
+            _ => w.give_unless_fault(|w| w.hoist("holds", holds)),
+        }
         let signature = [
             (&store.this, Pass::Shared),
             (&common.env, Pass::Shared),

@@ -9,6 +9,7 @@ use gdt_automata::automaton::{
     Automaton, Checks, Control, Liveness, Op, Output, Pause, Phase, Point, PointId, Register,
     Routine, Slot, Switch, Test, Thread, ThreadId,
 };
+use gdt_core::design::{self as d, BinderId, TreeId};
 use gdt_core::value::Value;
 use rustc_hash::FxHashMap;
 
@@ -46,6 +47,8 @@ pub struct Flow<'a> {
     /// How the root's run has ended, earlier in this block.
     ended: Option<bool>,
     helpers: FxHashMap<String, Func>,
+    /// The method that begins each use of a tree, and the parameters that a use gives values.
+    beginnings: FxHashMap<Routine, (Func, Vec<Expr>)>,
 }
 
 impl<'a> Flow<'a> {
@@ -100,7 +103,7 @@ impl<'a> Flow<'a> {
                     .or_default()
                     .push(id);
             }
-            let is_outer = |var: gdt_core::design::VarId| {
+            let is_outer = |var: d::VarId| {
                 model.design[var].owner.is_environment() || store.selectors.contains_key(&var)
             };
             is_searched |= matches!(op, Op::Emit(Output::Lock(_), _))
@@ -128,6 +131,7 @@ impl<'a> Flow<'a> {
             jumps,
             ended: None,
             helpers,
+            beginnings: FxHashMap::default(),
         }
     }
 
@@ -182,14 +186,8 @@ impl<'a> Flow<'a> {
     fn go_on(&mut self, w: &mut Writer<'a>, point: PointId, mut is_entry: bool) {
         let (outer, mut next) = ((w.is_shared, self.ended), Some(point));
         while let Some(point) = next.map(|point| self.effective[point.index()]) {
-            let is_short = match &self.automaton[point].op {
-                Op::Pause(..) | Op::Stop | Op::Fault(..) | Op::Switch(Switch::Yield) => true,
-                Op::Switch(Switch::Choose(ways)) => ways.is_empty(),
-                Op::Emit(Output::Ended(_), _) => !self.automaton.is_threaded(),
-                _ => self.ended.is_some() && !self.automaton.is_threaded(),
-            };
             if !std::mem::take(&mut is_entry)
-                && !is_short
+                && !self.is_short(point)
                 && (self.is_apart(point) || w.depth > MOST_NESTED)
             {
                 self.call(w, point);
@@ -199,6 +197,16 @@ impl<'a> Flow<'a> {
             next = self.op(w, point);
         }
         (w.is_shared, self.ended) = outer;
+    }
+
+    /// Whether the rest of the step from the point is written out wherever it is reached.
+    fn is_short(&self, point: PointId) -> bool {
+        match &self.automaton[point].op {
+            Op::Pause(..) | Op::Stop | Op::Fault(..) | Op::Switch(Switch::Yield) => true,
+            Op::Switch(Switch::Choose(ways)) => ways.is_empty(),
+            Op::Emit(Output::Ended(_), _) => !self.automaton.is_threaded(),
+            _ => self.ended.is_some() && !self.automaton.is_threaded(),
+        }
     }
 
     /// Whether the point starts a method wherever it is reached.
@@ -231,7 +239,7 @@ impl<'a> Flow<'a> {
     fn call(&mut self, w: &mut Writer<'a>, point: PointId) {
         if let Some((method, height)) = self.method(point).filter(|it| it.1 < MOST_CALLS) {
             self.height = self.height.max(height + 1);
-            return w.give(w.call(&method, &[]));
+            return w.give(forwarded(w, &method));
         }
         if !self.jumps.contains(&point) {
             self.jumps.push(point);
@@ -374,12 +382,68 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Notes that `call` is the running call of the routine.
-    fn record_call(&self, w: &mut Writer, routine: Routine, call: PointId) {
+    /// What notes that `call` is the running call of the routine, unless it has no other.
+    fn caller(&self, routine: Routine, call: PointId) -> Option<(Key, Expr)> {
         let callers = &self.callers[&self.store.sharing.routine(routine)];
-        if let (Ok(position), 2..) = (callers.binary_search(&call), callers.len()) {
-            w.set(&w.memory(Key::Slot(Slot::Caller(routine))), count(position));
-        }
+        let position = callers.binary_search(&call).ok();
+        let position = position.filter(|_| callers.len() > 1)?;
+        Some((Key::Slot(Slot::Caller(routine)), count(position)))
+    }
+
+    /// Begins a use of a tree. If its uses have several things to note, one method does that for all.
+    fn enter(
+        &mut self,
+        w: &mut Writer<'a>,
+        id: PointId,
+        tree: TreeId,
+        values: &[(BinderId, d::Expr)],
+        entry: PointId,
+    ) -> Option<PointId> {
+        let (store, routine) = (self.store, Routine::Tree(tree));
+        let (is_shared, start) = (
+            store.sharing.is_shared(entry),
+            self.effective[entry.index()],
+        );
+        let (mut notes, caller) = (
+            self.arguments_of_use(w, id, values),
+            self.caller(routine, id),
+        );
+        let has_others = caller.is_some() && !self.is_short(start);
+        notes.extend(caller.map(|(key, position)| (key, "use number", position)));
+        let thread = is_shared.then(|| match w.is_shared {
+            true => store.stepping(),
+            false => position(self.automaton[id].thread),
+        });
+        let is_worthwhile = has_others && notes.len() + usize::from(is_shared) > 1;
+        let method = is_worthwhile.then(|| self.method(start)).flatten();
+        let Some((method, height)) = method.filter(|it| it.1 + 1 < MOST_CALLS) else {
+            notes
+                .into_iter()
+                .for_each(|(key, _, value)| w.set(&w.memory(key), value));
+            if let Some(thread) = thread.filter(|_| !w.is_shared) {
+                w.set(&store.stepping(), thread);
+            }
+            return Some(entry);
+        };
+        self.height = self.height.max(height + 2);
+        let routine = store.sharing.routine(routine);
+        let (begin, parameters) = self.beginnings.entry(routine).or_insert_with(|| {
+            let (mut w, mut parameters) = (store.writer(), Vec::new());
+            w.is_shared = is_shared;
+            let places = is_shared.then(|| (store.stepping(), "thread")).into_iter();
+            let places =
+                Vec::from_iter(places.chain(notes.iter().map(|it| (w.memory(it.0), it.1))));
+            for (place, name) in places {
+                parameters.push(local(name, place.ty.clone()));
+                w.set(&place, parameters[parameters.len() - 1].clone());
+            }
+            w.give(forwarded(&w, &method));
+            let name = format!("use {}", store.model.design[tree].name.text);
+            (w.named(&name, ""), parameters)
+        });
+        let values = thread.iter().chain(notes.iter().map(|it| &it.2));
+        w.give(w.call(begin, &Vec::from_iter(parameters.iter().zip(values))));
+        None
     }
 
     /// Goes to the point that `target` gives for the running call of the routine.
@@ -403,7 +467,7 @@ impl<'a> Flow<'a> {
 
     /// Writes one point. Answers with the next, unless the block is ended.
     fn op(&mut self, w: &mut Writer<'a>, id: PointId) -> Option<PointId> {
-        let (point, store) = (&self.automaton[id], self.store);
+        let point = &self.automaton[id];
         w.monitor(|w| self.watch(w, id));
         match &point.op {
             Op::Emit(output, next) => {
@@ -431,12 +495,7 @@ impl<'a> Flow<'a> {
                 entry,
                 ..
             } => {
-                self.pass_arguments(w, id, values);
-                self.record_call(w, Routine::Tree(*tree), id);
-                if store.sharing.is_shared(*entry) && !w.is_shared {
-                    w.set(&store.stepping(), position(point.thread));
-                }
-                return Some(*entry);
+                return self.enter(w, id, *tree, values, *entry);
             }
             Op::Poll {
                 action,
@@ -466,7 +525,9 @@ impl<'a> Flow<'a> {
                 action, arguments, ..
             } => self.perform(w, id, *action, arguments),
             &Op::RunPlan { tree, position, .. } => {
-                self.record_call(w, Routine::Plan(tree, position), id);
+                if let Some((key, caller)) = self.caller(Routine::Plan(tree, position), id) {
+                    w.set(&w.memory(key), caller);
+                }
                 self.by_caller(w, Routine::Tree(tree), |call| call.op.plan_at(position));
             }
             Op::Return(success) => {
@@ -694,6 +755,17 @@ impl<'a> Flow<'a> {
         });
         w.give(step);
         w.named(&format!("{} with jumps", entry.name.words), "")
+    }
+}
+
+/// A call of the method or, if all that it does is one short call, that one.
+fn forwarded(w: &Writer, method: &Func) -> Expr {
+    let is_short = |argument: &Expr| argument.is_literal() || argument.root().is_some();
+    match &method.body[..] {
+        [Stmt::Return(Some(only))] if matches!(&*only.kind, Kind::Call(_, all) if all.iter().all(is_short)) => {
+            only.clone()
+        }
+        _ => w.call(method, &[]),
     }
 }
 

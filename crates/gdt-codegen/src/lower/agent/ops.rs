@@ -332,20 +332,32 @@ impl<'a> Flow<'a> {
         w.fit(&name.text, value, ty, "defined", argument.span)
     }
 
-    pub fn pass_arguments(&self, w: &mut Writer, call: PointId, values: &[(BinderId, d::Expr)]) {
+    /// What a use gives each of its tree's parameters.
+    pub fn arguments_of_use(
+        &self,
+        w: &mut Writer,
+        call: PointId,
+        values: &[(BinderId, d::Expr)],
+    ) -> Vec<(Key, &'a str, Expr)> {
+        let (design, mut all) = (self.model.design, Vec::new());
         for (binder, value) in values {
-            let value = self.argument(w, *binder, value);
-            w.set(&w.memory(Key::Slot(Slot::Binder(*binder))), value);
+            let (key, name) = (Key::Slot(Slot::Binder(*binder)), &design[*binder].name);
+            all.push((key, &*name.text, self.argument(w, *binder, value)));
         }
-        for (parameter, var) in passed(self.model.design, self.automaton[call].node) {
+        for (parameter, var) in passed(design, self.automaton[call].node) {
             let selector = self.store.selector(parameter);
             let value = w.selected(var, &w.plain, |target| {
                 selector
                     .decl
                     .at(selector.targets.partition_point(|&it| it < target))
             });
-            w.set(&w.memory(Key::Selected(parameter)), value);
+            all.push((
+                Key::Selected(parameter),
+                &design[parameter].name.text,
+                value,
+            ));
         }
+        all
     }
 
     /// Evaluates an action's arguments, and binds its parameters to them.

@@ -179,6 +179,10 @@ impl<'a> Flow<'a> {
             vec![w.fault("protocol", &store.agent_place())],
         );
         let mut others = impossible.clone();
+        if resumes {
+            let is_alive = self.guard(w, &Guard::Alive(thread));
+            w.give_if(!is_alive, self.step(Answer::Wait, None));
+        }
         if !targets(&|id| automaton[id].thread == thread && is_shared(id)).is_empty() {
             w.set(&store.stepping(), position(thread));
             if resumes {
@@ -242,7 +246,12 @@ impl<'a> Flow<'a> {
             [] => return w.give(waits),
             [only] => {
                 let can_step = self.guard(w, &only.guard);
-                w.give_if(!can_step, waits);
+                // The thread's own method sees to it that it is alive.
+                let is_seen_to = matches!(self.automaton[only.next].op, Op::Switch(Switch::Resume(thread))
+                    if can_step.same(&self.guard(w, &Guard::Alive(thread))));
+                if !is_seen_to {
+                    w.give_if(!can_step, waits);
+                }
                 return self.go_to(w, only.next);
             }
             _ => {}

@@ -72,7 +72,8 @@ impl<'a> Claim<'_, 'a> {
         values: Vec<(String, Expr)>,
         test: impl FnOnce(&mut Writer<'a>) -> Expr,
     ) {
-        let (needs, holds) = self.w.nested(test);
+        let (mut needs, holds) = self.w.nested(test);
+        prune(&mut needs);
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
         self.parts.push(Part {
             span,
@@ -213,7 +214,7 @@ impl<'a> Claim<'_, 'a> {
             return w.body.extend(chain);
         }
         let body = w.block(|w| {
-            for part in &self.parts {
+            for (position, part) in self.parts.iter().enumerate() {
                 let (mut holds, mut is_undefined) = (part.holds.clone(), truth(false));
                 if can_fail(&part.needs) {
                     (holds, is_undefined) = (
@@ -240,7 +241,9 @@ impl<'a> Claim<'_, 'a> {
                 }
                 w.when(!holds, |w| {
                     w.body.push(breach(part, &is_undefined));
-                    w.leave();
+                    if position + 1 < self.parts.len() {
+                        w.leave();
+                    }
                 });
             }
         });

@@ -24,6 +24,14 @@ pub struct Walks {
 
 impl<'a> Writer<'a> {
     pub fn write(&mut self, words: &str) {
+        let mut words = words.to_owned();
+        if let Some(Stmt::Do(last)) = self.body.last()
+            && let Kind::Prim(Prim::Write, arguments) = &*last.kind
+            && let Kind::Text(earlier) = &*arguments[1].kind
+        {
+            words.insert_str(0, earlier);
+            self.body.pop();
+        }
         self.prim(Prim::Write, &[&self.model.common.out, &text(words)]);
     }
 

@@ -202,16 +202,15 @@ impl<'a> Flow<'a> {
             });
             w.pass_on(fault);
         });
-        w.when(!has_begun, |w| {
-            let has_moved = this
-                .get("state")
-                .ne(&state)
-                .or(&this.get("memory").ne(&memory));
-            w.when(step.is_step(Answer::Continue).or(&has_moved), |w| {
-                w.log(None, |_| {})
-            });
-            w.run(check_responses, &[]);
+        w.give_if(has_begun, step.clone());
+        let has_moved = this
+            .get("state")
+            .ne(&state)
+            .or(&this.get("memory").ne(&memory));
+        w.when(step.is_step(Answer::Continue).or(&has_moved), |w| {
+            w.log(None, |_| {})
         });
+        w.run(check_responses, &[]);
         step
     }
 
@@ -336,32 +335,36 @@ impl<'a> Flow<'a> {
     /// Names the host's action in the log, if one is being performed, and says whether one is.
     fn log_action(&self, behaviour: &Behaviour) -> Func {
         let (store, mut w) = (self.store, self.store.writer().watching());
+        let is_named = w.bind("is named", truth(false));
         store.by_action(
             &mut w,
             &behaviour.pending,
             |w, Performed { declared, .. }| {
-                if declared.is_assignment {
-                    return;
+                if !declared.is_assignment {
+                    w.write(&format!(", \"action\": \"{}\"", declared.name.text));
+                    w.set(&is_named, truth(true));
                 }
-                w.write(&format!(", \"action\": \"{}\"", declared.name.text));
-                if !declared.parameters.is_empty() {
-                    w.when(store.this.get("watch").get("knows_arguments"), |w| {
-                        w.log_object("arguments", truth(true), |w, entry| {
-                            declared.parameters.iter().for_each(|&it| {
-                                w.note(
-                                    entry,
-                                    &w.model.design[it].name.text,
-                                    truth(true),
-                                    &w.binder(it),
-                                )
-                            });
-                        });
-                    });
-                }
-                w.give(truth(true));
             },
         );
-        w.give(truth(false));
+        let logged = |it: &Performed<'a>| match it.declared.is_assignment {
+            true => &[][..],
+            false => &it.declared.parameters,
+        };
+        if store.actions.all.values().any(|it| !logged(it).is_empty()) {
+            w.give_if(
+                !store.this.get("watch").get("knows_arguments"),
+                is_named.clone(),
+            );
+            w.log_object("arguments", truth(true), |w, entry| {
+                store.by_action(w, &behaviour.pending, |w, performed| {
+                    for &it in logged(performed) {
+                        let name = &w.model.design[it].name.text;
+                        w.note(entry, name, truth(true), &w.binder(it));
+                    }
+                });
+            });
+        }
+        w.give(is_named);
         w.named(
             "log action",
             "Names the host's action, and says whether one is being performed.",
@@ -492,10 +495,11 @@ impl<'a> Flow<'a> {
     fn measuring(&self, behaviour: &Behaviour) -> [Func; 2] {
         let (store, env, mut w) = (self.store, &self.model.common.env, self.store.writer());
         let apply = |w: &mut Writer<'a>| {
-            w.give_unless_fault(|w| {
-                w.run(&behaviour.take_effects, &[]);
-                truth(true)
-            })
+            w.attempt(
+                |w| w.run(&behaviour.take_effects, &[]),
+                |w, _| w.give(truth(false)),
+            );
+            w.give(truth(true));
         };
         w.monitor_or(apply, |w| w.give(truth(false)));
         let foresee = w.finish("foresee").exposed(

@@ -59,10 +59,20 @@ pub fn functions(flow: &Flow, keys: &[Key], design: &str) -> (usize, [Func; 2]) 
     let checksum = |length: &Expr| Prim::Checksum.call(&[tape, length], Type::Int);
 
     let mut w = store.writer();
-    let header = [(MAGIC, 4), (VERSION, 4)]
-        .into_iter()
-        .chain(fingerprints.map(|it| (it, 8)));
-    header.for_each(|(value, bytes)| w.perform(carry(int(value), bytes)));
+    let [design, constants, layout] = fingerprints.map(int);
+    let header = [
+        ("design", &design),
+        ("constants", &constants),
+        ("layout", &layout),
+    ];
+    w.perform(w.helper("write header", "", header, |w, fingerprints| {
+        [MAGIC, VERSION]
+            .into_iter()
+            .for_each(|it| w.perform(carry(int(it), 4)));
+        fingerprints
+            .iter()
+            .for_each(|it| w.perform(carry(it.clone(), 8)));
+    }));
     let copy = w.bind("copy", this.clone());
     w.attempt(|w| w.run(&transfer, &[(this, &copy)]), |_, _| {});
     let sum = w.bind("sum", checksum(&count(bytes - 4)));
@@ -74,30 +84,48 @@ pub fn functions(flow: &Flow, keys: &[Key], design: &str) -> (usize, [Func; 2]) 
 
     let mut w = store.writer();
     let error = |name| model.words.restore_error.value(name).ordinal();
-    let length = w.bind("length", Prim::LengthOf.call(&[tape], Type::Int));
-    w.give_if(
-        length
-            .lt(&count(FRAME_BYTES))
-            .or(&checksum(&length).ne(&int(RESIDUE))),
-        error("damaged"),
+    let (first_layout, length) = (int(version_1::layout(store, keys)), count(bytes));
+    let [design, constants, layout] = header;
+    let expected = [
+        design,
+        constants,
+        layout,
+        ("first layout", &first_layout),
+        ("bytes", &length),
+    ];
+    let doc = "Answers with the position of an error, or with -1.";
+    let found = w.helper(
+        "read header",
+        doc,
+        expected,
+        |w, [design, constants, layout, first_layout, bytes]| {
+            let length = w.bind("length", Prim::LengthOf.call(&[tape], Type::Int));
+            w.give_if(
+                length
+                    .lt(&count(FRAME_BYTES))
+                    .or(&checksum(&length).ne(&int(RESIDUE))),
+                error("damaged"),
+            );
+            w.give_if(carry(int(0), 4).ne(&int(MAGIC)), error("damaged"));
+            let version = w.bind("version", carry(int(0), 4));
+            w.give_if(
+                version.lt(&int(1)).or(&version.gt(&int(VERSION))),
+                error("other_version"),
+            );
+            let layout = version.eq(&int(1)).select(first_layout, layout);
+            for (expected, name) in [
+                (design, "other_design"),
+                (constants, "other_parameters"),
+                (&layout, "other_version"),
+            ] {
+                w.give_if(carry(int(0), 8).ne(expected), error(name));
+            }
+            w.give_if(length.ne(bytes), error("damaged"));
+            w.give(int(-1));
+        },
     );
-    w.give_if(carry(int(0), 4).ne(&int(MAGIC)), error("damaged"));
-    let version = w.bind("version", carry(int(0), 4));
-    w.give_if(
-        version.lt(&int(1)).or(&version.gt(&int(VERSION))),
-        error("other_version"),
-    );
-    let layout = version
-        .eq(&int(1))
-        .select(&int(version_1::layout(store, keys)), &int(fingerprints[2]));
-    for (expected, name) in [
-        (int(fingerprints[0]), "other_design"),
-        (int(fingerprints[1]), "other_parameters"),
-        (layout, "other_version"),
-    ] {
-        w.give_if(carry(int(0), 8).ne(&expected), error(name));
-    }
-    w.give_if(length.ne(&count(bytes)), error("damaged"));
+    let found = w.bind("error", found);
+    w.give_if(found.ge(&int(0)), found);
     let identity = ["params"].into_iter().chain(store.agent.id.map(|_| "id"));
     let given = Vec::from_iter(identity.map(|name| (w.bind(name, this.get(name)), this.get(name))));
     w.attempt(|w| w.run(&transfer, &[]), |w, _| w.give(error("damaged")));
@@ -121,13 +149,7 @@ pub fn functions(flow: &Flow, keys: &[Key], design: &str) -> (usize, [Func; 2]) 
         Access::Facade,
         &[(this, Pass::Mutable), (tape, Pass::Mutable)],
     );
-    (
-        bytes,
-        [
-            write.doc(""),
-            read.doc("Answers with the position of an error, or with -1."),
-        ],
-    )
+    (bytes, [write.doc(""), read.doc(doc)])
 }
 
 impl<'a> Carrier<'a> {
@@ -220,9 +242,7 @@ impl<'a> Carrier<'a> {
             let value = match &cell.ty {
                 Type::Real => Prim::CarryReal.call(&[tape, cell], Type::Real),
                 Type::Locks => Prim::CarryLocks.call(&[tape, cell], Type::Locks),
-                Type::Named(decl) => {
-                    one_of(w, &cell.ordinal(), &count(decl.members().len())).decoded(&cell.ty)
-                }
+                Type::Named(decl) => carry_value(w, decl, cell),
                 _ => Prim::Carry
                     .call(&[tape, &cell.ordinal(), &count(bytes)], Type::Int)
                     .decoded(&cell.ty),
@@ -234,8 +254,12 @@ impl<'a> Carrier<'a> {
     /// Stores a position among one copy's uses. `uses` has their positions among those of all copies.
     fn caller(&mut self, place: &Expr, uses: Vec<usize>) {
         self.note(format!("one of {} uses", uses.len()), 4);
-        if uses.iter().copied().eq(0..uses.len()) {
-            let value = one_of(&mut self.w, place, &count(uses.len()));
+        let first = uses.first().copied().unwrap_or_default();
+        if uses.iter().copied().eq(first..first + uses.len()) {
+            let value = match first {
+                0 => carry_one_of(&self.w, place, &count(uses.len())),
+                _ => carry_within(&self.w, place, &count(first), &count(uses.len())),
+            };
             return self.w.set(place, value);
         }
         let (table, length) = (
@@ -342,9 +366,35 @@ impl<'a> Carrier<'a> {
     }
 }
 
-/// Carries a position among so many.
+/// Carries a value of an enum, with a function that is written once for that enum.
+fn carry_value(w: &Writer, decl: &Rc<Decl>, value: &Expr) -> Expr {
+    let function = w.model.shared_as(&format!("carry {}", identity(decl)), || {
+        let (mut w, value) = (w.model.writer(), local("value", decl.ty()));
+        let position = one_of(&mut w, &value.ordinal(), &count(decl.members().len()));
+        w.give(position.decoded(&value.ty));
+        let name = Name::free(format!("carry {}", decl.name.words));
+        Function::new(name, decl.home, w.body).doc("")
+    });
+    function.call_by_name(&[("value", value)])
+}
+
+/// Carries one of so many numbers from `first` on. Any other counts as the first.
+fn carry_within(w: &Writer, value: &Expr, first: &Expr, count: &Expr) -> Expr {
+    let arguments = [("value", value), ("first", first), ("count", count)];
+    w.helper("carry within", "", arguments, |w, [value, first, count]| {
+        let is_within = value.ge(first).and(&value.lt(&first.plus(count)));
+        let rank = one_of(w, &is_within.select(&value.minus(first), &int(0)), count);
+        w.give(first.plus(&rank));
+    })
+}
+
 fn one_of(w: &mut Writer, value: &Expr, count: &Expr) -> Expr {
-    let call = w.helper(
+    w.bind("position", carry_one_of(w, value, count))
+}
+
+/// Carries a position among so many.
+fn carry_one_of(w: &Writer, value: &Expr, count: &Expr) -> Expr {
+    w.helper(
         "carry one of",
         "",
         [("position", value), ("count", count)],
@@ -360,8 +410,7 @@ fn one_of(w: &mut Writer, value: &Expr, count: &Expr) -> Expr {
             );
             w.give(carried);
         },
-    );
-    w.bind("position", call)
+    )
 }
 
 fn constants(design: &Design) -> Vec<String> {
