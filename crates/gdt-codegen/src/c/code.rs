@@ -1,699 +1,458 @@
 //! Expressions, statements and functions as C99.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-
-use rustc_hash::FxHashSet;
 
 use super::{Printer, docs, string};
 use crate::ir::*;
-use crate::print::names::{Case, Locals, Namer};
+use crate::print::names::{Locals, Namer};
 use crate::print::*;
 
-/// Prints within one function.
+/// Prints within one module, and there within one function.
+#[derive(Clone, Copy)]
 pub struct Code<'a> {
     printer: &'a Printer<'a>,
     home: Home,
-    locals: RefCell<Locals>,
-    /// The parameters that are pointers.
-    pointers: FxHashSet<usize>,
+    locals: &'a Locals,
     can_fail: bool,
-    /// What the statement that is being printed needs before it.
-    before: RefCell<Vec<Doc>>,
-    /// The variable and the label of each `Try` around it.
-    handlers: RefCell<Vec<(String, String)>>,
-    labels: Cell<usize>,
+    /// The variable of the nearest `Try` around it, which also names its label.
+    catcher: Option<&'a str>,
 }
 
-impl<'a> Code<'a> {
-    pub fn new(printer: &'a Printer<'a>, home: Home) -> Self {
-        let locals = RefCell::new(Locals::none(Namer::inside(&printer.scope, "")));
-        let (pointers, before, handlers, labels) = Default::default();
-        Code {
-            printer,
-            home,
-            locals,
-            pointers,
-            can_fail: false,
-            before,
-            handlers,
-            labels,
-        }
+impl Printer<'_> {
+    fn within(&self, function: Option<&Function>, print: impl FnOnce(Code) -> Doc) -> Doc {
+        let namer = Namer::inside(&self.scope, "result self");
+        let locals = function.map(|it| Locals::new(it, namer, Monitors::Either));
+        print(Code {
+            printer: self,
+            home: function.map_or(Home::Design, |it| it.home),
+            locals: &locals.unwrap_or_default(),
+            can_fail: function.is_some_and(|it| it.can_fail),
+            catcher: None,
+        })
     }
 
-    fn name(&self, local: &Expr) -> String {
-        self.locals.borrow().of(local).into()
+    /// A value outside any function.
+    pub fn constant(&self, value: &Expr) -> Doc {
+        self.within(None, |code| code.initializer(value))
     }
 
-    fn temporary(&self, hint: &str) -> String {
-        self.locals.borrow_mut().namer.fresh(Case::Snake, hint)
+    pub fn prototype(&self, function: &Rc<Function>) -> Doc {
+        let signature = self.within(Some(function), |code| code.signature(function));
+        cat![docs(&function.doc), signature, ";"]
+    }
+
+    pub fn definition(&self, function: &Rc<Function>) -> Doc {
+        self.within(Some(function), |code| code.definition(function))
+    }
+}
+
+impl Code<'_> {
+    fn is_pointer(&self, expr: &Expr) -> bool {
+        self.locals.is_reference(expr) && !matches!(expr.ty, Type::Handle(_))
     }
 
     fn subject(&self, expr: &Expr) -> Doc {
-        bracketed(
-            self.expr(expr),
-            matches!(
-                *expr.kind,
-                Kind::Binary(..) | Kind::If(..) | Kind::IsStep(..)
-            ),
-        )
+        match *expr.kind {
+            Kind::Binary(..) | Kind::If(..) | Kind::IsStep(..) => form!("({})", self.expr(expr)),
+            _ => self.expr(expr),
+        }
     }
 
     fn member(&self, whole: &Expr, name: &str) -> Doc {
-        match self.pointers.contains(&whole.id()) {
-            true => cat![self.name(whole), "->", name],
+        match self.is_pointer(whole) {
+            true => cat![self.locals.of(whole), "->", name],
             false => cat![self.subject(whole), ".", name],
         }
     }
 
     /// A pointer to the value, or to a copy of it.
     fn address(&self, expr: &Expr) -> Doc {
+        let is_place = expr.root().is_some() && !matches!(*expr.kind, Kind::Constant(_));
         match &*expr.kind {
-            Kind::Local(_) if self.pointers.contains(&expr.id()) => cat![self.name(expr)],
+            _ if self.is_pointer(expr) => cat![self.locals.of(expr)],
             Kind::If(test, yes, no) if expr.ty.is_array() => {
-                cat![
-                    "(",
-                    self.subject(test),
-                    " ? (const void *)",
-                    self.address(yes),
-                    " : (const void *)",
-                    self.address(no),
-                    ")"
-                ]
+                let [yes, no] = [yes, no].map(|it| cat!["(const void *)", self.address(it)]);
+                form!("({} ? {} : {})", self.subject(test), yes, no)
             }
             _ if expr.ty.is_array() => self.expr(expr),
-            Kind::Constant(_) if !expr.ty.is(Shape::Record) => {
-                cat!["&(", self.printer.ty(&expr.ty), "){", self.expr(expr), "}"]
-            }
-            _ if expr.root().is_some() || expr.ty.is(Shape::Record) => cat!["&", self.expr(expr)],
-            _ => cat!["&(", self.printer.ty(&expr.ty), "){", self.expr(expr), "}"],
+            _ if is_place || expr.ty.is(Shape::Record) => cat!["&", self.expr(expr)],
+            _ => form!("&({}){{}}", self.printer.ty(&expr.ty), self.expr(expr)),
         }
     }
 
     /// As it stands after `=` in a declaration.
-    pub fn initializer(&self, expr: &Expr) -> Doc {
-        let (names, decl) = (&self.printer.names, || {
-            expr.ty.decl().expect("this is of a declared type")
-        });
+    fn initializer(&self, expr: &Expr) -> Doc {
+        let printer = self.printer;
+        let field = |name: &str, value| form!(".{} = {}", name, self.initializer(value));
+        let tagged = |kind: &str, more| fields([cat![".kind = ", kind]].into_iter().chain(more));
         match &*expr.kind {
-            Kind::Zero if !matches!(expr.ty, Type::Fraction) => cat![self.printer.zero(&expr.ty)],
+            Kind::Zero if !matches!(expr.ty, Type::Fraction) => printer.zero(&expr.ty),
             Kind::List(cells) => fields(cells.iter().map(|it| self.initializer(it))),
             Kind::Record(values) if values.is_empty() => cat!["{0}"],
             Kind::Record(values) if values.iter().all(can_initialize) => {
-                fields(values.iter().enumerate().map(|(position, it)| {
-                    cat![
-                        ".",
-                        names.member(decl(), position),
-                        " = ",
-                        self.initializer(it)
-                    ]
-                }))
+                let names = printer.fields.members(expr.decl());
+                fields(names.zip(values).map(|(it, value)| field(it.0, value)))
             }
             Kind::Variant(position, record) => {
-                let record = record.iter().map(|it| {
-                    cat![
-                        ".as.",
-                        self.printer.payload(decl(), *position),
-                        " = ",
-                        self.initializer(it)
-                    ]
-                });
-                fields(
-                    [cat![".kind = ", names.member(decl(), *position)]]
-                        .into_iter()
-                        .chain(record),
-                )
+                let name = format!("as.{}", printer.fields.member_of(expr, *position));
+                let record = record.as_ref().map(|it| field(&name, it));
+                tagged(printer.names.member_of(expr, *position), record)
             }
             Kind::Step(answer, value) => {
-                let field = match answer {
-                    Answer::Perform => ".action = ",
-                    Answer::Finished => ".ending = ",
+                let name = match answer {
+                    Answer::Perform => "action",
+                    Answer::Finished => "ending",
                     Answer::WaitUntil | Answer::Continue | Answer::Wait | Answer::Refused => {
-                        ".until = "
+                        "until"
                     }
                 };
-                fields(
-                    [cat![".kind = ", self.printer.answer(*answer)]]
-                        .into_iter()
-                        .chain(value.iter().map(|it| cat![field, self.initializer(it)])),
-                )
+                let value = value.as_ref().map(|it| field(name, it));
+                tagged(&printer.answer(*answer), value)
             }
             _ => self.expr(expr),
         }
     }
 
-    /// C cannot initialize an array from another.
-    fn built(&self, values: &[Expr], ty: &Type) -> Doc {
-        let (name, decl) = (
-            self.temporary("record"),
-            ty.decl().expect("this is a record"),
-        );
-        let stores = values.iter().enumerate().map(|(position, value)| {
-            self.store(
-                cat![name, ".", self.printer.names.member(decl, position)],
-                value,
-            )
-        });
-        let statements = Vec::from_iter(
-            [cat![self.printer.declarator(ty, &name), ";"]]
-                .into_iter()
-                .chain(stores),
-        );
-        self.before.borrow_mut().extend(statements);
-        cat![name]
+    /// C cannot initialize an array from another, so each is copied into a record that has the rest.
+    fn record_with_arrays(&self, record: &Expr, values: &[Expr]) -> Doc {
+        let (decl, ty) = (record.decl(), self.printer.ty(&record.ty));
+        let blank = |it: &Expr| {
+            Some(it.clone())
+                .filter(can_initialize)
+                .unwrap_or_else(|| zero(&it.ty))
+        };
+        let mut pointer = self.address(&decl.record(values.iter().map(blank).collect()));
+        for ((name, _), value) in self.printer.fields.members(decl).zip(values) {
+            if !can_initialize(value) {
+                let (offset, size) = (
+                    form!("offsetof({}, {})", ty, name),
+                    self.printer.size(&value.ty),
+                );
+                pointer = call("gdt_with", [pointer, offset, self.address(value), size]);
+            }
+        }
+        form!("*({} *){}", ty, pointer)
     }
 
     fn store(&self, place: Doc, value: &Expr) -> Doc {
-        let size = || cat!["sizeof(", self.printer.ty(&value.ty), ")"];
-        match (&*value.kind, value.ty.is_array()) {
-            (Kind::Zero, true) => cat![call("gdt_clear", [place, size()]), ";"],
-            (_, true) => cat![call("gdt_copy", [place, self.address(value), size()]), ";"],
-            (_, false) => cat![place, " = ", self.expr(value), ";"],
+        let size = || self.printer.size(&value.ty);
+        match &*value.kind {
+            _ if !value.ty.is_array() => form!("{} = {};", place, self.expr(value)),
+            Kind::Zero => cat![call("gdt_clear", [place, size()]), ";"],
+            _ => cat![call("gdt_copy", [place, self.address(value), size()]), ";"],
         }
     }
 
-    fn binary(&self, op: Op, a: &Expr, b: &Expr) -> Doc {
-        let (negation, prefix) = (if op == Op::Ne { "!" } else { "" }, &self.printer.prefix);
-        let by_value = |function: &str| call(function, [self.expr(a), self.expr(b)]);
-        match (&a.ty, op) {
-            (_, Op::Union) => by_value(&format!("{prefix}_locks_union")),
-            (_, Op::Without) => by_value(&format!("{prefix}_locks_without")),
-            (Type::Locks, _) => cat![negation, by_value(&format!("{prefix}_locks_equal"))],
-            (Type::Wide, _) => cat![by_value("gdt_wide_compare"), " ", op.symbol(), " 0"],
-            (Type::Fraction, _) => cat![by_value("gdt_exact_compare"), " ", op.symbol(), " 0"],
-            (ty, _) if ty.is_array() || ty.is(Shape::Record) => cat![
-                negation,
-                self.printer.same(ty, self.address(a), self.address(b))
-            ],
-            _ => chain(
-                op.symbol(),
-                [a, b].map(|it| bracketed(self.expr(it), needs_brackets(it, op))),
-            ),
-        }
-    }
-
-    fn arguments(&self, expr: &Expr) -> (String, Vec<Doc>) {
-        match &*expr.kind {
-            Kind::Call(function, values) => {
-                let argument =
-                    |(parameter, value): (&Parameter, &Expr)| match (parameter.pass, &value.ty) {
-                        (Pass::Value, _) | (_, Type::Handle(_)) => self.expr(value),
-                        _ => self.address(value),
-                    };
-                (
-                    self.printer.names.of(function).into(),
-                    function
-                        .parameters
-                        .iter()
-                        .zip(values)
-                        .map(argument)
-                        .collect(),
-                )
+    fn binary(&self, expr: &Expr, op: Op, sides: [&Expr; 2]) -> Doc {
+        let (not, ty) = ((op == Op::Ne).then_some("!"), &sides[0].ty);
+        let by_value = |function: Doc| call(function, sides.map(|it| self.expr(it)));
+        let compared =
+            |kind: &str| form!("gdt_{} {} 0", by_value(cat![kind, "_compare"]), op.symbol());
+        let on_locks = |name: &str| by_value(form!("{}_locks_{}", self.printer.prefix, name));
+        match (ty, op) {
+            (_, Op::Union) => on_locks("union"),
+            (_, Op::Without) => on_locks("without"),
+            (Type::Locks, _) => cat![not, on_locks("equal")],
+            (Type::Wide, _) => compared("wide"),
+            (Type::Fraction, _) => compared("exact"),
+            _ if ty.is_array() || ty.is(Shape::Record) => {
+                cat![not, self.printer.same(ty, sides.map(|it| self.address(it)))]
             }
-            Kind::Prim(prim @ Prim::Rig(_), values) => {
+            _ => infix(expr, op.symbol(), |it| self.expr(it)),
+        }
+    }
+
+    /// A call. One that can fail puts what it gives where `result` points, if that is wanted.
+    fn call(&self, expr: &Expr, result: Option<Doc>) -> Doc {
+        let (name, mut arguments): (Doc, Vec<Doc>) = match &*expr.kind {
+            Kind::Call(function, values) => {
+                let argument = |(it, value): (&Parameter, &Expr)| match (it.pass, &value.ty) {
+                    (Pass::Value, _) | (_, Type::Handle(_)) => self.expr(value),
+                    _ => self.address(value),
+                };
+                let arguments = function.parameters.iter().zip(values).map(argument);
+                (cat![self.printer.names.of(function)], arguments.collect())
+            }
+            Kind::Prim(Prim::Rig(method), values) => {
                 let argument = |value: &Expr| match &*value.kind {
-                    Kind::List(cells) if cells.is_empty() => cat!["NULL, 0"],
-                    Kind::List(cells) => cat![self.expr(value), format!(", {}", cells.len())],
+                    Kind::List(cells) => counted(self.expr(value), cells.len()),
                     _ if value.ty.is(Shape::Record) => self.address(value),
                     _ => self.expr(value),
                 };
-                (
-                    format!(
-                        "{}_run_{}",
-                        self.printer.prefix_of(self.home),
-                        prim.name(&expr.ty)
-                    ),
-                    values.iter().map(argument).collect(),
-                )
+                let name = form!("{}_run_{}", self.printer.prefix_of(self.home), method);
+                (name, values.iter().map(argument).collect())
             }
-            Kind::Prim(prim, values) => (
-                format!("gdt_{}", prim.name(&expr.ty)),
-                values.iter().map(|it| self.expr(it)).collect(),
-            ),
+            Kind::Prim(prim, values) => {
+                let arguments = values.iter().map(|it| self.expr(it));
+                (cat!["gdt_", prim.name(&expr.ty)], arguments.collect())
+            }
             _ => unreachable!("this is a call"),
-        }
-    }
-
-    pub fn expr(&self, expr: &Expr) -> Doc {
-        let (printer, decl) = (self.printer, || {
-            expr.ty.decl().expect("this is of a declared type")
-        });
-        match &*expr.kind {
-            Kind::Bool(value) => cat![value.to_string()],
-            Kind::Int(value) => cat![match (&expr.ty, i64::try_from(*value)) {
-                (Type::Wide, _) => format!(
-                    "gdt_wide({}, {:#x}u, {:#x}u)",
-                    *value < 0,
-                    value.unsigned_abs() >> 64,
-                    value.unsigned_abs() as u64
-                ),
-                (_, Ok(i64::MIN)) => "INT64_MIN".into(),
-                (_, Ok(i64::MAX)) => "INT64_MAX".into(),
-                _ => value.to_string(),
-            }],
-            Kind::Real(value) => cat![format!("{value:?}")],
-            Kind::Text(text) => string(text),
-            Kind::Member(position) => cat![printer.names.member(decl(), *position)],
-            Kind::Locks(positions) => {
-                let each = positions.iter().map(|&it| {
-                    call(
-                        format!("{}_locks_only", printer.prefix),
-                        [cat![printer.locks[it]]],
-                    )
-                });
-                let all = each.reduce(|all, next| {
-                    call(format!("{}_locks_union", printer.prefix), [all, next])
-                });
-                all.unwrap_or_else(|| cat![printer.prefix, "_locks_none()"])
-            }
-            Kind::Zero if matches!(expr.ty, Type::Fraction) => cat!["gdt_exact_zero()"],
-            Kind::Record(values) if !values.iter().all(can_initialize) => {
-                self.built(values, &expr.ty)
-            }
-            Kind::Zero | Kind::List(_) | Kind::Record(_) | Kind::Variant(..) | Kind::Step(..) => {
-                cat!["(", printer.ty(&expr.ty), ")", self.initializer(expr)]
-            }
-            Kind::Local(_) => cat![
-                if self.pointers.contains(&expr.id()) {
-                    "*"
-                } else {
-                    ""
-                },
-                self.name(expr)
-            ],
-            Kind::Constant(constant) => cat![printer.names.of(constant)],
-            Kind::Field(whole, position) => {
-                self.member(whole, printer.names.member_of(whole, *position))
-            }
-            Kind::Cell(whole, index) => cat![self.expr(whole), "[", self.expr(index), "]"],
-            Kind::Not(inner) => cat!["!", self.subject(inner)],
-            Kind::Binary(op @ (Op::And | Op::Or), ..) => chain(
-                op.symbol(),
-                expr.operands(*op)
-                    .into_iter()
-                    .map(|it| bracketed(self.expr(it), needs_brackets(it, *op))),
-            ),
-            Kind::Binary(op, a, b) => self.binary(*op, a, b),
-            Kind::If(test, yes, no) => chain(
-                ":",
-                [
-                    chain("?", [self.subject(test), self.subject(yes)]),
-                    self.expr(no),
-                ],
-            ),
-            // Nothing keeps a host from putting any integer into an enum.
-            Kind::Ordinal(value) => match value.ty.decl().filter(|it| it.is_shown) {
-                Some(decl) => cat![
-                    "gdt_ordinal((int64_t)",
-                    self.subject(value),
-                    format!(", {})", decl.members().len())
-                ],
-                None => cat!["(int64_t)", self.subject(value)],
-            },
-            Kind::FromOrdinal(position) => {
-                cat!["(", printer.ty(&expr.ty), ")", self.subject(position)]
-            }
-            Kind::IsStep(step, answer) => {
-                cat![self.member(step, "kind"), " == ", printer.answer(*answer)]
-            }
-            Kind::Call(..) | Kind::Prim(..) => {
-                let (name, arguments) = self.arguments(expr);
-                call(name, arguments)
-            }
-            Kind::Shown(value) => call(
-                "gdt_value",
-                [self.address(value), cat!["&", printer.shape(&value.ty)]],
-            ),
-            Kind::Values(all) if all.is_empty() => cat!["NULL, 0"],
-            Kind::Values(all) => {
-                let named = all
-                    .iter()
-                    .map(|(name, value)| cat!["{", string(name), ", ", self.expr(value), "}"]);
-                cat![
-                    format!("({}_named_t[])", printer.prefix),
-                    fields(named),
-                    format!(", {}", all.len())
-                ]
-            }
-            Kind::Flags(open) => call(
-                "gdt_flags",
-                [self.address(open), cat![open.ty.cells().1[0].to_string()]],
-            ),
-            Kind::Tested(test, [first, last, agent, env]) => call(
-                "gdt_tested",
-                [
-                    self.expr(first),
-                    self.expr(last),
-                    cat!["gdt_call_", printer.names.of(test)],
-                    self.address(agent),
-                    self.address(env),
-                ],
-            ),
-        }
-    }
-
-    fn fail(&self, fault: Doc) -> Doc {
-        match self.handlers.borrow().last() {
-            Some((variable, label)) => cat![variable, " = ", fault, "; goto ", label, ";"],
-            None => cat!["return ", fault, ";"],
-        }
-    }
-
-    /// A call that can fail, and that puts its result where `to` points.
-    fn fallible(&self, expr: &Expr, to: Option<Doc>) -> Doc {
-        let (name, mut arguments) = self.arguments(expr);
-        if !matches!(expr.ty, Type::Unit) {
-            arguments.push(to.unwrap_or_else(|| {
-                let unused = self.temporary("unused");
-                self.before
-                    .borrow_mut()
-                    .push(cat![self.printer.declarator(&expr.ty, &unused), ";"]);
-                cat!["&", unused]
-            }));
+        };
+        if expr.can_fail() && !matches!(expr.ty, Type::Unit) {
+            arguments.push(result.unwrap_or_else(|| form!("&({}){0}", self.printer.ty(&expr.ty))));
         }
         call(name, arguments)
     }
 
-    fn tried(&self, expr: &Expr, to: Option<Doc>) -> Doc {
-        let made = self.fallible(expr, to);
-        match self.handlers.borrow().last() {
-            Some((variable, label)) => cat![
-                "if ((",
-                variable,
-                " = ",
-                made,
-                ") != 0) { goto ",
-                label,
-                "; }"
-            ],
-            None => cat!["GDT_TRY(", made, ");"],
+    fn expr(&self, expr: &Expr) -> Doc {
+        let (printer, names, prefix) = (self.printer, &self.printer.names, &self.printer.prefix);
+        match &*expr.kind {
+            Kind::Bool(value) => cat![value.to_string()],
+            Kind::Int(value) => cat![integer(*value, &expr.ty)],
+            Kind::Real(value) => cat![format!("{value:?}")],
+            Kind::Text(text) => string(text),
+            Kind::Member(position) => cat![names.member_of(expr, *position)],
+            Kind::Locks(positions) => {
+                let only = |&it: &usize| form!("{}_locks_only({})", prefix, printer.locks[it]);
+                let union = |all, next| call(cat![prefix, "_locks_union"], [all, next]);
+                let all = positions.iter().map(only).reduce(union);
+                all.unwrap_or_else(|| cat![prefix, "_locks_none()"])
+            }
+            Kind::Zero if matches!(expr.ty, Type::Fraction) => cat!["gdt_exact_zero()"],
+            Kind::Record(all) if !all.iter().all(can_initialize) => {
+                self.record_with_arrays(expr, all)
+            }
+            Kind::Zero | Kind::List(_) | Kind::Record(_) | Kind::Variant(..) | Kind::Step(..) => {
+                form!("({}){}", printer.ty(&expr.ty), self.initializer(expr))
+            }
+            Kind::Local(_) => cat![self.is_pointer(expr).then_some("*"), self.locals.of(expr)],
+            Kind::Constant(constant) => cat![names.of(constant)],
+            Kind::Field(whole, at) => self.member(whole, printer.fields.member_of(whole, *at)),
+            Kind::Cell(whole, index) => form!("{}[{}]", self.expr(whole), self.expr(index)),
+            Kind::Not(inner) => cat!["!", self.subject(inner)],
+            Kind::Binary(op, a, b) => self.binary(expr, *op, [a, b]),
+            Kind::If(test, yes, no) => {
+                let taken = chain("?", [self.subject(test), self.subject(yes)]);
+                chain(":", [taken, self.expr(no)])
+            }
+            // Nothing keeps a host from putting any integer into an enum.
+            Kind::Ordinal(value) if value.ty.decl().is_some_and(|it| it.is_shown) => {
+                let count = value.decl().members().len();
+                form!("gdt_ordinal((int64_t){}, {})", self.subject(value), count)
+            }
+            Kind::Ordinal(it) | Kind::FromOrdinal(it) => {
+                form!("({}){}", printer.ty(&expr.ty), self.subject(it))
+            }
+            Kind::IsStep(it, kind) => cat![self.member(it, "kind"), " == ", printer.answer(*kind)],
+            Kind::Call(..) | Kind::Prim(..) => self.call(expr, None),
+            Kind::Shown(value) => printer.shown(self.address(value), &value.ty),
+            Kind::Values(all) => {
+                let named =
+                    |it: &(String, Expr)| form!("{{}, {}}", string(&it.0), self.expr(&it.1));
+                let array = form!("({}_named_t[]){}", prefix, fields(all.iter().map(named)));
+                counted(array, all.len())
+            }
+            Kind::Flags(open) => form!(
+                "gdt_flags({}, {})",
+                self.address(open),
+                open.ty.cells().1[0]
+            ),
+            Kind::Tested(test, [first, last, agent, env]) => {
+                let [first, last] = [first, last].map(|it| self.expr(it));
+                let (test, agent) = (cat!["gdt_call_", names.of(test)], self.address(agent));
+                call("gdt_tested", [first, last, test, agent, self.address(env)])
+            }
+        }
+    }
+
+    /// A statement that makes a call, and passes on its fault.
+    fn tried(&self, expr: &Expr, result: Option<Doc>) -> Doc {
+        let made = self.call(expr, result);
+        match self.catcher {
+            _ if !expr.can_fail() => cat![made, ";"],
+            Some(it) => form!("if (({} = {}) != 0) { goto on_{}; }", it, made, it),
+            None => form!("GDT_TRY({});", made),
         }
     }
 
     fn block(&self, block: &[Stmt]) -> Vec<Doc> {
-        let (outer, mut docs) = (self.before.take(), Vec::new());
-        for stmt in block {
-            let own = self.stmt(stmt);
-            docs.extend(self.before.take().into_iter().chain(own));
-        }
-        self.before.replace(outer);
-        docs
+        block.iter().flat_map(|stmt| self.stmt(stmt)).collect()
     }
 
     fn braced(&self, block: &[Stmt]) -> Doc {
-        let is_simple = block.iter().all(|stmt| stmt.blocks().is_empty());
-        if is_simple {
-            short_braces(self.block(block))
-        } else {
-            braces(self.block(block))
-        }
+        self.enclosed(None, block, None)
     }
 
-    fn declare(&self, local: &Expr, value: &Expr) -> Vec<Doc> {
-        let name = self.name(local);
-        let declarator = self.printer.declarator(&local.ty, &name);
-        if value.can_fail() {
-            // A compiler may not see that only a fault leaves it unset.
-            let is_small = matches!(local.ty, Type::Bool | Type::Int | Type::Real);
-            vec![
-                cat![declarator, if is_small { " = 0;" } else { ";" }],
-                self.tried(value, Some(cat!["&", name])),
-            ]
-        } else if can_initialize(value) {
-            vec![cat![declarator, " = ", self.initializer(value), ";"]]
-        } else {
-            vec![cat![declarator, ";"], self.store(cat![name], value)]
-        }
+    /// In braces, with a statement before it or after it.
+    fn enclosed(&self, first: Option<Doc>, block: &[Stmt], last: Option<Doc>) -> Doc {
+        let layout = if is_flat(block) { short_braces } else { braces };
+        layout(Vec::from_iter(
+            first.into_iter().chain(self.block(block)).chain(last),
+        ))
+    }
+
+    fn declared(&self, local: &Expr, value: Doc) -> Doc {
+        form!("{} = {};", self.declarator(local), value)
+    }
+
+    fn declarator(&self, local: &Expr) -> String {
+        self.printer.declarator(&local.ty, self.locals.of(local))
     }
 
     fn stmt(&self, stmt: &Stmt) -> Vec<Doc> {
         let printer = self.printer;
         vec![match stmt {
-            Stmt::Let(local, value) => return self.declare(local, value),
-            Stmt::Assign(place, value) if value.can_fail() => {
-                self.tried(value, Some(self.address(place)))
+            Stmt::Let(local, value) if value.can_fail() || !can_initialize(value) => {
+                // A compiler may not see that only a fault leaves it unset.
+                let is_small = matches!(local.ty, Type::Bool | Type::Int | Type::Real);
+                let head = cat![self.declarator(local), is_small.then_some(" = 0"), ";"];
+                return vec![
+                    head,
+                    lines(self.stmt(&Stmt::Assign(local.clone(), value.clone()))),
+                ];
             }
+            Stmt::Let(local, value) => self.declared(local, self.initializer(value)),
+            Stmt::Assign(to, made) if made.can_fail() => self.tried(made, Some(self.address(to))),
             Stmt::Assign(place, value) => self.store(self.expr(place), value),
-            Stmt::Do(made) if made.can_fail() => self.tried(made, None),
-            Stmt::Do(made) => cat![self.expr(made), ";"],
+            Stmt::Do(made) => self.tried(made, None),
             Stmt::If(test, yes, no) => {
-                let otherwise = match &no[..] {
-                    [] => Doc::nil(),
-                    [Stmt::If(..)] => cat![" else ", lines(self.block(no))],
-                    _ => cat![" else ", self.braced(no)],
-                };
-                cat!["if (", self.expr(test), ") ", self.braced(yes), otherwise]
+                let no = otherwise(no, |it| self.block(it), |it| self.braced(it));
+                form!("if ({}) {}{}", self.expr(test), self.braced(yes), no)
             }
             Stmt::Match(value, arms, others) => {
-                let arm = |labels: Vec<Doc>, body: &Block| {
-                    let mut statements = self.block(body);
-                    statements.extend((!leaves(body)).then(|| cat!["break;"]));
-                    let is_simple = body.iter().all(|stmt| stmt.blocks().is_empty());
-                    cat![
-                        lines(labels),
-                        " ",
-                        if is_simple {
-                            short_braces(statements)
-                        } else {
-                            braces(statements)
-                        }
-                    ]
-                };
-                let arms = arms.iter().map(|(labels, body)| {
-                    arm(
-                        labels
-                            .iter()
-                            .map(|it| cat!["case ", self.expr(it), ":"])
-                            .collect(),
-                        body,
-                    )
-                });
-                let arms = Vec::from_iter(arms.chain([arm(vec![cat!["default:"]], others)]));
-                cat!["switch (", self.expr(value), ") ", braces(arms)]
+                let body =
+                    |it: &[Stmt]| self.enclosed(None, it, (!leaves(it)).then(|| cat!["break;"]));
+                let label = |it| form!("case {}:", self.expr(it));
+                let arms = arms
+                    .iter()
+                    .map(|it| cat![lines(it.0.iter().map(label)), " ", body(&it.1)]);
+                let arms = arms.chain([cat!["default: ", body(others)]]);
+                form!("switch ({}) {}", self.expr(value), braces(arms.collect()))
             }
-            Stmt::IfVariant(union, position, record, body) => {
-                let decl = union.ty.decl().expect("this is a union");
-                let payload = |it: &Expr| {
-                    cat![
-                        printer.declarator(&it.ty, &self.name(it)),
-                        " = ",
-                        self.member(union, "as"),
-                        ".",
-                        printer.payload(decl, *position),
-                        ";"
-                    ]
-                };
-                let statements = record.iter().map(payload).chain(self.block(body)).collect();
-                cat![
-                    "if (",
+            Stmt::IfVariant(union, at, record, body) => {
+                let (kind, wanted) = (
                     self.member(union, "kind"),
-                    " == ",
-                    printer.names.member(decl, *position),
-                    ") ",
-                    braces(statements)
-                ]
+                    printer.names.member_of(union, *at),
+                );
+                let held = self.member(
+                    union,
+                    &format!("as.{}", printer.fields.member_of(union, *at)),
+                );
+                let record = record.as_ref().map(|it| self.declared(it, held));
+                form!(
+                    "if ({} == {}) {}",
+                    kind,
+                    wanted,
+                    self.enclosed(record, body, None)
+                )
             }
             Stmt::For(index, first, last, body) => {
-                let (name, first, end) = (self.name(index), self.expr(first), self.subject(last));
-                if last.as_int().is_some_and(|last| last < i64::MAX.into()) {
-                    return vec![cat![
-                        "for (int64_t ",
-                        name,
-                        " = ",
-                        first,
-                        "; ",
-                        name,
-                        " <= ",
-                        end,
-                        "; ",
-                        name,
-                        "++) ",
-                        self.braced(body)
-                    ]];
-                }
+                let (at, from, to) = (self.locals.of(index), self.expr(first), self.subject(last));
                 // The index must not pass the last, which may be the greatest integer.
-                let more = self.temporary("more");
-                let clauses = [
-                    cat![
-                        name, " = ", first, ", ", more, " = ", name, " <= ", end, ";"
-                    ],
-                    cat![more, ";"],
-                    cat![more, " = ", name, " < ", end, ", ", name, " += ", more],
-                ];
-                cat![
-                    "for (int64_t ",
-                    Doc::intersperse(clauses, Doc::line()).nest(5).group(),
-                    ") ",
-                    self.braced(body)
-                ]
+                let may_wrap = last.as_int().is_none_or(|last| last == i64::MAX.into());
+                let stop = may_wrap.then(|| form!("if ({} == INT64_MAX) { break; }", at));
+                let head = form!("int64_t {} = {}; {} <= {}; {}++", at, from, at, to, at);
+                form!("for ({}) {}", head, self.enclosed(None, body, stop))
             }
-            Stmt::While(test, body) => cat!["while (", self.expr(test), ") ", self.braced(body)],
-            Stmt::Return(None) => cat![if self.can_fail {
-                "return 0;"
-            } else {
-                "return;"
-            }],
+            Stmt::While(test, body) => form!("while ({}) {}", self.expr(test), self.braced(body)),
+            Stmt::Return(None) => form!("return{};", self.can_fail.then_some(" 0")),
             Stmt::Return(Some(value)) if value.can_fail() => {
-                cat!["return ", self.fallible(value, Some(cat!["result"])), ";"]
+                form!("return {};", self.call(value, Some(cat!["result"])))
             }
             Stmt::Return(Some(value)) if self.can_fail => {
                 return vec![self.store(cat!["*result"], value), cat!["return 0;"]];
             }
-            Stmt::Return(Some(value)) => cat!["return ", self.expr(value), ";"],
-            Stmt::Fail(fault) => self.fail(self.expr(fault)),
+            Stmt::Return(Some(value)) => form!("return {};", self.expr(value)),
+            Stmt::Fail(fault) => match self.catcher {
+                Some(it) => form!("{} = {}; goto on_{};", it, self.expr(fault), it),
+                None => form!("return {};", self.expr(fault)),
+            },
             Stmt::Try(body, fault, handler) => return self.attempt(body, fault, handler),
             Stmt::Monitor(_, with, without) => {
-                let otherwise =
-                    (!without.is_empty()).then(|| [cat!["#else"], self.braced(without)]);
-                let sides = [cat![printer.with_monitors()], self.braced(with)]
-                    .into_iter()
-                    .chain(otherwise.into_iter().flatten());
-                lines(sides.chain([cat!["#endif"]]))
+                let others = lines([Doc::nil(), cat!["#else"], self.braced(without)]);
+                let others = Some(others).filter(|_| !without.is_empty());
+                printer.gated(true, false, cat![self.braced(with), others])
             }
             Stmt::IfLogging(arbiter, out, body) => {
-                let statements = [cat![
-                    printer.declarator(&out.ty, &self.name(out)),
-                    " = ",
-                    self.expr(arbiter),
-                    ";"
-                ]]
-                .into_iter()
-                .chain(self.block(body));
-                cat![
-                    "if (gdt_is_logging(",
-                    self.expr(arbiter),
-                    ")) ",
-                    braces(statements.collect())
-                ]
+                let body = self.enclosed(Some(self.declared(out, self.expr(arbiter))), body, None);
+                form!("if (gdt_is_logging({})) {}", self.expr(arbiter), body)
             }
         }]
     }
 
     fn attempt(&self, body: &[Stmt], fault: &Expr, handler: &[Stmt]) -> Vec<Doc> {
-        let (name, label) = (
-            self.name(fault),
-            format!("caught_{}", self.labels.replace(self.labels.get() + 1) + 1),
-        );
-        let declarator = self.printer.declarator(&fault.ty, &name);
-        let test = cat!["if (GDT_RARELY(", name, " != 0)) ", self.braced(handler)];
-        match body {
-            [Stmt::Assign(place, made)] => vec![
-                cat![
-                    declarator,
-                    " = ",
-                    self.fallible(made, Some(self.address(place))),
-                    ";"
-                ],
-                test,
-            ],
-            [Stmt::Do(made)] => vec![
-                cat![declarator, " = ", self.fallible(made, None), ";"],
-                test,
-            ],
+        let name = self.locals.of(fault);
+        let test = form!("if (GDT_RARELY({} != 0)) {}", name, self.braced(handler));
+        let made = match body {
+            [Stmt::Assign(place, made)] => self.call(made, Some(self.address(place))),
+            [Stmt::Do(made)] => self.call(made, None),
             _ => {
-                self.handlers.borrow_mut().push((name, label.clone()));
-                let body = self.braced(body);
-                self.handlers.borrow_mut().pop();
-                vec![cat![declarator, " = 0;"], body, cat![label, ":"], test]
+                let catcher = Some(name);
+                let (body, label) = (
+                    Code { catcher, ..*self }.braced(body),
+                    form!("on_{}:", name),
+                );
+                return vec![self.declared(fault, cat!["0"]), body, label, test];
             }
-        }
-    }
-
-    pub fn of(printer: &'a Printer<'a>, function: &Function) -> Self {
-        let locals = Locals::new(
-            function,
-            Namer::inside(&printer.scope, "result self"),
-            Monitors::Either,
-        );
-        let pointers = function
-            .parameters
-            .iter()
-            .filter(|it| it.pass != Pass::Value && !matches!(it.local.ty, Type::Handle(_)));
-        let pointers = pointers.map(|it| it.local.id()).collect();
-        Code {
-            locals: RefCell::new(locals),
-            pointers,
-            can_fail: function.can_fail,
-            ..Code::new(printer, function.home)
-        }
-    }
-
-    pub fn signature(&self, function: &Rc<Function>) -> Doc {
-        let printer = self.printer;
-        let parameters =
-            function
-                .parameters
-                .iter()
-                .map(|Parameter { local, pass }| match (pass, &local.ty) {
-                    (_, Type::Handle(Handle::Stage)) => cat![
-                        "const ",
-                        printer.prefix_of(self.home),
-                        "_rig_t *",
-                        self.name(local)
-                    ],
-                    (Pass::Value, Type::Array(cell, _)) if !cell.is_array() => {
-                        cat!["const ", printer.declarator(&local.ty, &self.name(local))]
-                    }
-                    (Pass::Value, _) | (_, Type::Handle(_)) => {
-                        cat![printer.declarator(&local.ty, &self.name(local))]
-                    }
-                    _ => cat![
-                        if *pass == Pass::Shared { "const " } else { "" },
-                        printer.ty(&local.ty),
-                        " *",
-                        self.name(local)
-                    ],
-                });
-        let result = (function.can_fail && !matches!(function.returns, Type::Unit))
-            .then(|| cat![printer.ty(&function.returns), " *result"]);
-        let mut parameters = Vec::from_iter(parameters.chain(result));
-        parameters.extend(parameters.is_empty().then(|| cat!["void"]));
-        let returns = if function.can_fail {
-            &Type::Fault
-        } else {
-            &function.returns
         };
-        list(
-            printer.declarator(returns, printer.names.of(function)) + "(",
-            parameters,
-            ")",
-        )
+        vec![self.declared(fault, made), test]
     }
 
-    pub fn definition(&self, function: &Rc<Function>) -> Doc {
-        let sides = [Monitors::With, Monitors::Without].map(|side| Usage::of(&function.body, side));
-        let unused = function
-            .parameters
-            .iter()
-            .filter(|it| sides.iter().any(|side| !side.mentions(&it.local)));
+    fn signature(&self, function: &Rc<Function>) -> Doc {
+        let (printer, mut returns) = (self.printer, &function.returns);
+        let parameter = |Parameter { local, pass }: &Parameter| {
+            let (name, prefix) = (self.locals.of(local), printer.prefix_of(self.home));
+            match (pass, &local.ty) {
+                (_, Type::Handle(Handle::Stage)) => form!("const {}_rig_t *{}", prefix, name),
+                (_, Type::Array(cell, _)) if !cell.is_array() => {
+                    cat!["const ", self.declarator(local)]
+                }
+                (Pass::Value, _) | (_, Type::Handle(_)) => cat![self.declarator(local)],
+                (Pass::Shared, ty) => form!("const {} *{}", printer.ty(ty), name),
+                (Pass::Mutable, ty) => form!("{} *{}", printer.ty(ty), name),
+            }
+        };
+        let mut parameters = Vec::from_iter(function.parameters.iter().map(parameter));
+        if function.can_fail {
+            parameters.extend(has_result(function).then(|| cat![printer.ty(returns), " *result"]));
+            returns = &Type::Fault;
+        }
+        parameters.extend(parameters.is_empty().then(|| cat!["void"]));
+        let head = printer.declarator(returns, printer.names.of(function));
+        list(head + "(", parameters, ")")
+    }
+
+    fn definition(&self, function: &Rc<Function>) -> Doc {
+        let mut idle = Vec::from_iter(function.idle_parameters().map(|it| self.locals.of(it)));
         let mut gives = false;
         walk(&function.body, Monitors::Without, &mut |stmt| {
             gives |= matches!(stmt, Stmt::Return(Some(_)))
         });
-        let result = (function.can_fail && !gives && !matches!(function.returns, Type::Unit))
-            .then(|| "result".into());
-        let unused = Vec::from_iter(
-            unused
-                .map(|it| self.name(&it.local))
-                .chain(result)
-                .map(|name| format!("(void){name};")),
-        );
-        let mut body = Vec::from_iter((!unused.is_empty()).then(|| cat![unused.join(" ")]));
+        idle.extend((has_result(function) && !gives).then_some("result"));
+        let mut body =
+            Vec::from_iter((!idle.is_empty()).then(|| form!("(void){};", idle.join("; (void)"))));
         body.extend(self.block(&function.body));
         body.extend((function.can_fail && !leaves(&function.body)).then(|| cat!["return 0;"]));
-        let head = match (function.access, function.is_cold) {
-            (Access::Public, _) => Doc::nil(),
-            (_, is_cold) => cat![
-                docs(&function.doc),
-                if is_cold {
-                    "GDT_COLD static "
-                } else {
-                    "static inline "
-                }
-            ],
+        let head = match function.access {
+            Access::Public => Doc::nil(),
+            _ if function.is_cold => cat![docs(&function.doc), "GDT_COLD static "],
+            _ => cat![docs(&function.doc), "static inline "],
         };
         cat![head, self.signature(function), " ", braces(body)]
     }
+}
+
+fn integer(value: i128, ty: &Type) -> String {
+    let (high, low) = (value.unsigned_abs() >> 64, value.unsigned_abs() as u64);
+    match (ty, i64::try_from(value)) {
+        (Type::Wide, _) => format!("gdt_wide({}, {high:#x}u, {low:#x}u)", value < 0),
+        (_, Ok(i64::MIN)) => "INT64_MIN".into(),
+        (_, Ok(i64::MAX)) => "INT64_MAX".into(),
+        _ => value.to_string(),
+    }
+}
+
+/// An array and its length, as two arguments.
+fn counted(array: Doc, length: usize) -> Doc {
+    form!(
+        "{}, {}",
+        if length == 0 { cat!["NULL"] } else { array },
+        length
+    )
+}
+
+fn has_result(function: &Function) -> bool {
+    function.can_fail && !matches!(function.returns, Type::Unit)
 }
 
 fn can_initialize(value: &Expr) -> bool {

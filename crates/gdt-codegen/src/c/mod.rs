@@ -7,10 +7,8 @@ mod code;
 mod types;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
-
-use code::Code;
-use rustc_hash::FxHashMap;
 
 use crate::ir::*;
 use crate::print::names::{C, Case, Namer, Spelling};
@@ -28,56 +26,63 @@ macro_rules! template {
 pub const TAKEN: &str = "all aux clean con derived exact float gdt help install int8 int16 int32 limits main math nul package prn \
     scenarios simulate size stdbool stddef stdint stdio stdlib string support test time uint wide";
 
-/// The templates that declare names with an agent's prefix, which they write as `agt`.
-const OF_AGENT: [&str; 5] = [
-    template!("agent.h"),
-    template!("agent.c"),
-    template!("member.c"),
-    template!("rig.h"),
-    template!("rig.c"),
+/// Each file, and the flag that it needs. The last has the shapes that the others have asked for.
+const FILES: [(&str, Option<&str>, &str); 11] = [
+    ("CMakeLists.txt", None, template!("CMakeLists.txt")),
+    ("include/pkg.h", None, template!("header.h")),
+    ("src/pkg.c", None, template!("source.c")),
+    ("src/support.h", None, template!("support.h")),
+    ("src/wide.h", Some("wide"), template!("wide.h")),
+    ("src/exact.h", Some("reals"), template!("exact.h")),
+    (
+        "examples/simulate.c",
+        Some("agents"),
+        template!("simulate.c"),
+    ),
+    ("tests/scenarios.h", Some("tests"), template!("scenarios.h")),
+    ("tests/scenarios.c", Some("tests"), template!("scenarios.c")),
+    ("tests/main.c", Some("tests"), template!("main.c")),
+    ("src/derived.h", None, template!("derived.h")),
+];
+
+/// The values that are a template for each agent, whose prefix they write as `agt`.
+const OF_AGENT: [(&str, &str); 7] = [
+    ("agent.h", template!("agent.h")),
+    ("agent.c", template!("agent.c")),
+    ("member.c", template!("member.c")),
+    ("rig.h", template!("rig.h")),
+    ("rig.c", template!("rig.c")),
+    ("joins", "    if (!agt_join(random)) { return false; }"),
+    ("suites", "    agt_scenarios(NULL);"),
 ];
 
 pub struct Printer<'a> {
     program: &'a Program,
     all: Reached,
-    /// What is there without monitors.
-    plain: Reached,
-    watching: Reached,
-    types: FxHashMap<Home, Vec<Rc<Decl>>>,
+    /// What is there with monitors, and without them.
+    sides: [Reached; 2],
+    /// Those of members are the constants of enums, and of the kinds of unions.
     names: Spelling,
-    payloads: FxHashMap<usize, Vec<String>>,
+    /// The members of structs and of unions.
+    fields: Spelling,
     scope: Rc<Namer>,
     prefix: String,
     agents: Vec<String>,
     locks: Vec<String>,
-    /// The name of each shape so far, and their definitions.
-    shapes: RefCell<(FxHashMap<String, String>, Vec<Doc>)>,
+    shapes: RefCell<BTreeMap<String, Doc>>,
 }
 
 /// A comment that cannot reach into the next line, whatever it ends in.
 pub fn docs(markdown: &str) -> Doc {
-    above(
-        &comment(
-            "///",
-            &plain(markdown)
-                .replace('\\', "\u{29f5}")
-                .replace("??", "?\u{2009}?"),
-        )
-        .replace('\\', ""),
-    )
+    let text = plain(markdown).replace('\\', "\u{29f5}");
+    above(&comment("///", &text.replace("??", "?\u{2009}?")).replace('\\', ""))
 }
 
 pub fn string(text: &str) -> Doc {
     // C99 promises no longer literal.
     if text.len() > 4000 {
-        return cat![
-            "(const char[])",
-            fields(
-                text.bytes()
-                    .chain([0])
-                    .map(|byte| cat![format!("'\\{byte:03o}'")])
-            )
-        ];
+        let each = |byte: u8| cat![format!("'\\{byte:03o}'")];
+        return cat!["(const char[])", fields(text.bytes().chain([0]).map(each))];
     }
     let escaped = text.bytes().map(|byte| match byte {
         b'"' | b'\\' | b'?' => format!("\\{}", byte as char),
@@ -88,168 +93,107 @@ pub fn string(text: &str) -> Doc {
     cat!["\"", String::from_iter(escaped), "\""]
 }
 
-/// The words of a template that start with this, without it.
-fn endings<'t>(template: &'t str, start: &'t str) -> impl Iterator<Item = &'t str> {
-    template
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter_map(move |word| word.strip_prefix(start))
+/// The template with a prefix in place of a mark, in either case.
+fn prefixed(template: &str, mark: &str, prefix: &str) -> String {
+    let upper = |it: &str| it.to_uppercase();
+    let pieces = template
+        .split(mark)
+        .map(|it| it.replace(&upper(mark), &upper(prefix)));
+    Vec::from_iter(pieces).join(prefix)
+}
+
+/// The words of a template that start with this, in either case.
+fn words<'t>(template: &'t str, start: &'t str) -> impl Iterator<Item = &'t str> {
+    let all = template.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    all.filter(move |word| word.to_lowercase().starts_with(start))
 }
 
 impl<'a> Printer<'a> {
     fn new(program: &'a Program, prefix: String) -> Self {
-        let (mut namer, types, all) = (
-            Namer::new(&C, "NULL"),
-            program.types_by_home(),
-            program.contents(Monitors::Either),
-        );
-        let header = template!("header.h");
-        endings(header, "pkg_").for_each(|word| namer.reserve(format!("{prefix}_{word}")));
-        endings(header, "PKG_")
-            .for_each(|word| namer.reserve(format!("{}_{word}", prefix.to_uppercase())));
-        let runtime = [
-            template!("support.h"),
-            template!("wide.h"),
-            template!("exact.h"),
-            template!("simulate.c"),
-        ];
-        runtime
-            .iter()
-            .flat_map(|it| endings(it, "gdt_"))
-            .for_each(|word| namer.reserve(format!("gdt_{word}")));
-        let (names, payloads, agents, locks, shapes) = Default::default();
-        let (plain, scope) = (program.contents(Monitors::Without), Rc::new(namer.clone()));
+        let mut namer = Namer::new(&C, "NULL");
+        words(template!("header.h"), "pkg_")
+            .for_each(|it| namer.reserve(prefixed(it, "pkg", &prefix)));
+        let runtime = FILES.iter().flat_map(|it| words(it.2, "gdt_"));
+        runtime.for_each(|word| namer.reserve(word));
         let mut printer = Printer {
             program,
-            all,
-            plain,
-            watching: program.contents(Monitors::With),
-            types,
-            names,
-            payloads,
-            scope,
+            all: program.contents(Monitors::Either),
+            sides: [Monitors::With, Monitors::Without].map(|it| program.contents(it)),
+            names: Spelling::default(),
+            fields: Spelling::default(),
+            scope: Rc::new(Namer::new(&C, "")),
             prefix,
-            agents,
-            locks,
-            shapes,
+            agents: Vec::new(),
+            locks: Vec::new(),
+            shapes: RefCell::default(),
         };
-        [Home::Design, Home::Samples]
-            .into_iter()
-            .for_each(|home| printer.spell(home, &mut namer, true));
+        printer.spell(Home::Design, &mut namer, true);
+        printer.spell(Home::Samples, &mut namer, true);
         for (position, agent) in program.agents.iter().enumerate() {
             printer.add_agent(agent, &mut namer);
             printer.spell(Home::Agent(position), &mut namer, true);
         }
-        let lock = |it: &Member| {
-            namer.fresh(
-                Case::Shouty,
-                &format!("{} lock {}", printer.prefix, it.name.words),
-            )
-        };
-        printer.locks = program.environment.members().iter().map(lock).collect();
-        let agents =
-            (0..program.agents.len()).flat_map(|it| [Home::Agent(it), Home::Scenarios(it)]);
-        [Home::Design]
-            .into_iter()
-            .chain(agents)
-            .chain([Home::Samples])
-            .for_each(|home| printer.spell(home, &mut namer, false));
-        Printer {
-            scope: Rc::new(namer),
-            ..printer
+        for variable in program.environment.members().iter() {
+            let words = format!("{} lock {}", printer.prefix, variable.name.words);
+            printer.locks.push(namer.fresh(Case::Shouty, &words));
         }
+        let homes = [Home::Design].into_iter().chain(program.agent_homes());
+        for home in homes.chain([Home::Samples]) {
+            printer.spell(home, &mut namer, false);
+        }
+        printer.scope = Rc::new(namer);
+        printer
     }
 
     /// Finds a prefix with which all the names that the agent's templates make are free.
     fn add_agent(&mut self, agent: &Agent, namer: &mut Namer) {
-        let words = Vec::from_iter(
-            OF_AGENT
-                .iter()
-                .flat_map(|it| endings(it, "agt_"))
-                .chain(["action_kind_t", "outcome_kind_t"]),
-        );
-        let (mut stems, stem) = (
-            Namer::new(&C, ""),
-            format!("{} {}", self.prefix, agent.name),
-        );
-        let mut candidates = std::iter::repeat_with(|| stems.fresh(Case::Snake, &stem));
-        let prefix = candidates
-            .find(|prefix| {
-                words
-                    .iter()
-                    .all(|word| !namer.is_taken(&format!("{prefix}_{word}")))
-            })
-            .unwrap_or_default();
-        words
-            .iter()
-            .for_each(|word| namer.reserve(format!("{prefix}_{word}")));
-        self.agents.push(prefix);
-    }
-
-    /// Names the items that templates rely on, or else the others.
-    fn spell(&mut self, home: Home, namer: &mut Namer, are_fixed: bool) {
-        let prefix = self.prefix_of(home).to_owned();
-        let mut spell = |case: Case, stem: &str, name: &Name, ending: &str| {
-            let words = format!("{stem} {}", name.words);
-            if !name.is_fixed {
-                return namer.fresh_ending(case, &words, ending);
-            }
-            namer.reserve(case.apply(&words) + ending);
-            case.apply(&words) + ending
-        };
-        for decl in self.types.get(&home).into_iter().flatten() {
-            if decl.name.is_fixed == are_fixed || !are_fixed {
-                self.names
-                    .add(decl, || spell(Case::Snake, &prefix, &decl.name, "_t"));
-            }
-            if !are_fixed {
-                let (own, name) = (
-                    Namer::new(&C, "gdt_unused").members(Case::Snake, decl),
-                    self.names.of(decl),
-                );
-                let mut values = || {
-                    decl.members()
-                        .iter()
-                        .map(|it| spell(Case::Shouty, &name[..name.len() - 2], &it.name, ""))
-                        .collect()
-                };
-                let members = if decl.shape == Shape::Record {
-                    own.clone()
-                } else {
-                    values()
-                };
-                self.names.add_members(decl, members);
-                self.payloads.insert(identity(decl), own);
+        let mut stems = Namer::new(&C, "");
+        loop {
+            let prefix = stems.fresh(Case::Snake, &format!("{} {}", self.prefix, agent.name));
+            let words = OF_AGENT.iter().flat_map(|it| words(it.1, "agt_"));
+            let words = words.chain(["agt_action_kind_t", "agt_outcome_kind_t"]);
+            let names = Vec::from_iter(words.map(|it| prefixed(it, "agt", &prefix)));
+            if names.iter().all(|name| !namer.is_taken(name)) {
+                names.into_iter().for_each(|name| namer.reserve(name));
+                return self.agents.push(prefix);
             }
         }
-        for constant in self
+    }
+
+    /// Names just the items that templates rely on, or else all that have no name yet.
+    fn spell(&mut self, home: Home, namer: &mut Namer, only_fixed: bool) {
+        let (prefix, names) = (self.prefix_of(home).to_owned(), &mut self.names);
+        let is_due = |name: &Name| name.is_fixed || !only_fixed;
+        let mut spell =
+            |case, start: &str, name: &Name, end| namer.spell_between(case, start, name, end);
+        for decl in self.all.types(home).iter().filter(|it| is_due(&it.name)) {
+            names.add(decl, || spell(Case::Snake, &prefix, &decl.name, "_t"));
+            let fields = Namer::new(&C, "gdt_unused").members(Case::Snake, decl);
+            self.fields.add_members(decl, fields);
+            if !only_fixed && decl.shape != Shape::Record {
+                let stem = names.of(decl).strip_suffix("_t").unwrap_or_default();
+                let value = |it: &Member| spell(Case::Shouty, stem, &it.name, "");
+                let values = decl.members().iter().map(value).collect();
+                names.add_members(decl, values);
+            }
+        }
+        for it in self
             .all
             .constants(home)
             .iter()
-            .filter(|it| it.name.is_fixed == are_fixed)
+            .filter(|it| is_due(&it.name))
         {
-            self.names.add(constant, || {
-                spell(Case::Shouty, &prefix, &constant.name, "")
-            });
+            names.add(it, || spell(Case::Shouty, &prefix, &it.name, ""));
         }
-        for function in self
+        for it in self
             .all
             .functions(home)
             .iter()
-            .filter(|it| it.name.is_fixed == are_fixed)
+            .filter(|it| is_due(&it.name))
         {
-            let owner = function
-                .owner
-                .as_ref()
-                .filter(|_| home == Home::Design)
-                .map_or("", |it| &it.name.words);
-            self.names.add(function, || {
-                spell(
-                    Case::Snake,
-                    &format!("{prefix} {owner}"),
-                    &function.name,
-                    "",
-                )
-            });
+            let owner = it.owner.as_ref().filter(|_| home == Home::Design);
+            let stem = format!("{prefix} {}", owner.map_or("", |it| &it.name.words));
+            names.add(it, || spell(Case::Snake, &stem, &it.name, ""));
         }
     }
 
@@ -260,375 +204,161 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn with_monitors(&self) -> String {
-        format!("#if {}_MONITOR", self.prefix.to_uppercase())
-    }
-
-    fn gated(&self, is_watching: bool, doc: Doc) -> Doc {
-        if is_watching {
-            lines([cat![self.with_monitors()], doc, cat!["#endif"]])
-        } else {
-            doc
+    /// What is there with monitors, or without them, or both.
+    fn gated(&self, with: bool, without: bool, doc: Doc) -> Doc {
+        let test = form!(
+            "#if {}{}_MONITOR",
+            without.then_some("!"),
+            self.prefix.to_uppercase()
+        );
+        match with == without {
+            true => doc,
+            false => lines([test, doc, cat!["#endif"]]),
         }
     }
 
     fn where_used<T>(&self, item: &Rc<T>, doc: Doc) -> Doc {
-        match self.watching.has(item) {
-            true => self.gated(!self.plain.has(item), doc),
-            false => lines([
-                cat![self.with_monitors().replace("#if ", "#if !")],
-                doc,
-                cat!["#endif"],
-            ]),
-        }
-    }
-
-    /// Fills a template, in which `pkg` and `agt` are the prefixes of the package and of this home.
-    fn fill(&self, values: &Template, home: Home, template: &str) -> String {
-        let prefixes = [("pkg_", &*self.prefix), ("agt_", self.prefix_of(home))];
-        let word = |word: &str| {
-            let cases = prefixes.iter().flat_map(|(mark, prefix)| {
-                [
-                    (mark.to_string(), prefix.to_string()),
-                    (mark.to_uppercase(), prefix.to_uppercase()),
-                ]
-            });
-            let mut found = cases.filter_map(|(mark, prefix)| {
-                word.split_once(&mark)
-                    .map(|(start, rest)| format!("{start}{prefix}_{rest}"))
-            });
-            found.next().unwrap_or(word.into())
-        };
-        values.fill(&String::from_iter(
-            template
-                .split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .map(word),
-        ))
-    }
-
-    /// The template, once for each agent.
-    fn each_agent(&self, template: &str, items: impl Fn(usize) -> Vec<Doc>) -> String {
-        let filled = self
-            .program
-            .agents
-            .iter()
-            .enumerate()
-            .map(|(position, agent)| {
-                let optional = |is_there: bool, text: &str| {
-                    if is_there {
-                        text.to_owned()
-                    } else {
-                        String::new()
-                    }
-                };
-                let id = agent
-                    .id
-                    .as_ref()
-                    .map(|ty| (self.ty(ty), self.shape(ty)))
-                    .unwrap_or_default();
-                let goal = agent
-                    .goal
-                    .as_ref()
-                    .map(|it| (self.names.of(it), it.members().len(), self.shape(&it.ty())))
-                    .unwrap_or_default();
-                let calls = agent
-                    .scenarios
-                    .iter()
-                    .map(|it| format!("    {}(rig);\n", self.names.of(it)));
-                let values = Template {
-                    flags: agent.flags(),
-                    values: Vec::new(),
-                }
-                .with("doc", render(&docs(&agent.doc)).trim_end())
-                .with("name", render(&string(&agent.name)).trim_end())
-                .with(
-                    "id parameter",
-                    optional(agent.id.is_some(), &format!("{} id, ", id.0)),
-                )
-                .with("id", optional(agent.id.is_some(), ", id"))
-                .with("Id", id.0)
-                .with("id shape", id.1)
-                .with("now parameter", optional(agent.is_timed, "int64_t now, "))
-                .with("now", optional(agent.is_timed, ", now"))
-                .with("Goal", goal.0)
-                .with("goals", goal.1.to_string())
-                .with("goal shape", goal.2)
-                .with("state shape", self.shape(&agent.state.ty()))
-                .with("idle", self.names.member(&agent.state, 0))
-                .with(
-                    "halted",
-                    self.names
-                        .member(&agent.state, agent.state.members().len() - 1),
-                )
-                .with("saved bytes", agent.saved_bytes.to_string())
-                .with("long actions", agent.long_actions.to_string())
-                .with("draw outcome", self.names.of(&agent.draw_outcome))
-                .with(
-                    "initial",
-                    agent.draw_initial.as_ref().map_or(String::new(), |it| {
-                        format!(", {}(random)", self.names.of(it))
-                    }),
-                )
-                .with("calls", String::from_iter(calls))
-                .with("types", self.declarations(Home::Agent(position)))
-                .with("items", render(&paragraphs(items(position))));
-                self.fill(&values, Home::Agent(position), template)
-            });
-        String::from_iter(filled)
+        self.gated(self.sides[0].has(item), self.sides[1].has(item), doc)
     }
 
     /// Each after those that it holds.
-    fn types_in_order(&self, home: Home) -> Vec<&Rc<Decl>> {
-        let mut types = Vec::from_iter(self.types.get(&home).into_iter().flatten());
+    fn types(&self, home: Home) -> Vec<&Rc<Decl>> {
+        let mut types = Vec::from_iter(self.all.types(home));
         types.sort_by_key(|it| it.shape != Shape::Enum);
         types
     }
 
-    fn declarations(&self, home: Home) -> String {
-        render(&paragraphs(
-            self.types_in_order(home)
-                .into_iter()
-                .map(|it| self.declaration(it)),
-        ))
+    fn prototypes(&self, home: Home) -> Doc {
+        let constant = |it: &Rc<Constant>| {
+            let (name, value) = (self.names.of(it), || self.constant(&it.value));
+            let declaration = match &it.value.ty {
+                ty @ Type::Array(..) => form!("extern const {};", self.declarator(ty, name)),
+                Type::Int => form!("#define {} ((int64_t){})", name, value()),
+                _ => form!("#define {} ({})", name, value()),
+            };
+            it.is_public.then(|| cat![docs(&it.doc), declaration])
+        };
+        let function =
+            |it: &Rc<Function>| (it.access == Access::Public).then(|| self.prototype(it));
+        let constants = self.all.constants(home).iter().filter_map(constant);
+        paragraphs(constants.chain(self.all.functions(home).iter().filter_map(function)))
     }
 
-    fn prototypes(&self, home: Home) -> Vec<Doc> {
-        let constants = self
-            .all
-            .constants(home)
-            .iter()
-            .filter(|it| it.is_public)
-            .map(|it| {
-                let (name, value) = (self.names.of(it), Code::new(self, home).expr(&it.value));
-                cat![
-                    docs(&it.doc),
-                    match it.value.ty {
-                        Type::Array(..) =>
-                            cat!["extern const ", self.declarator(&it.value.ty, name), ";"],
-                        Type::Int => cat!["#define ", name, " ((int64_t)", value, ")"],
-                        _ => cat!["#define ", name, " (", value, ")"],
-                    }
-                ]
-            });
-        let functions = self
-            .all
-            .functions(home)
-            .iter()
-            .filter(|it| it.access == Access::Public);
-        constants
-            .chain(functions.map(|it| cat![docs(&it.doc), Code::of(self, it).signature(it), ";"]))
-            .collect()
-    }
-
-    fn definitions(&self, home: Home) -> Vec<Doc> {
-        let constants = self
+    fn definitions(&self, home: Home) -> Doc {
+        let mut all = Vec::new();
+        for it in self
             .all
             .constants(home)
             .iter()
             .filter(|it| it.value.ty.is_array())
-            .map(|it| {
-                let declarator =
-                    self.declarator(&it.value.ty, &format!("const {}", self.names.of(it)));
-                let definition = cat![
-                    if it.is_public { "" } else { "static " },
-                    declarator,
-                    " = ",
-                    Code::new(self, home).initializer(&it.value),
-                    ";"
-                ];
-                self.where_used(it, definition)
-            });
-        let functions = self.all.functions(home).iter().map(|it| {
-            let (name, mut docs) = (self.names.of(it), vec![Code::of(self, it).definition(it)]);
+        {
+            let head = self.declarator(&it.value.ty, &format!("const {}", self.names.of(it)));
+            let head = cat![(!it.is_public).then_some("static "), head];
+            all.push(self.where_used(it, form!("{} = {};", head, self.constant(&it.value))));
+        }
+        for it in self.all.functions(home) {
+            all.push(self.where_used(it, self.definition(it)));
             if self.all.callbacks.contains(&identity(it)) {
-                let head = format!("static bool gdt_call_{name}(const void *agent, const void *env, int64_t option) ");
-                docs.push(cat![head, braces(vec![cat!["return ", name, "(agent, env, option);"]])]);
+                all.push(self.where_used(it, form!("GDT_CALLBACK({})", self.names.of(it))));
             }
-            self.where_used(it, paragraphs(docs))
-        });
-        constants.chain(functions).collect()
+        }
+        paragraphs(all)
     }
 
-    fn values(&self, options: &Options) -> Template {
-        let (program, text) = (self.program, |doc: Doc| render(&doc).trim_end().to_owned());
-        let landmarks = program.exact.landmarks.iter().map(|(bits, ratio)| {
-            cat![
-                format!("{{{bits:#018x}u, "),
-                ratio.as_deref().map_or(cat!["NULL"], string),
-                "}"
-            ]
-        });
-        let variables = program.environment.members();
-        let or_none = |mut docs: Vec<Doc>, none: &str| {
-            docs.extend(docs.is_empty().then(|| cat![none]));
-            text(fields(docs))
+    /// What a template of the design's asks for.
+    fn design_value(&self, name: &str) -> Doc {
+        let (program, variables) = (self.program, self.program.environment.members());
+        let file = |(name, lines): &(String, usize)| form!("{{}, {}}", string(name), lines);
+        let landmark = |(bits, ratio): &(u64, Option<String>)| {
+            let ratio = ratio.as_deref().map_or(cat!["NULL"], string);
+            form!("{{}u, {}}", format!("{bits:#018x}"), ratio)
         };
-        Template::default()
-            .flag("wide", program.has_wide_integers)
-            .flag("reals", program.has_reals)
-            .flag("defaults", program.defaults.is_some())
-            .flag("tests", program.has_scenarios)
-            .flag("agents", !program.agents.is_empty())
-            .with("name", &self.prefix)
-            .with("NAME", self.prefix.to_uppercase())
-            .with("doc", text(docs(&program.doc)))
-            .with("monitor", u8::from(options.monitor).to_string())
-            .with("monitor option", if options.monitor { "ON" } else { "OFF" })
-            .with("lock words", (variables.len() / 64 + 1).to_string())
-            .with(
-                "locks",
-                text(fields(
-                    self.locks
-                        .iter()
-                        .map(|it| cat![it])
-                        .chain([cat![self.prefix.to_uppercase(), "_LOCKS"]]),
-                )),
-            )
-            .with(
-                "lock names",
-                or_none(
-                    variables.iter().map(|it| string(&it.name.words)).collect(),
-                    "NULL",
-                ),
-            )
-            .with(
-                "files",
-                text(fields(program.files.iter().map(|(name, lines)| {
-                    cat!["{", string(name), format!(", {lines}}}")]
-                }))),
-            )
-            .with(
-                "defaults",
-                program.defaults.as_ref().map_or(String::new(), |it| {
-                    text(Code::new(self, Home::Design).initializer(it))
+        let entries = |all: Vec<Doc>| {
+            Doc::concat(all.iter().map(|it| cat![it, ",", Doc::softline()])).nest(4)
+        };
+        match name {
+            "name" => cat![self.prefix],
+            "doc" => docs(&program.doc),
+            "lock words" => cat![variables.len() / 64 + 1],
+            "locks" => entries(self.locks.iter().map(ToDoc::to_doc).collect()),
+            "lock names" => entries(variables.iter().map(|it| string(&it.name.words)).collect()),
+            "files" => fields(program.files.iter().map(file)),
+            "defaults" => cat![program.defaults.as_ref().map(|it| self.constant(it))],
+            "limbs" => cat![(2 * program.exact.bits.div_ceil(32)).max(40)],
+            "landmarks" => entries(program.exact.landmarks.iter().map(landmark).collect()),
+            "samples" => self.definitions(Home::Samples),
+            "derived" => {
+                let homes = [Home::Design]
+                    .into_iter()
+                    .chain((0..self.agents.len()).map(Home::Agent));
+                let types = homes.flat_map(|home| self.types(home));
+                let functions = Vec::from_iter(types.flat_map(|it| self.derived(it)));
+                paragraphs(self.shapes.take().into_values().chain(functions))
+            }
+            _ => match OF_AGENT.iter().find(|it| it.0 == name) {
+                Some(it) => lines((0..self.agents.len()).map(|at| self.for_agent(at, it.1))),
+                None => self.items(name, Home::Design),
+            },
+        }
+    }
+
+    fn for_agent(&self, position: usize, template: &str) -> Doc {
+        let (agent, names) = (&self.program.agents[position], &self.names);
+        let (id, goal) = (agent.id.as_ref(), agent.goal.as_ref());
+        let call = |it| form!("    {}(rig);", names.of(it));
+        let value = |name: &str| match name {
+            "doc" => docs(&agent.doc),
+            "name" => string(&agent.name),
+            "Id" => cat![id.map(|ty| self.ty(ty))],
+            "id parameter" => cat![id.map(|ty| form!(", {} id", self.ty(ty)))],
+            "id shape" => cat![id.map(|ty| self.shape(ty))],
+            "now parameter" => cat![agent.is_timed.then_some(", int64_t now")],
+            "given" => cat![agent.initial.as_ref().map(|_| ", *initial")],
+            "goals" => cat![goal.map(|it| it.members().len())],
+            "goal shape" => cat![goal.map(|it| self.shape(&it.ty()))],
+            "state shape" => cat![self.shape(&agent.state.ty())],
+            "is idle" if agent.is_threaded => form!("{}_is_idle(agent)", self.agents[position]),
+            "is idle" => cat!["agent->state == ", names.member(&agent.state, 0)],
+            "halted" => self.constant(&agent.state.value("halted")),
+            "calls" => lines(agent.scenarios.iter().map(call)),
+            "scenario prototypes" => self.prototypes(Home::Scenarios(position)),
+            "scenarios" => self.definitions(Home::Scenarios(position)),
+            _ => self.items(name, Home::Agent(position)),
+        };
+        // No prefix is read as a template, since it may hold either mark.
+        let pieces = template.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let template =
+            String::from_iter(
+                pieces.map(|word| match word.to_lowercase().contains("agt_") {
+                    true => prefixed(word, "agt", &self.agents[position]),
+                    false => prefixed(word, "pkg", &self.prefix),
                 }),
-            )
-            .with(
-                "limbs",
-                (2 * program.exact.bits.div_ceil(32)).max(40).to_string(),
-            )
-            .with(
-                "landmarks",
-                or_none(landmarks.collect(), "{UINT64_MAX, NULL}"),
-            )
-            .with("world moves", program.world_moves.to_string())
+            );
+        verbatim(&Template::of_agent(agent, names).fill_with(&template, value))
+    }
+
+    fn items(&self, name: &str, home: Home) -> Doc {
+        match name {
+            "types" => paragraphs(self.types(home).iter().map(|it| self.declaration(it))),
+            "prototypes" => self.prototypes(home),
+            "definitions" => self.definitions(home),
+            _ => panic!("no value `{name}`"),
+        }
     }
 }
 
 pub fn files(program: &Program, options: &Options) -> Vec<File> {
-    let printer = &Printer::new(program, options.name.replace('-', "_"));
-    let (name, values, text) = (&printer.prefix, printer.values(options), |docs| {
-        render(&paragraphs(docs))
+    let printer = Printer::new(program, options.name.replace('-', "_"));
+    let values =
+        Template::of_design(program).with("monitor", u8::from(options.monitor).to_string());
+    let wanted = FILES
+        .iter()
+        .filter(|it| it.1.is_none_or(|flag| values.holds(flag)));
+    let filled = wanted.map(|&(path, _, template)| {
+        let marker = if path.ends_with(".txt") { "#" } else { "//" };
+        let [path, template] = [path, template].map(|it| prefixed(it, "pkg", &printer.prefix));
+        let text = values.fill_with(&template, |name| printer.design_value(name));
+        file(program, path, marker, &text)
     });
-    let fill = |template, more: &[(&'static str, String)]| {
-        let values = more.iter().fold(values.clone(), |values, (name, value)| {
-            values.with(name, value)
-        });
-        printer.fill(&values, Home::Design, template)
-    };
-    let agents = |template| printer.each_agent(template, |_| Vec::new());
-    let header = [
-        ("types", printer.declarations(Home::Design)),
-        ("items", text(printer.prototypes(Home::Design))),
-        (
-            "agents",
-            printer.each_agent(template!("agent.h"), |it| {
-                printer.prototypes(Home::Agent(it))
-            }),
-        ),
-    ];
-    let source = [
-        ("items", text(printer.definitions(Home::Design))),
-        (
-            "agents",
-            printer.each_agent(template!("agent.c"), |it| {
-                printer.definitions(Home::Agent(it))
-            }),
-        ),
-    ];
-    let mut sources = vec![
-        (
-            format!("include/{name}.h"),
-            fill(template!("header.h"), &header),
-        ),
-        (
-            format!("src/{name}.c"),
-            fill(template!("source.c"), &source),
-        ),
-        ("src/support.h".into(), fill(template!("support.h"), &[])),
-    ];
-    sources.extend(
-        program
-            .has_wide_integers
-            .then(|| ("src/wide.h".into(), fill(template!("wide.h"), &[]))),
-    );
-    sources.extend(
-        program
-            .has_reals
-            .then(|| ("src/exact.h".into(), fill(template!("exact.h"), &[]))),
-    );
-    if !program.agents.is_empty() {
-        let parts = [
-            ("items", text(printer.definitions(Home::Samples))),
-            ("members", agents(template!("member.c"))),
-            (
-                "joins",
-                agents("    if (!agt_join(random)) { return false; }\n"),
-            ),
-        ];
-        sources.push((
-            "examples/simulate.c".into(),
-            fill(template!("simulate.c"), &parts),
-        ));
-    }
-    if program.has_scenarios {
-        let rigs = printer.each_agent(template!("rig.c"), |it| {
-            printer.definitions(Home::Scenarios(it))
-        });
-        let prototypes = printer.each_agent(template!("rig.h"), |it| {
-            printer.prototypes(Home::Scenarios(it))
-        });
-        sources.push((
-            "tests/scenarios.h".into(),
-            fill(template!("scenarios.h"), &[("agents", prototypes)]),
-        ));
-        sources.push((
-            "tests/scenarios.c".into(),
-            fill(template!("scenarios.c"), &[("agents", rigs)]),
-        ));
-        sources.push((
-            "tests/main.c".into(),
-            fill(
-                template!("main.c"),
-                &[("calls", agents("    agt_scenarios(NULL);\n"))],
-            ),
-        ));
-    }
-    let homes = [Home::Design]
-        .into_iter()
-        .chain((0..program.agents.len()).map(Home::Agent));
-    let derived = Vec::from_iter(
-        homes
-            .flat_map(|home| printer.types_in_order(home))
-            .flat_map(|it| printer.derived(it)),
-    );
-    let items = text([printer.shapes.take().1, derived].concat());
-    sources.push((
-        "src/derived.h".into(),
-        fill(template!("derived.h"), &[("items", items)]),
-    ));
-    let cmake = file(
-        program,
-        "CMakeLists.txt",
-        "#",
-        &fill(template!("CMakeLists.txt"), &[]),
-    );
-    [cmake]
-        .into_iter()
-        .chain(
-            sources
-                .into_iter()
-                .map(|(path, text)| file(program, path, "//", &text)),
-        )
-        .collect()
+    filled.collect()
 }

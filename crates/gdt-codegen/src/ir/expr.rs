@@ -241,6 +241,11 @@ impl Expr {
         }
     }
 
+    /// That of its type, which must be a declared one.
+    pub fn decl(&self) -> &Rc<Decl> {
+        self.ty.decl().expect("this is of a declared type")
+    }
+
     pub fn as_local(&self) -> Option<&Local> {
         match &*self.kind {
             Kind::Local(local) => Some(local),

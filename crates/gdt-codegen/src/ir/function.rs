@@ -141,6 +141,13 @@ impl Function {
         })
     }
 
+    /// The parameters that it has no use for, with monitors or else without them.
+    pub fn idle_parameters(&self) -> impl Iterator<Item = &Expr> {
+        let sides = [Monitors::With, Monitors::Without].map(|side| Usage::of(&self.body, side));
+        let all = self.parameters.iter().map(|it| &it.local);
+        all.filter(move |it| sides.iter().any(|side| !side.mentions(it)))
+    }
+
     pub fn receiver(&self) -> Option<&Parameter> {
         self.parameters
             .first()

@@ -89,25 +89,12 @@ impl Agent {
     pub fn is_supervised(&self) -> bool {
         self.goal.is_some() || self.long_actions > 0
     }
-
-    /// For a template.
-    pub fn flags(&self) -> Vec<(&'static str, bool)> {
-        vec![
-            ("threads", self.is_threaded),
-            ("supervised", self.is_supervised()),
-            ("goals", self.goal.is_some()),
-            ("long", self.long_actions > 0),
-            ("timed", self.is_timed),
-            ("family", self.id.is_some()),
-            ("initial", self.initial.is_some()),
-            ("finishes", self.can_finish),
-        ]
-    }
 }
 
-/// One module's functions, each after those that it calls, and its constants.
+/// One module's functions, each after those that it calls, and its types and constants.
 #[derive(Default)]
 struct Contents {
+    pub types: Vec<Rc<Decl>>,
     pub functions: Vec<Rc<Function>>,
     pub constants: Vec<Rc<Constant>>,
 }
@@ -124,6 +111,10 @@ pub struct Reached {
 impl Reached {
     pub fn has<T>(&self, item: &Rc<T>) -> bool {
         self.seen.contains(&identity(item))
+    }
+
+    pub fn types(&self, home: Home) -> &[Rc<Decl>] {
+        self.modules.get(&home).map_or(&[], |module| &module.types)
     }
 
     pub fn functions(&self, home: Home) -> &[Rc<Function>] {
@@ -176,6 +167,10 @@ impl Reached {
 impl Program {
     pub fn contents(&self, monitors: Monitors) -> Reached {
         let mut reached = Reached::default();
+        for decl in &self.types {
+            let module = reached.modules.entry(decl.home).or_default();
+            module.types.push(decl.clone());
+        }
         self.constants
             .iter()
             .for_each(|constant| reached.constant(constant));
@@ -186,13 +181,9 @@ impl Program {
         reached
     }
 
-    /// The types of each module.
-    pub fn types_by_home(&self) -> FxHashMap<Home, Vec<Rc<Decl>>> {
-        let mut modules = FxHashMap::<_, Vec<_>>::default();
-        for decl in &self.types {
-            modules.entry(decl.home).or_default().push(decl.clone());
-        }
-        modules
+    /// The modules of the agents and of their scenarios.
+    pub fn agent_homes(&self) -> impl Iterator<Item = Home> + use<> {
+        (0..self.agents.len()).flat_map(|it| [Home::Agent(it), Home::Scenarios(it)])
     }
 
     pub fn is_team(&self) -> bool {

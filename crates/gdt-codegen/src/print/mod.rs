@@ -2,10 +2,11 @@
 
 pub mod names;
 
+use names::Spelling;
 use pretty::RcDoc;
 
 use crate::File;
-use crate::ir::{Expr, Kind, Op, Program};
+use crate::ir::{Agent, Expr, Kind, Op, Program, Stmt};
 use crate::text::quote;
 
 const WIDTH: usize = 120;
@@ -35,6 +36,18 @@ impl ToDoc for String {
     }
 }
 
+impl ToDoc for usize {
+    fn to_doc(&self) -> Doc {
+        self.to_string().to_doc()
+    }
+}
+
+impl<T: ToDoc> ToDoc for Option<T> {
+    fn to_doc(&self) -> Doc {
+        self.as_ref().map_or_else(Doc::nil, T::to_doc)
+    }
+}
+
 /// Documents and strings, one after another.
 macro_rules! cat {
     ($($part:expr),* $(,)?) => {{
@@ -43,6 +56,21 @@ macro_rules! cat {
     }};
 }
 pub(crate) use cat;
+
+/// Text in which each `{}` stands for the next of the parts. Any other brace is itself.
+macro_rules! form {
+    ($text:literal, $($part:expr),+ $(,)?) => {{
+        use $crate::print::ToDoc;
+        $crate::print::interleave($text, vec![$($part.to_doc()),+])
+    }};
+}
+pub(crate) use form;
+
+pub fn interleave(text: &'static str, parts: Vec<Doc>) -> Doc {
+    assert_eq!(text.matches("{}").count(), parts.len(), "in `{text}`");
+    let pairs = text.split("{}").zip(parts.into_iter().chain([Doc::nil()]));
+    Doc::concat(pairs.flat_map(|(text, part)| [Doc::text(text), part]))
+}
 
 pub fn render(doc: &Doc) -> String {
     let text = doc.pretty(WIDTH).to_string();
@@ -123,6 +151,35 @@ pub fn short_braces(statements: Vec<Doc>) -> Doc {
     cat!["{", body.nest(INDENT), Doc::line(), "}"].group()
 }
 
+/// Whether none of the statements has a block of its own.
+pub fn is_flat(block: &[Stmt]) -> bool {
+    block.iter().all(|stmt| stmt.blocks().is_empty())
+}
+
+/// The `else` of an `if` in a language with braces. `chained` prints an `if` that is all of it.
+pub fn otherwise(
+    no: &[Stmt],
+    chained: impl Fn(&[Stmt]) -> Vec<Doc>,
+    braced: impl Fn(&[Stmt]) -> Doc,
+) -> Option<Doc> {
+    match no {
+        [] => None,
+        [Stmt::If(..)] => Some(cat![" else ", lines(chained(no))]),
+        _ => Some(cat![" else ", braced(no)]),
+    }
+}
+
+/// A binary operation, or a whole run of `&&` or of `||`, with the brackets that it needs.
+pub fn infix(expr: &Expr, symbol: &str, print: impl Fn(&Expr) -> Doc) -> Doc {
+    let (op, sides) = match &*expr.kind {
+        Kind::Binary(op @ (Op::And | Op::Or), ..) => (*op, expr.operands(*op)),
+        Kind::Binary(op, a, b) => (*op, vec![a, b]),
+        _ => unreachable!("this is a binary operation"),
+    };
+    let operand = |it| bracketed(print(it), needs_brackets(it, op));
+    chain(symbol, sides.into_iter().map(operand))
+}
+
 /// Operands with an operator between each two. A line may break before it.
 pub fn chain(operator: &str, operands: impl IntoIterator<Item = Doc>) -> Doc {
     let mut operands = operands.into_iter();
@@ -132,7 +189,7 @@ pub fn chain(operator: &str, operands: impl IntoIterator<Item = Doc>) -> Doc {
 }
 
 /// Whether an operand of this operator needs brackets. Where a reader might wonder, it does.
-pub fn needs_brackets(operand: &Expr, op: Op) -> bool {
+fn needs_brackets(operand: &Expr, op: Op) -> bool {
     match &*operand.kind {
         Kind::If(..) => true,
         Kind::Locks(positions) => positions.len() > 1,
@@ -158,11 +215,50 @@ pub fn repeated(cells: &[Expr]) -> Option<&Expr> {
 /// in Python these start with `#`. `$name$` stands for a value.
 #[derive(Clone, Default)]
 pub struct Template {
-    pub flags: Vec<(&'static str, bool)>,
-    pub values: Vec<(&'static str, String)>,
+    flags: Vec<(&'static str, bool)>,
+    values: Vec<(&'static str, String)>,
 }
 
 impl Template {
+    /// With what each language's templates may ask of a design.
+    pub fn of_design(program: &Program) -> Self {
+        let flags = vec![
+            ("wide", program.has_wide_integers),
+            ("reals", program.has_reals),
+            ("defaults", program.defaults.is_some()),
+            ("environment", !program.environment.members().is_empty()),
+            ("agents", !program.agents.is_empty()),
+            ("tests", program.has_scenarios),
+        ];
+        let values = vec![("world moves", program.world_moves.to_string())];
+        Template { flags, values }
+    }
+
+    /// Likewise of an agent. `id`, `now` and `initial` are further arguments, if it takes them.
+    pub fn of_agent(agent: &Agent, names: &Spelling) -> Self {
+        let flags = vec![
+            ("threads", agent.is_threaded),
+            ("supervised", agent.is_supervised()),
+            ("goals", agent.goal.is_some()),
+            ("long", agent.long_actions > 0),
+            ("timed", agent.is_timed),
+            ("family", agent.id.is_some()),
+            ("initial", agent.initial.is_some()),
+            ("finishes", agent.can_finish),
+        ];
+        let draw = |it| format!(", {}(random)", names.of(it));
+        let values = vec![
+            ("id", if agent.id.is_some() { ", id" } else { "" }.into()),
+            ("now", if agent.is_timed { ", now" } else { "" }.into()),
+            ("initial", agent.draw_initial.iter().map(draw).collect()),
+            ("Goal", agent.goal.iter().map(|it| names.of(it)).collect()),
+            ("saved bytes", agent.saved_bytes.to_string()),
+            ("long actions", agent.long_actions.to_string()),
+            ("draw outcome", names.of(&agent.draw_outcome).into()),
+        ];
+        Template { flags, values }
+    }
+
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.values.push((name, value.into()));
         self
@@ -173,7 +269,17 @@ impl Template {
         self
     }
 
+    pub fn holds(&self, flag: &str) -> bool {
+        let value = self.flags.iter().rfind(|it| it.0 == flag);
+        value.unwrap_or_else(|| panic!("no flag `{flag}`")).1
+    }
+
     pub fn fill(&self, template: &str) -> String {
+        self.fill_with(template, |name| panic!("no value `{name}`"))
+    }
+
+    /// `others` gives the values that it has not been given, as they are needed.
+    pub fn fill_with(&self, template: &str, others: impl Fn(&str) -> Doc) -> String {
         let (mut text, mut around) = (String::new(), Vec::new());
         for line in template.lines() {
             let marker = line
@@ -182,21 +288,17 @@ impl Template {
                 .or(line.trim().strip_prefix("# "));
             if let Some(flag) = marker.and_then(|it| it.strip_prefix('[')) {
                 let name = flag.trim_start_matches('!');
-                let value = self.flags.iter().rfind(|it| it.0 == name);
-                around
-                    .push(value.unwrap_or_else(|| panic!("no flag `{name}`")).1 == (name == flag));
+                around.push(self.holds(name) == (name == flag));
             } else if marker == Some("]") {
                 around.pop();
             } else if around.iter().all(|&keep| keep) {
                 // In one pass, so that no value is read as a template.
                 for (position, part) in line.split('$').enumerate() {
-                    let value = || {
-                        self.values
-                            .iter()
-                            .rfind(|it| it.0 == part)
-                            .unwrap_or_else(|| panic!("no value `{part}`"))
-                    };
-                    text += if position % 2 == 0 { part } else { &value().1 };
+                    match self.values.iter().rfind(|it| it.0 == part) {
+                        _ if position % 2 == 0 => text += part,
+                        Some((_, value)) => text += value,
+                        None => text += render(&others(part)).trim_end(),
+                    }
                 }
                 text.push('\n');
             }

@@ -6,7 +6,7 @@ use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::ir::{Decl, Expr, Function, Monitors, Name, Usage, identity};
+use crate::ir::{Decl, Expr, Function, Member, Monitors, Name, Pass, Usage, identity};
 
 /// What a language takes for an identifier.
 pub struct Style {
@@ -121,7 +121,7 @@ impl Namer {
         self.fresh_ending(case, words, "")
     }
 
-    pub fn fresh_ending(&mut self, case: Case, words: &str, ending: &str) -> String {
+    fn fresh_ending(&mut self, case: Case, words: &str, ending: &str) -> String {
         let mut stem = (self.style.letters)(&case.apply(words));
         stem.retain(unicode_ident::is_xid_continue);
         let (letter, joint) = match case {
@@ -144,11 +144,17 @@ impl Namer {
     }
 
     pub fn spell(&mut self, case: Case, name: &Name) -> String {
+        self.spell_between(case, "", name, "")
+    }
+
+    /// With more words before it, and an ending that is kept as it is.
+    pub fn spell_between(&mut self, case: Case, start: &str, name: &Name, ending: &str) -> String {
+        let words = format!("{start} {}", name.words);
         if !name.is_fixed {
-            return self.fresh(case, &name.words);
+            return self.fresh_ending(case, &words, ending);
         }
-        self.reserve(case.apply(&name.words));
-        case.apply(&name.words)
+        self.reserve(case.apply(&words) + ending);
+        case.apply(&words) + ending
     }
 
     /// The members' names. The fixed ones are given first.
@@ -190,19 +196,23 @@ impl Spelling {
         &self.members[&identity(decl)][position]
     }
 
+    /// Each member, with its name.
+    pub fn members(&self, decl: &Rc<Decl>) -> impl Iterator<Item = (&str, Member)> + use<'_> {
+        let names = self.members[&identity(decl)].iter().map(String::as_str);
+        names.zip(decl.members().to_vec())
+    }
+
     /// Of a member of the value's type.
     pub fn member_of(&self, value: &Expr, position: usize) -> &str {
-        self.member(
-            value.ty.decl().expect("only a declared type has members"),
-            position,
-        )
+        self.member(value.decl(), position)
     }
 }
 
 /// The variables of the function that is being printed.
+#[derive(Default)]
 pub struct Locals {
-    pub namer: Namer,
     pub usage: Usage,
+    passes: FxHashMap<usize, Pass>,
     names: FxHashMap<usize, String>,
 }
 
@@ -225,20 +235,26 @@ impl Locals {
             };
             names.entry(variable.id()).or_insert_with(name);
         }
+        let passes = function
+            .parameters
+            .iter()
+            .map(|it| (it.local.id(), it.pass));
         Locals {
-            namer,
             usage,
+            passes: passes.collect(),
             names,
         }
     }
 
-    /// For expressions outside any function.
-    pub fn none(namer: Namer) -> Self {
-        Locals {
-            namer,
-            usage: Usage::default(),
-            names: FxHashMap::default(),
-        }
+    pub fn is_parameter(&self, expr: &Expr) -> bool {
+        self.passes.contains_key(&expr.id())
+    }
+
+    /// Whether it is a parameter that is not passed by value.
+    pub fn is_reference(&self, expr: &Expr) -> bool {
+        self.passes
+            .get(&expr.id())
+            .is_some_and(|&pass| pass != Pass::Value)
     }
 
     pub fn of(&self, variable: &Expr) -> &str {

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
-
 use super::{Printer, docstring, string};
 use crate::ir::*;
 use crate::print::names::{Locals, Namer};
@@ -14,7 +12,6 @@ pub struct Code<'a> {
     pub printer: &'a Printer<'a>,
     pub home: Home,
     locals: Locals,
-    parameters: FxHashSet<usize>,
 }
 
 /// A statement that ends in `:`, and its body.
@@ -65,8 +62,7 @@ impl<'a> Code<'a> {
         Code {
             printer,
             home,
-            locals: Locals::none(Namer::inside(printer.scope(home), "")),
-            parameters: FxHashSet::default(),
+            locals: Locals::default(),
         }
     }
 
@@ -187,19 +183,28 @@ impl<'a> Code<'a> {
     }
 
     pub fn expr(&self, expr: &Expr) -> Doc {
-        let (names, decl) = (&self.printer.names, || {
-            expr.ty.decl().expect("this is of a declared type")
-        });
+        let names = &self.printer.names;
         let all = |values: &[Expr]| Vec::from_iter(values.iter().map(|it| self.owned(it)));
         match &*expr.kind {
             Kind::Bool(value) => cat![if *value { "True" } else { "False" }],
             Kind::Int(value) => cat![value.to_string()],
             Kind::Real(value) => cat![format!("{value:?}")],
             Kind::Text(text) => cat![string(text)],
-            Kind::Member(position) if is_dispatched(decl()) && decl().home == self.home => {
-                cat!["_", self.decl(decl()), ".", names.member(decl(), *position)]
+            Kind::Member(position)
+                if is_dispatched(expr.decl()) && expr.decl().home == self.home =>
+            {
+                cat![
+                    "_",
+                    self.decl(expr.decl()),
+                    ".",
+                    names.member(expr.decl(), *position)
+                ]
             }
-            Kind::Member(position) => cat![self.decl(decl()), ".", names.member(decl(), *position)],
+            Kind::Member(position) => cat![
+                self.decl(expr.decl()),
+                ".",
+                names.member(expr.decl(), *position)
+            ],
             Kind::Locks(positions) if positions.is_empty() => cat!["interface.Locks()"],
             Kind::Locks(positions) => list(
                 "interface.Locks({",
@@ -230,20 +235,21 @@ impl<'a> Code<'a> {
                 Kind::Prim(Prim::Usually, test) => self.expr(&!test[0].clone()),
                 _ => cat!["not ", self.subject(inner)],
             },
-            Kind::Binary(op, a, b) => {
-                let (symbol, sides) = match op {
-                    Op::And => ("and", expr.operands(*op)),
-                    Op::Or => ("or", expr.operands(*op)),
-                    Op::Div => ("//", vec![a, b]),
-                    _ => (op.symbol(), vec![a, b]),
+            Kind::Binary(Op::Or, a, b)
+                if let (Kind::IsStep(step, p), Kind::IsStep(other, q)) = (&*a.kind, &*b.kind)
+                    && step.same(other) =>
+            {
+                let classes = format!("(interface.{p:?}, interface.{q:?})");
+                form!("isinstance({}, {})", self.expr(step), classes)
+            }
+            Kind::Binary(op, ..) => {
+                let symbol = match op {
+                    Op::And => "and",
+                    Op::Or => "or",
+                    Op::Div => "//",
+                    _ => op.symbol(),
                 };
-                chain(
-                    symbol,
-                    sides
-                        .into_iter()
-                        .map(|it| bracketed(self.expr(it), needs_brackets(it, *op))),
-                )
-                .nest(-4)
+                infix(expr, symbol, |it| self.expr(it)).nest(-4)
             }
             Kind::If(test, yes, no) => {
                 let side = |it: &Expr| bracketed(self.expr(it), matches!(*it.kind, Kind::If(..)));
@@ -253,13 +259,13 @@ impl<'a> Code<'a> {
                 )
             }
             Kind::Ordinal(value) => call("int", [self.expr(value)]),
-            Kind::FromOrdinal(position) => call(self.decl(decl()), [self.expr(position)]),
+            Kind::FromOrdinal(position) => call(self.decl(expr.decl()), [self.expr(position)]),
             Kind::List(cells) => repeated(cells).map_or_else(
                 || list("[", all(cells), "]"),
                 |cell| self.filled(cell, cells.len()),
             ),
-            Kind::Record(values) => call(self.decl(decl()), all(values)),
-            Kind::Variant(position, None) => cat![self.variant(decl(), *position), "()"],
+            Kind::Record(values) => call(self.decl(expr.decl()), all(values)),
+            Kind::Variant(position, None) => cat![self.variant(expr.decl(), *position), "()"],
             Kind::Variant(_, Some(record)) => self.owned(record),
             Kind::Step(answer, None) => cat!["support.", format!("{answer:?}").to_uppercase()],
             Kind::Step(answer, Some(value)) => {
@@ -351,7 +357,7 @@ impl<'a> Code<'a> {
                     self.whole(value)
                 ]
             }
-            Stmt::Assign(place, value) if self.parameters.contains(&place.id()) => {
+            Stmt::Assign(place, value) if self.locals.is_parameter(place) => {
                 call("support.overwrite", [self.expr(place), self.owned(value)])
             }
             Stmt::Let(place, value) | Stmt::Assign(place, value) => {
@@ -375,7 +381,7 @@ impl<'a> Code<'a> {
             }
             Stmt::IfVariant(union, position, record, body) => {
                 let (decl, binding) = (
-                    union.ty.decl().expect("this is a union"),
+                    union.decl(),
                     record
                         .iter()
                         .map(|it| cat![self.expr(it), " = ", self.expr(union)]),
@@ -412,7 +418,7 @@ impl<'a> Code<'a> {
             Stmt::While(test, body) => suite(cat!["while ", self.whole(test)], self.block(body)),
             Stmt::Return(None) => cat!["return"],
             Stmt::Return(Some(value))
-                if value.as_local().is_some() && !self.parameters.contains(&value.id()) =>
+                if value.as_local().is_some() && !self.locals.is_parameter(value) =>
             {
                 cat!["return ", self.expr(value)]
             }
@@ -459,11 +465,7 @@ impl<'a> Code<'a> {
             Namer::inside(self.printer.scope(self.home), "self"),
             Monitors::Either,
         );
-        let code = Code {
-            locals,
-            parameters: function.parameters.iter().map(|it| it.local.id()).collect(),
-            ..*self
-        };
+        let code = Code { locals, ..*self };
         let parameters =
             function
                 .parameters

@@ -32,10 +32,9 @@ impl Code<'_> {
         let (printer, functions) = (self.printer, self.printer.all.functions(self.home));
         let mut types = Vec::from_iter(
             printer
-                .types
-                .get(&self.home)
-                .into_iter()
-                .flatten()
+                .all
+                .types(self.home)
+                .iter()
                 .filter(|it| it.visibility != Visibility::Provided),
         );
         types.sort_by_key(|it| it.shape == Shape::Record);

@@ -41,7 +41,6 @@ const FIELDS: &str = "agent allows_move allows_start bool check copy dataclasses
 pub struct Printer<'a> {
     program: &'a Program,
     all: Reached,
-    types: FxHashMap<Home, Vec<Rc<Decl>>>,
     names: Spelling,
     scopes: FxHashMap<Home, Rc<Namer>>,
     modules: Vec<String>,
@@ -69,11 +68,9 @@ pub fn docstring(markdown: &str) -> Option<Doc> {
 
 impl<'a> Printer<'a> {
     fn new(program: &'a Program) -> Self {
-        let (all, types) = (program.contents(Monitors::Either), program.types_by_home());
         let mut printer = Printer {
             program,
-            all,
-            types,
+            all: program.contents(Monitors::Either),
             names: Spelling::default(),
             scopes: FxHashMap::default(),
             modules: Vec::new(),
@@ -91,7 +88,7 @@ impl<'a> Printer<'a> {
             )
         };
         printer.modules = program.agents.iter().map(module).collect();
-        let homes = (0..program.agents.len()).flat_map(|it| [Home::Agent(it), Home::Scenarios(it)]);
+        let homes = program.agent_homes();
         homes
             .chain([Home::Design, Home::Samples])
             .for_each(|home| printer.spell(home));
@@ -115,7 +112,7 @@ impl<'a> Printer<'a> {
                 fields.reserve(self.names.of(function));
             }
         }
-        let types = self.types.get(&home).map_or(&[][..], Vec::as_slice);
+        let types = self.all.types(home);
         types.iter().for_each(|decl| {
             self.names
                 .add(decl, || namer.spell(Case::Camel, &decl.name))
@@ -152,59 +149,42 @@ impl<'a> Printer<'a> {
         );
         let ([methods, cases, coroutines, awaits], id) =
             (code.actions(agent), agent.id.as_ref().map(|ty| code.ty(ty)));
-        let optional = |is_there: bool, text: &str| {
-            if is_there {
-                text.to_owned()
-            } else {
-                String::new()
-            }
-        };
-        Template {
-            flags: agent.flags(),
-            values: Vec::new(),
-        }
-        .flag("actions", !agent.methods.is_empty())
-        .with("head", template!("head").trim_end())
-        .with(
-            "doc",
-            render(&docstring(&agent.doc).unwrap_or_else(Doc::nil)).trim_end(),
-        )
-        .with("methods", methods)
-        .with("cases", cases)
-        .with("coroutines", coroutines)
-        .with("awaits", awaits)
-        .with("monitor", if options.monitor { "True" } else { "False" })
-        .with(
-            "id parameter",
-            id.as_ref()
-                .map_or(String::new(), |ty| format!("id: {ty}, ")),
-        )
-        .with("id", optional(id.is_some(), ", id"))
-        .with("Id", id.unwrap_or_default())
-        .with("now parameter", optional(agent.is_timed, "now: int, "))
-        .with("now", optional(agent.is_timed, "now, "))
-        .with(
-            "goals",
-            agent.goal.as_ref().map_or("[]".into(), |it| {
-                format!("list({})", Code::new(self, Home::Samples).decl(it))
-            }),
-        )
-        .with("saved bytes", agent.saved_bytes.to_string())
-        .with("long actions", agent.long_actions.to_string())
-        .with("name", string(&agent.name))
-        .with("module", &self.modules[position])
-        .with("draw outcome", self.names.of(&agent.draw_outcome))
-        .with(
-            "initial",
-            agent.draw_initial.as_ref().map_or(String::new(), |it| {
-                format!(", {}(random)", self.names.of(it))
-            }),
-        )
+        let timed = |text| if agent.is_timed { text } else { "" };
+        Template::of_agent(agent, &self.names)
+            .flag("actions", !agent.methods.is_empty())
+            .with("head", template!("head").trim_end())
+            .with(
+                "doc",
+                render(&docstring(&agent.doc).unwrap_or_else(Doc::nil)).trim_end(),
+            )
+            .with("methods", methods)
+            .with("cases", cases)
+            .with("coroutines", coroutines)
+            .with("awaits", awaits)
+            .with("monitor", if options.monitor { "True" } else { "False" })
+            .with(
+                "id parameter",
+                id.as_ref()
+                    .map_or(String::new(), |ty| format!("id: {ty}, ")),
+            )
+            .with("Id", id.unwrap_or_default())
+            .with("now parameter", timed("now: int, "))
+            .with("now", timed("now, "))
+            .with(
+                "goals",
+                agent.goal.as_ref().map_or("[]".into(), |it| {
+                    format!("list({})", Code::new(self, Home::Samples).decl(it))
+                }),
+            )
+            .with("name", string(&agent.name))
+            .with("module", &self.modules[position])
     }
 
     /// What the package offers at its top.
     fn exports(&self) -> Vec<&str> {
-        let types = self.types[&Home::Design]
+        let types = self
+            .all
+            .types(Home::Design)
             .iter()
             .filter(|it| it.is_public())
             .map(|it| self.names.of(it));

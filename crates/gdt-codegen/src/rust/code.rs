@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
-
 use super::Printer;
 use crate::ir::*;
 use crate::print::names::{Locals, Namer};
@@ -16,19 +14,15 @@ pub struct Code<'a> {
     pub printer: &'a Printer<'a>,
     pub home: Home,
     locals: Locals,
-    /// The parameters that are references.
-    references: FxHashSet<usize>,
     can_fail: bool,
 }
 
 impl<'a> Code<'a> {
     pub fn new(printer: &'a Printer<'a>, home: Home) -> Self {
-        let locals = Locals::none(Namer::inside(printer.scope(home), ""));
         Code {
             printer,
             home,
-            locals,
-            references: FxHashSet::default(),
+            locals: Locals::default(),
             can_fail: false,
         }
     }
@@ -103,7 +97,7 @@ impl<'a> Code<'a> {
             );
             let is_namesake = value.as_local().is_some()
                 && self.locals.of(&value) == name
-                && !self.references.contains(&value.id());
+                && !self.locals.is_reference(&value);
             Some(if is_namesake {
                 cat![gate, name]
             } else {
@@ -190,7 +184,7 @@ impl<'a> Code<'a> {
                 cat!["&", self.expr(expr)]
             }
             (Pass::Value, _) => self.owned(expr),
-            _ if self.references.contains(&expr.id()) => self.subject(expr),
+            _ if self.locals.is_reference(expr) => self.subject(expr),
             (Pass::Shared, _) => cat!["&", self.subject(expr)],
             (Pass::Mutable, _) => cat!["&mut ", self.subject(expr)],
         }
@@ -236,9 +230,7 @@ impl<'a> Code<'a> {
 
     /// A call that can fail is left as its `Result`.
     pub fn expr(&self, expr: &Expr) -> Doc {
-        let (names, decl) = (&self.printer.names, || {
-            expr.ty.decl().expect("this is of a declared type")
-        });
+        let names = &self.printer.names;
         match &*expr.kind {
             Kind::Bool(value) => cat![value.to_string()],
             Kind::Int(value) => cat![match (&expr.ty, i64::try_from(*value)) {
@@ -250,7 +242,7 @@ impl<'a> Code<'a> {
             }],
             Kind::Real(value) => cat![format!("{value:?}")],
             Kind::Text(text) => cat![string(text)],
-            Kind::Member(position) => cat![self.variant(decl(), *position)],
+            Kind::Member(position) => cat![self.variant(expr.decl(), *position)],
             Kind::Locks(positions) if positions.is_empty() => cat!["Locks::NONE"],
             Kind::Locks(positions) => chain(
                 "|",
@@ -260,7 +252,7 @@ impl<'a> Code<'a> {
             ),
             Kind::Zero => self.zero(&expr.ty),
             Kind::Local(_) => cat![
-                if self.references.contains(&expr.id()) {
+                if self.locals.is_reference(expr) {
                     "*"
                 } else {
                     ""
@@ -273,41 +265,33 @@ impl<'a> Code<'a> {
             }
             Kind::Cell(whole, index) => cat![self.subject(whole), "[", self.index(index), "]"],
             Kind::Not(inner) => cat!["!", self.subject(inner)],
-            Kind::Binary(op @ (Op::And | Op::Or), ..) => chain(
-                op.symbol(),
-                expr.operands(*op)
-                    .into_iter()
-                    .map(|it| bracketed(self.expr(it), needs_brackets(it, *op))),
-            ),
-            Kind::Binary(op, a, b) => chain(
-                op.symbol(),
-                [a, b].map(|it| {
-                    bracketed(
-                        self.expr(it),
-                        needs_brackets(it, *op) || matches!(*it.kind, Kind::Ordinal(_)),
-                    )
-                }),
-            ),
+            Kind::Binary(op, ..) => infix(expr, op.symbol(), |it| {
+                bracketed(self.expr(it), matches!(*it.kind, Kind::Ordinal(_)))
+            }),
             Kind::If(test, yes, no) => self.conditional(test, self.expr(yes), no),
             Kind::Ordinal(value) => cat![self.subject(value), " as i64"],
             Kind::FromOrdinal(position) => {
-                cat![self.decl(decl()), "::ALL[", self.index(position), "]"]
+                cat![self.decl(expr.decl()), "::ALL[", self.index(position), "]"]
             }
             Kind::List(cells) => match repeated(cells) {
                 Some(cell) => cat!["[", self.expr(cell), format!("; {}]", cells.len())],
                 None => list("[", cells.iter().map(|it| self.expr(it)), "]"),
             },
-            Kind::Record(values) => self.structure(self.decl(decl()), decl(), |position, _| {
-                values[position].clone()
-            }),
-            Kind::Variant(position, None) => cat![self.variant(decl(), *position)],
+            Kind::Record(values) => {
+                self.structure(self.decl(expr.decl()), expr.decl(), |position, _| {
+                    values[position].clone()
+                })
+            }
+            Kind::Variant(position, None) => cat![self.variant(expr.decl(), *position)],
             Kind::Variant(position, Some(record)) => match (&*record.kind, record.ty.decl()) {
                 (Kind::Record(values), Some(inner)) if inner.visibility == Visibility::Inline => {
-                    self.structure(self.variant(decl(), *position), inner, |position, _| {
-                        values[position].clone()
-                    })
+                    self.structure(
+                        self.variant(expr.decl(), *position),
+                        inner,
+                        |position, _| values[position].clone(),
+                    )
                 }
-                _ => call(self.variant(decl(), *position), [self.expr(record)]),
+                _ => call(self.variant(expr.decl(), *position), [self.expr(record)]),
             },
             Kind::Step(answer, None) => cat![format!("Step::{answer:?}")],
             Kind::Step(answer, Some(value)) => {
@@ -386,9 +370,8 @@ impl<'a> Code<'a> {
     }
 
     fn braced(&self, block: &[Stmt], is_tail: bool) -> Doc {
-        let is_plain = |block: &[Stmt]| block.iter().all(|stmt| stmt.blocks().is_empty());
-        let is_simple = is_plain(block)
-            || matches!(block, [Stmt::IfVariant(.., body) | Stmt::If(_, body, _)] if is_plain(body));
+        let is_simple = is_flat(block)
+            || matches!(block, [Stmt::IfVariant(.., body) | Stmt::If(_, body, _)] if is_flat(body));
         if is_simple {
             short_braces(self.block(block, is_tail))
         } else {
@@ -439,8 +422,7 @@ impl<'a> Code<'a> {
         match stmt {
             Stmt::Return(Some(value)) if value.can_fail() => self.expr(value),
             Stmt::Return(Some(value)) => {
-                let value = if value.as_local().is_some() && !self.references.contains(&value.id())
-                {
+                let value = if value.as_local().is_some() && !self.locals.is_reference(value) {
                     self.expr(value)
                 } else {
                     self.owned(value)
@@ -478,18 +460,9 @@ impl<'a> Code<'a> {
             Stmt::Assign(place, value) => cat![self.assignment(place, value), ";"],
             Stmt::Do(call) => cat![self.evaluated(call), ";"],
             Stmt::If(test, yes, no) => {
-                let otherwise = match &no[..] {
-                    [] => Doc::nil(),
-                    [Stmt::If(..)] => cat![" else ", lines(self.block(no, is_tail))],
-                    _ => cat![" else ", self.braced(no, is_tail)],
-                };
-                cat![
-                    "if ",
-                    self.expr(test),
-                    " ",
-                    self.braced(yes, is_tail),
-                    otherwise
-                ]
+                let braced = |it: &[Stmt]| self.braced(it, is_tail);
+                let no = otherwise(no, |it| self.block(it, is_tail), braced);
+                form!("if {} {}{}", self.expr(test), braced(yes), no)
             }
             Stmt::Match(value, arms, others) => {
                 let arms = arms.iter().map(|(labels, body)| {
@@ -507,7 +480,7 @@ impl<'a> Code<'a> {
                 ]
             }
             Stmt::IfVariant(union, position, record, body) => {
-                let decl = union.ty.decl().expect("this is a union");
+                let decl = union.decl();
                 let binding =
                     decl.member(*position).ty.decl().map(|_| {
                         format!("({})", record.as_ref().map_or("_", |it| self.locals.of(it)))
@@ -608,14 +581,8 @@ impl<'a> Code<'a> {
             Namer::inside(self.printer.scope(self.home), "it"),
             self.printer.monitors,
         );
-        let references = function
-            .parameters
-            .iter()
-            .filter(|it| it.pass != Pass::Value)
-            .map(|it| it.local.id());
         let code = Code {
             locals,
-            references: references.collect(),
             can_fail: function.can_fail,
             ..*self
         };

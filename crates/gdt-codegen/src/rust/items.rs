@@ -13,7 +13,7 @@ impl Code<'_> {
     pub fn items(&self, extras: Vec<Doc>) -> Vec<Doc> {
         let printer = self.printer;
         let (types, functions) = (
-            printer.types.get(&self.home).map_or(&[][..], Vec::as_slice),
+            printer.all.types(self.home),
             printer.all.functions(self.home),
         );
         let mut items = Vec::from_iter(types.iter().filter_map(|decl| self.declaration(decl)));

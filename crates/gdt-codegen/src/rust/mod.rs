@@ -50,7 +50,6 @@ pub struct Printer<'a> {
     all: Reached,
     /// What is there without monitors.
     plain: Reached,
-    types: FxHashMap<Home, Vec<Rc<Decl>>>,
     names: Spelling,
     scopes: FxHashMap<Home, Rc<Namer>>,
     modules: Vec<String>,
@@ -69,7 +68,6 @@ impl<'a> Printer<'a> {
             monitors,
             all: program.contents(monitors),
             plain: program.contents(Monitors::Without),
-            types: program.types_by_home(),
             names: Spelling::default(),
             scopes: FxHashMap::default(),
             modules: program
@@ -81,17 +79,14 @@ impl<'a> Printer<'a> {
         };
         printer.spell(Home::Design, namer);
         let design = printer.scopes[&Home::Design].clone();
-        for home in (0..program.agents.len())
-            .flat_map(|it| [Home::Agent(it), Home::Scenarios(it)])
-            .chain([Home::Samples])
-        {
+        for home in program.agent_homes().chain([Home::Samples]) {
             printer.spell(home, Namer::inside(&design, ""));
         }
         printer
     }
 
     fn spell(&mut self, home: Home, mut namer: Namer) {
-        for decl in self.types.get(&home).into_iter().flatten() {
+        for decl in self.all.types(home) {
             self.names.add(decl, || {
                 if decl.visibility == Visibility::Inline {
                     String::new()
@@ -157,46 +152,21 @@ impl<'a> Printer<'a> {
             Code::new(self, Home::Agent(position)),
         );
         let ([signatures, arms], id) = (code.actions(agent), agent.id.as_ref());
-        let optional = |is_there: bool, text: &str| {
-            if is_there {
-                text.to_owned()
-            } else {
-                String::new()
-            }
-        };
-        Template {
-            flags: agent.flags(),
-            values: Vec::new(),
-        }
-        .with("signatures", signatures)
-        .with("arms", arms)
-        .with(
-            "has monitors",
-            ["true", "false", "cfg!(feature = \"monitor\")"][self.monitors as usize],
-        )
-        .with("Id", id.map(|ty| code.ty(ty)).unwrap_or_default())
-        .with(
-            "RootId",
-            id.map(|ty| Code::new(self, Home::Scenarios(position)).ty(ty))
-                .unwrap_or_default(),
-        )
-        .with(
-            "Goal",
-            agent.goal.as_ref().map_or("", |it| self.names.of(it)),
-        )
-        .with("id", optional(id.is_some(), ", id"))
-        .with("now", optional(agent.is_timed, ", now"))
-        .with("saved bytes", agent.saved_bytes.to_string())
-        .with("long actions", agent.long_actions.to_string())
-        .with("name", string(&agent.name))
-        .with("module", self.module_path(position))
-        .with("draw outcome", self.names.of(&agent.draw_outcome))
-        .with(
-            "initial",
-            agent.draw_initial.as_ref().map_or(String::new(), |it| {
-                format!(", {}(random)", self.names.of(it))
-            }),
-        )
+        Template::of_agent(agent, &self.names)
+            .with("signatures", signatures)
+            .with("arms", arms)
+            .with(
+                "has monitors",
+                ["true", "false", "cfg!(feature = \"monitor\")"][self.monitors as usize],
+            )
+            .with("Id", id.map(|ty| code.ty(ty)).unwrap_or_default())
+            .with(
+                "RootId",
+                id.map(|ty| Code::new(self, Home::Scenarios(position)).ty(ty))
+                    .unwrap_or_default(),
+            )
+            .with("name", string(&agent.name))
+            .with("module", self.module_path(position))
     }
 
     /// The name of each of the library's modules, whether it is public, and its text.
@@ -213,8 +183,7 @@ impl<'a> Printer<'a> {
         let mut support = String::from(template!("support"));
         support.extend(program.has_wide_integers.then_some(template!("wide")));
         support.extend((program.exact.bits > 0).then(|| self.exact().fill(template!("exact"))));
-        let interface =
-            Template::default().flag("environment", !program.environment.members().is_empty());
+        let interface = Template::of_design(program);
         let mut modules = vec![
             (
                 "design".into(),
@@ -272,10 +241,9 @@ impl<'a> Printer<'a> {
                 (0..self.program.agents.len()).map(|it| self.template(it).fill(template)),
             )
         };
-        let values = Template::default()
+        let values = Template::of_design(self.program)
             .with("allowed", ALLOWED)
             .with("library", library)
-            .with("world moves", self.program.world_moves.to_string())
             .with(
                 "items",
                 render(&paragraphs(

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project($name$ C)
 
-option(PKG_MONITOR "Check the design's claims at run time, and allow a log of each step" $monitor option$)
+option(PKG_MONITOR "Check the design's claims at run time, and allow a log of each step" $monitor$)
 
 add_library($name$ src/$name$.c)
 target_include_directories($name$ PUBLIC include)

@@ -1,7 +1,8 @@
 // The controller of $name$.
 
-$items$
-pkg_fault_t agt_step(agt_controller_t *self, pkg_environment_t *env, $now parameter$agt_step_t *result) {
+$definitions$
+
+pkg_fault_t agt_step(agt_controller_t *self, pkg_environment_t *env$now parameter$, agt_step_t *result) {
     return agt_step_with(self, env$now$, NULL, result);
 }
 
@@ -68,7 +69,7 @@ void agt_save(const agt_controller_t *self, uint8_t bytes[AGT_SAVED_BYTES]) {
 }
 
 bool agt_restore(
-    pkg_parameters_t params, $id parameter$const uint8_t *bytes, size_t length, agt_controller_t *result,
+    pkg_parameters_t params$id parameter$, const uint8_t *bytes, size_t length, agt_controller_t *result,
     pkg_restore_error_t *error
 ) {
     gdt_tape_t tape = {bytes, NULL, length, 0};

@@ -1,6 +1,7 @@
 $doc$
 
 $types$
+
 /// A controller's answer to one step. `kind` says which of the others has a meaning.
 typedef struct {
     pkg_step_kind_t kind;
@@ -15,9 +16,10 @@ typedef struct {
 #define agt_restore agt_restore_with_monitors
 #endif
 
-$items$
+$prototypes$
+
 /// `agt_step_with` for an agent that is alone.
-pkg_fault_t agt_step(agt_controller_t *self, pkg_environment_t *env, $now parameter$agt_step_t *result);
+pkg_fault_t agt_step(agt_controller_t *self, pkg_environment_t *env$now parameter$, agt_step_t *result);
 
 /// `agt_report_with` for an agent that is alone.
 pkg_fault_t agt_report(agt_controller_t *self, pkg_environment_t *env, agt_outcome_t outcome);
@@ -57,7 +59,7 @@ void agt_save(const agt_controller_t *self, uint8_t bytes[AGT_SAVED_BYTES]);
 /// The controller that saved these bytes, if it had this design and these arguments. It counts on
 /// having its locks again. If not, `*result` is unchanged, and `*error` says why unless that is null.
 bool agt_restore(
-    pkg_parameters_t params, $id parameter$const uint8_t *bytes, size_t length, agt_controller_t *result,
+    pkg_parameters_t params$id parameter$, const uint8_t *bytes, size_t length, agt_controller_t *result,
     pkg_restore_error_t *error
 );
 

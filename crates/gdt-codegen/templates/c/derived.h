@@ -5,5 +5,6 @@
 
 #include "support.h"
 
-$items$
+$derived$
+
 #endif

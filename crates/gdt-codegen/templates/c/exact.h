@@ -6,7 +6,9 @@
 #define GDT_LIMBS $limbs$
 
 /// The bits of the double of each of the design's constants, and its ratio unless it is a short decimal.
-static const struct { uint64_t bits; const char *ratio; } gdt_landmarks[] = $landmarks$;
+static const struct { uint64_t bits; const char *ratio; } gdt_landmarks[] = {
+    $landmarks$ {UINT64_MAX, NULL}
+};
 
 /// In base 2^32, with the least limb first. The limbs from `length` on are zero, and the one before is not.
 typedef struct {

@@ -24,7 +24,9 @@ extern "C" {
 typedef uint32_t pkg_fault_t;
 
 /// The environment's variables, and how many there are.
-typedef enum $locks$ pkg_lock_t;
+typedef enum {
+    $locks$ PKG_LOCKS
+} pkg_lock_t;
 
 /// A set of the environment's variables.
 typedef struct {
@@ -67,12 +69,14 @@ static inline bool pkg_locks_intersect(pkg_locks_t a, pkg_locks_t b) {
 const char *pkg_lock_name(pkg_lock_t variable);
 
 $types$
+
 //[defaults
 /// The defaults that the design gives.
 extern const pkg_parameters_t PKG_PARAMETERS_DEFAULT;
 
 //]
-$items$
+$prototypes$
+
 pkg_fault_kind_t pkg_fault_kind(pkg_fault_t fault);
 
 /// What has gone wrong, in words.
@@ -180,7 +184,8 @@ typedef struct {
     pkg_writer_t *log;
 } pkg_arbiter_t;
 
-$agents$
+$agent.h$
+
 #ifdef __cplusplus
 }
 #endif

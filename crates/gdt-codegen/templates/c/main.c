@@ -5,6 +5,7 @@
 #include "scenarios.h"
 
 int main(void) {
-$calls$    puts("all scenarios passed");
+$suites$
+    puts("all scenarios passed");
     return 0;
 }

@@ -1,15 +1,20 @@
-static void agt_introduce(const void *agent) {
-    (void)agent;
+static void agt_introduce(const void *member, bool with_variables) {
+    const agt_controller_t *agent = member;
     fputs($name$, stdout);
     //[family
     printf("[");
-    gdt_write_value(&world.screen, gdt_value(&((const agt_controller_t *)agent)->id, &$id shape$), false);
+    gdt_write_value(&world.screen, gdt_value(&agent->id, &$id shape$), false);
     printf("]");
     //]
+    fputs(with_variables ? ": Variables " : ": ", stdout);
+    if (with_variables) { gdt_show_agt_variables_t(&world.screen, &agent->own); }
 }
 
-static void agt_describe(const void *agent) {
-    gdt_show_agt_variables_t(&world.screen, &((const agt_controller_t *)agent)->own);
+/// Ends the line that tells of an action.
+static void agt_tell(const agt_outcome_t *outcome) {
+    printf(" -> ");
+    gdt_show_agt_outcome_t(&world.screen, outcome);
+    printf("\n");
 }
 
 static gdt_status_t agt_take_step(void *member) {
@@ -22,28 +27,26 @@ static gdt_status_t agt_take_step(void *member) {
         int64_t verb = gdt_draw_below(random, 8);
         if (verb == 0 ? agt_abort(agent, goal) : verb < 4 ? agt_suspend(agent, goal) : agt_resume(agent, goal)) {
             printf("host of ");
-            agt_introduce(agent);
-            printf(": %s %s\n", verb == 0 ? "abort" : verb < 4 ? "suspend" : "resume", gdt_name(gdt_value(&goal, &$goal shape$)));
+            agt_introduce(agent, false);
+            printf("%s %s\n", verb == 0 ? "abort" : verb < 4 ? "suspend" : "resume", gdt_name(gdt_value(&goal, &$goal shape$)));
         }
     }
     //]
     //[long
-    int64_t tickets[$long actions$];
-    for (size_t rank = 0; rank < $long actions$; rank++) { tickets[rank] = agt_ticket(agent, rank); }
-    for (size_t rank = 0; rank < $long actions$ && tickets[rank] != 0; rank++) {
-        for (int draws = 0; draws < 50; draws++) {
-            agt_outcome_t outcome = $draw outcome$(gdt_with_new_bias(random));
-            if (!agt_allows_end(agent, &world.env, tickets[rank], outcome)) { continue; }
-            if (gdt_draw_below(random, 3) == 0) {
-                bool is_taken = false;
-                agt_introduce(agent);
-                printf(": ticket %lld -> ", (long long)tickets[rank]);
-                gdt_show_agt_outcome_t(&world.screen, &outcome);
-                printf("\n");
-                gdt_must(agt_finish(agent, tickets[rank], outcome, &is_taken));
-            }
-            break;
+    // A ticket that is finished leaves its rank to the next.
+    for (size_t rank = 0; agt_ticket(agent, rank) != 0;) {
+        int64_t ticket = agt_ticket(agent, rank), draws = 0;
+        agt_outcome_t outcome;
+        bool is_taken = false;
+        do { outcome = $draw outcome$(gdt_with_new_bias(random)); }
+        while (!agt_allows_end(agent, &world.env, ticket, outcome) && ++draws < 50);
+        if (draws < 50 && gdt_draw_below(random, 3) == 0) {
+            agt_introduce(agent, false);
+            printf("ticket %lld", (long long)ticket);
+            agt_tell(&outcome);
+            gdt_must(agt_finish(agent, ticket, outcome, &is_taken));
         }
+        rank += !is_taken;
     }
     //]
     //[timed
@@ -57,15 +60,12 @@ static gdt_status_t agt_take_step(void *member) {
             outcome = $draw outcome$(gdt_with_new_bias(random));
         }
         gdt_must(agt_report_with(agent, &world.env, outcome, &world.arbiter));
-        agt_introduce(agent);
-        printf(": ");
+        agt_introduce(agent, false);
         gdt_show_agt_action_t(&world.screen, &step.action);
-        printf(" -> ");
-        gdt_show_agt_outcome_t(&world.screen, &outcome);
-        printf("\n");
+        agt_tell(&outcome);
     } else if (step.kind == PKG_STEP_FINISHED) {
-        agt_introduce(agent);
-        printf(": %s its goal\n", step.ending == PKG_ENDING_ACHIEVED ? "achieved" : "failed");
+        agt_introduce(agent, false);
+        printf("%s its goal\n", step.ending == PKG_ENDING_ACHIEVED ? "achieved" : "failed");
         return GDT_FINISHED;
     } else if (step.kind == PKG_STEP_WAIT_UNTIL) {
         if (gdt_draw_below(random, 8) == 0) { world.now = step.until; }
@@ -78,24 +78,12 @@ static gdt_status_t agt_take_step(void *member) {
             if (agt_resume(agent, ($Goal$)goal)) { return GDT_BUSY; }
         }
         //]
+        //[!finishes
+        if ($is idle$) { return GDT_IDLE; }
+        //]
         return GDT_WAITING;
     }
     return GDT_BUSY;
-}
-
-static bool agt_awaits_trigger(const void *agent) {
-    //[finishes
-    (void)agent;
-    return false;
-    //]
-    //[!finishes
-    //[threads
-    return agt_is_idle(agent);
-    //]
-    //[!threads
-    return ((const agt_controller_t *)agent)->state == $idle$;
-    //]
-    //]
 }
 
 static bool agt_accepts_move(const void *agent, const pkg_environment_t *later) {
@@ -104,9 +92,7 @@ static bool agt_accepts_move(const void *agent, const pkg_environment_t *later) 
 
 static bool agt_join(gdt_random_t *random) {
     static agt_controller_t agent;
-    gdt_member_t member = {
-        NULL, GDT_BUSY, agt_introduce, agt_describe, agt_take_step, agt_awaits_trigger, agt_accepts_move, NULL
-    };
+    gdt_member_t member = {NULL, GDT_BUSY, agt_introduce, agt_take_step, agt_accepts_move};
     size_t count = 1;
     (void)random;
     //[family

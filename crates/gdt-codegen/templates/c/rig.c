@@ -16,19 +16,14 @@ typedef struct {
 } agt_run_t;
 
 static agt_run_t agt_run_start(
-    const agt_rig_t *rig, const pkg_parameters_t *params, $id parameter$
+    const agt_rig_t *rig, const pkg_parameters_t *params$id parameter$,
     //[initial
     const agt_initial_t *initial,
     //]
     const agt_variables_t *own, const pkg_environment_t *world
 ) {
     agt_run_t run = {.world = *world, .own = *own, .env = *world, .due = -1, .rig = rig, .script = {.agent = $name$}};
-    //[initial
-    gdt_expect(&run.script, agt_new(*params$id$, *initial, &run.agent) == 0, "the design allows this start");
-    //]
-    //[!initial
-    gdt_expect(&run.script, agt_new(*params$id$, &run.agent) == 0, "the design allows this start");
-    //]
+    gdt_expect(&run.script, agt_new(*params$id$$given$, &run.agent) == 0, "the design allows this start");
     gdt_expect(&run.script, gdt_same_agt_variables_t(&run.agent.own, own), "the variables at the start");
     if (rig != NULL) {
         run.script.arbiter = &rig->host.arbiter;
@@ -132,8 +127,10 @@ static void agt_run_is_at(agt_run_t *run, agt_state_t state) {
     gdt_expect(script, script->choice_count == 0, "a choice was not offered");
 }
 
-$items$
+$scenarios$
+
 void agt_scenarios(const agt_rig_t *rig) {
     (void)rig;
-$calls$}
+$calls$
+}
 

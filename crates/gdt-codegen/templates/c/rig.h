@@ -13,4 +13,5 @@ typedef struct {
 /// Runs each scenario in turn. With no rig, the world and each action do just what the scenario says.
 void agt_scenarios(const agt_rig_t *rig);
 
-$items$
+$scenario prototypes$
+

@@ -48,4 +48,4 @@ static pkg_arbiter_t gdt_scripted(gdt_script_t *script) {
 #pragma GCC diagnostic ignored "-Wunused-function"
 #endif
 
-$agents$
+$rig.c$

@@ -10,7 +10,8 @@
 extern "C" {
 #endif
 
-$agents$
+$rig.h$
+
 #ifdef __cplusplus
 }
 #endif

@@ -52,20 +52,19 @@ static double gdt_draw_real(gdt_random_t *random, int64_t low, int64_t high) {
     return whole / (1 << gdt_draw_below(random, 3));
 }
 
-$items$
-typedef enum { GDT_BUSY, GDT_WAITING, GDT_FINISHED } gdt_status_t;
+$samples$
+
+/// An agent that is idle waits for nothing but a trigger.
+typedef enum { GDT_BUSY, GDT_WAITING, GDT_IDLE, GDT_FINISHED } gdt_status_t;
 
 /// Any of the design's controllers.
-typedef struct gdt_member {
+typedef struct {
     void *agent;
     gdt_status_t status;
-    void (*introduce)(const void *agent);
-    void (*describe)(const void *agent);
+    void (*introduce)(const void *agent, bool with_variables);
     /// Takes a whole step.
     gdt_status_t (*step)(void *agent);
-    bool (*awaits_trigger)(const void *agent);
     bool (*accepts_move)(const void *agent, const pkg_environment_t *later);
-    struct gdt_member *next;
 } gdt_member_t;
 
 /// A stand-in for the real world. It knows only what the design says.
@@ -76,6 +75,7 @@ static struct {
     gdt_random_t random;
     pkg_arbiter_t arbiter, screen;
     gdt_member_t *team;
+    size_t members;
     int64_t steps_left, interruptions, quiet;
     /// In milliseconds. Each step takes one.
     int64_t now;
@@ -120,28 +120,18 @@ static bool gdt_complain(void *context, const pkg_breach_t *breach) {
 }
 
 static void gdt_enlist(gdt_member_t member, const void *agent, size_t size) {
-    gdt_member_t **last = &world.team;
-    while (*last != NULL) { last = &(*last)->next; }
     member.agent = malloc(size);
-    *last = malloc(sizeof member);
-    if (member.agent == NULL || *last == NULL) { gdt_stop("out of memory"); }
+    world.team = realloc(world.team, (world.members + 1) * sizeof member);
+    if (member.agent == NULL || world.team == NULL) { gdt_stop("out of memory"); }
     gdt_copy(member.agent, agent, size);
-    **last = member;
+    world.team[world.members++] = member;
 }
 
-static void gdt_disband(void) {
-    while (world.team != NULL) {
-        gdt_member_t *member = world.team;
-        world.team = member->next;
-        free(member->agent);
-        free(member);
-    }
-}
+$member.c$
 
-$members$
 /// Draws an initial state, and says whether the design allows it.
 static bool gdt_draw_start(gdt_random_t *random) {
-    gdt_disband();
+    while (world.members > 0) { free(world.team[--world.members].agent); }
     world.params = pkg_draw_parameters(random);
     if (pkg_draw_environment(&world.params, random, &world.env) != 0) { return false; }
 $joins$
@@ -153,28 +143,21 @@ static void gdt_show(const char *when) {
     gdt_show_pkg_parameters_t(&world.screen, &world.params);
     printf(", Environment ");
     gdt_show_pkg_environment_t(&world.screen, &world.env);
-    for (gdt_member_t *member = world.team; member != NULL; member = member->next) {
+    for (size_t at = 0; at < world.members; at++) {
         printf("\n  ");
-        member->introduce(member->agent);
-        printf(": Variables ");
-        member->describe(member->agent);
+        world.team[at].introduce(world.team[at].agent, true);
     }
     printf("\n");
 }
 
 static bool gdt_any(gdt_status_t status) {
-    gdt_member_t *member = world.team;
-    while (member != NULL && member->status != status) { member = member->next; }
-    return member != NULL;
+    size_t at = 0;
+    while (at < world.members && world.team[at].status != status) { at++; }
+    return at < world.members;
 }
 
 /// Whether each agent has finished or has no call to start.
-static bool gdt_is_done(void) {
-    for (gdt_member_t *member = world.team; member != NULL; member = member->next) {
-        if (member->status == GDT_WAITING && !member->awaits_trigger(member->agent)) { return false; }
-    }
-    return !gdt_any(GDT_BUSY);
-}
+static bool gdt_is_done(void) { return !gdt_any(GDT_BUSY) && !gdt_any(GDT_WAITING); }
 
 static bool gdt_is_over(void) {
     if (world.steps_left == 0) { return true; }
@@ -182,8 +165,8 @@ static bool gdt_is_over(void) {
 }
 
 static void gdt_wake(void) {
-    for (gdt_member_t *member = world.team; member != NULL; member = member->next) {
-        if (member->status == GDT_WAITING) { member->status = GDT_BUSY; }
+    for (size_t at = 0; at < world.members; at++) {
+        if (world.team[at].status != GDT_FINISHED) { world.team[at].status = GDT_BUSY; }
     }
 }
 
@@ -207,8 +190,8 @@ static void gdt_drift(void) {
     later = world.env;
     pkg_disturb(&later, &world.params, world.locked, gdt_with_new_bias(&world.random));
     bool is_allowed = pkg_environment_allows_move(&world.env, &world.params, &later);
-    for (gdt_member_t *member = world.team; member != NULL; member = member->next) {
-        is_allowed = is_allowed && member->accepts_move(member->agent, &later);
+    for (size_t at = 0; at < world.members; at++) {
+        is_allowed = is_allowed && world.team[at].accepts_move(world.team[at].agent, &later);
     }
     if (is_allowed && !gdt_same_pkg_environment_t(&later, &world.env)) {
         printf("world: Environment ");
@@ -246,13 +229,12 @@ int main(int count, char **arguments) {
     }
     gdt_show("At the start");
     while (!gdt_is_over()) {
-        for (gdt_member_t *member = world.team; member != NULL; member = member->next) {
-            if (member->status == GDT_BUSY && world.steps_left > 0) { gdt_turn(member); }
+        for (size_t at = 0; at < world.members; at++) {
+            if (world.team[at].status == GDT_BUSY && world.steps_left > 0) { gdt_turn(&world.team[at]); }
         }
         if ($world moves$ && !gdt_is_over()) { gdt_drift(); }
     }
     bool is_stuck = world.steps_left > 0 && !gdt_is_done();
     gdt_show(is_stuck ? "Stuck" : world.steps_left == 0 ? "At the limit of steps" : "At the end");
-    gdt_disband();
     return is_stuck ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -12,10 +12,11 @@
 const pkg_parameters_t PKG_PARAMETERS_DEFAULT = $defaults$;
 
 //]
-$items$
+$definitions$
+
 const char *pkg_lock_name(pkg_lock_t variable) {
-    static const char *const names[] = $lock names$;
-    return variable < PKG_LOCKS ? names[variable] : "";
+    static const char *const names[] = {$lock names$ ""};
+    return GDT_TEXT(names, variable);
 }
 
 pkg_fault_kind_t pkg_fault_kind(pkg_fault_t fault) { return gdt_kind_of(fault); }
@@ -50,4 +51,4 @@ void pkg_breach_write(const pkg_breach_t *breach, pkg_writer_t *write, void *con
     }
 }
 
-$agents$
+$agent.c$

@@ -55,6 +55,12 @@ static inline void gdt_copy(void *to, const void *from, size_t size) {
     for (size_t at = 0; at < size; at++) { ((unsigned char *)to)[at] = ((const unsigned char *)from)[at]; }
 }
 
+/// The record, with an array copied into it.
+static inline void *gdt_with(void *record, size_t offset, const void *array, size_t size) {
+    gdt_copy((unsigned char *)record + offset, array, size);
+    return record;
+}
+
 static inline void gdt_clear(void *to, size_t size) {
     for (size_t at = 0; at < size; at++) { ((unsigned char *)to)[at] = 0; }
 }
@@ -149,6 +155,10 @@ static inline pkg_options_t gdt_tested(
 ) {
     return (pkg_options_t){first, last, NULL, test, agent, env};
 }
+
+/// Defines the `test` that calls an agent's function.
+#define GDT_CALLBACK(f) \
+    static bool gdt_call_##f(const void *agent, const void *env, int64_t option) { return f(agent, env, option); }
 
 static inline int64_t gdt_first_option(pkg_options_t options) { return options.first; }
 
