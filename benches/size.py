@@ -1,4 +1,4 @@
-"""How large controllers are: in lines, as a team grows, and on a Cortex-M0."""
+"""How large controllers are: in lines, as a team grows, and on a Cortex-M0. And their printers."""
 
 import argparse
 import re
@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 POLLING = ROOT / "tests/power/mowers/polling.gdt"
 MOWERS = {"examples/garden_mower.gdt": "mower", "tests/power/mowers/polling.gdt": "mower"}
 RELEASED_LINES = 4435
+CODEGEN = ROOT / "crates/gdt-codegen"
+MOST_PRINTER_LINES = 2500
 M0 = ["clang", "--target=thumbv6m-none-eabi", "-mcpu=cortex-m0", "-ffreestanding", "-Oz", "-c"]
 
 
@@ -62,6 +64,11 @@ def main() -> None:
             package = build(gdt, ROOT / design, "c", folder)
             table.row(f"`{design}` on a Cortex-M0", on_m0(package, agent, 0))
             table.row("The same with monitors", on_m0(package, agent, 1))
+    for target in ["c", "python"]:
+        paths = [it for part in ["src", "templates"] for it in (CODEGEN / part / target).iterdir()]
+        total = sum(it.read_text().count("\n") for it in paths)
+        name, limit = f"Lines of the {target} printer and its templates", MOST_PRINTER_LINES
+        table.row(name, f"{total:,}", f"under {limit:,}", total < limit)
     raise SystemExit(1 if table.misses else 0)
 
 

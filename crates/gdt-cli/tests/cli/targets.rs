@@ -171,6 +171,29 @@ fn the_c_is_clean_and_runs_under_the_sanitizers() {
     }
 }
 
+#[test]
+fn arrays_reach_trees_and_actions_in_c() {
+    let sandbox = Sandbox::new();
+    let (row, grid) = ("array[0..2] of int", "array[0..1] of array[0..1] of bool");
+    let design = format!(
+        "agent A {{
+          var a: {row} = 1; var m: {grid} = true;
+          action send(k: int, v: {row}, w: {grid}) {{ post true; }}
+          tree twice(v: {row}, w: {grid}) {{ seq_and {{ a[1] := a[1] + 4; do send(2, v, w); }} }}
+          behaviour {{ seq_and {{ use twice(a, m); m[0][1] := false; use twice(a, m); }} }}
+        }}"
+    );
+    sandbox.write("d.gdt", design);
+    let build = ["build", "d.gdt", "--unproved", "--target=c", "-o", "d"];
+    sandbox.gdt(&build).exits(0);
+    let sources = ["d/src/d.c", "d/examples/simulate.c"];
+    Run::of((sandbox.program("gcc").args(C_FLAGS).args(SANITIZERS)).args(sources)).exits(0);
+    Run::of(&mut sandbox.program("./a.out"))
+        .exits(0)
+        .says("Send { k: 2, v: [1, 1, 1], w: [[true, true], [true, true]] }")
+        .says("Send { k: 2, v: [1, 5, 1], w: [[true, false], [true, true]] }");
+}
+
 fn freestanding_headers(sandbox: &Sandbox) -> String {
     Run::of(sandbox.program("gcc").arg("-print-file-name=include"))
         .stdout

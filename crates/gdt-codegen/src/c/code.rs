@@ -256,8 +256,19 @@ impl Code<'_> {
     }
 
     /// A statement that makes a call, and passes on its fault.
-    fn tried(&self, expr: &Expr, result: Option<Doc>) -> Doc {
-        let made = self.call(expr, result);
+    fn tried(&self, expr: &Expr, to: Option<&Expr>) -> Doc {
+        let result = to.map(|it| self.address(it));
+        let made = match to.and_then(|it| expr.as_change_of(it)) {
+            Some((Prim::Add, amount, line)) if amount.as_int() > Some(0) => {
+                form!(
+                    "gdt_raise({}, {}, {})",
+                    result,
+                    self.expr(amount),
+                    self.expr(line)
+                )
+            }
+            _ => self.call(expr, result),
+        };
         match self.catcher {
             _ if !expr.can_fail() => cat![made, ";"],
             Some(it) => form!("if (({} = {}) != 0) { goto on_{}; }", it, made, it),
@@ -302,7 +313,7 @@ impl Code<'_> {
                 ];
             }
             Stmt::Let(local, value) => self.declared(local, self.initializer(value)),
-            Stmt::Assign(to, made) if made.can_fail() => self.tried(made, Some(self.address(to))),
+            Stmt::Assign(to, made) if made.can_fail() => self.tried(made, Some(to)),
             Stmt::Assign(place, value) => self.store(self.expr(place), value),
             Stmt::Do(made) => self.tried(made, None),
             Stmt::If(test, yes, no) => {

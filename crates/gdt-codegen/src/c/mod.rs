@@ -69,7 +69,8 @@ pub struct Printer<'a> {
     prefix: String,
     agents: Vec<String>,
     locks: Vec<String>,
-    shapes: RefCell<BTreeMap<String, Doc>>,
+    /// By depth and name, so that an array's comes after that of its cells.
+    shapes: RefCell<BTreeMap<(usize, String), Doc>>,
 }
 
 /// A comment that cannot reach into the next line, whatever it ends in.

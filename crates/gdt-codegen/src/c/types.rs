@@ -123,9 +123,10 @@ impl Printer<'_> {
     /// The name of the constant that tells the runtime how to show a value of the type.
     pub fn shape(&self, ty: &Type) -> String {
         let (cell, lengths) = ty.cells();
-        let lengths = String::from_iter(lengths.iter().map(|it| format!("_{it}")));
-        let name = format!("gdt_shape_{}{lengths}", self.ty(cell));
-        if self.shapes.borrow().contains_key(&name) {
+        let ending = String::from_iter(lengths.iter().map(|it| format!("_{it}")));
+        let name = format!("gdt_shape_{}{ending}", self.ty(cell));
+        let key = (lengths.len(), name.clone());
+        if self.shapes.borrow().contains_key(&key) {
             return name;
         }
         let details = match ty {
@@ -154,7 +155,7 @@ impl Printer<'_> {
         let sort = form!(".sort = {}_SORT_{}", self.prefix.to_uppercase(), details);
         let value = fields([cat![".size = ", self.size(ty)], sort]);
         let definition = form!("static const {}_shape_t {} = {};", self.prefix, name, value);
-        self.shapes.borrow_mut().insert(name.clone(), definition);
+        self.shapes.borrow_mut().insert(key, definition);
         name
     }
 

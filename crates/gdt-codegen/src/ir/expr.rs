@@ -278,6 +278,18 @@ impl Expr {
         }
     }
 
+    /// If it adds a constant to this integer, or subtracts one: which, the constant, and the place.
+    pub fn as_change_of(&self, variable: &Expr) -> Option<(Prim, &Expr, &Expr)> {
+        match (&*self.kind, &self.ty) {
+            (Kind::Prim(prim @ (Prim::Add | Prim::Sub), operands), Type::Int)
+                if operands[0].same(variable) && operands[1].is_literal() =>
+            {
+                Some((*prim, &operands[1], &operands[2]))
+            }
+            _ => None,
+        }
+    }
+
     pub fn field(&self, position: usize) -> Expr {
         let ty = self.ty.decl().expect("only a record has fields").members()[position]
             .ty

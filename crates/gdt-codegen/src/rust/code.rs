@@ -342,17 +342,16 @@ impl<'a> Code<'a> {
     }
 
     fn assignment(&self, place: &Expr, value: &Expr) -> Doc {
-        match (&*value.kind, &value.ty) {
-            (Kind::Prim(prim @ (Prim::Add | Prim::Sub), operands), Type::Int)
-                if operands[0].same(place) && operands[1].is_literal() =>
-            {
-                let name = if *prim == Prim::Add { "raise" } else { "lower" };
-                let others = operands[1..].iter().map(|it| self.expr(it));
-                let arguments = [self.argument(place, Pass::Mutable)].into_iter();
-                cat![call(cat!["support::", name], arguments.chain(others)), "?"]
-            }
-            _ => cat![self.expr(place), " = ", self.evaluated(value)],
-        }
+        let Some((prim, amount, line)) = value.as_change_of(place) else {
+            return cat![self.expr(place), " = ", self.evaluated(value)];
+        };
+        let name = if prim == Prim::Add { "raise" } else { "lower" };
+        let arguments = [
+            self.argument(place, Pass::Mutable),
+            self.expr(amount),
+            self.expr(line),
+        ];
+        cat![call(cat!["support::", name], arguments), "?"]
     }
 
     /// `is_tail` says that the block's value is the function's.

@@ -52,7 +52,7 @@ static inline bool gdt_scale(gdt_natural_t *number, uint32_t factor, uint32_t ad
 }
 
 /// Multiplies by a power, unless its exponent is negative.
-static inline void gdt_raise(gdt_natural_t *number, uint32_t base, int exponent) {
+static inline void gdt_times_power(gdt_natural_t *number, uint32_t base, int exponent) {
     while (exponent > 0) {
         uint32_t factor = 1;
         for (; exponent > 0 && factor <= UINT32_MAX / base; exponent--) { factor *= base; }
@@ -95,8 +95,8 @@ static inline uint64_t gdt_shortest(uint64_t bits, int *power) {
     gdt_natural_t rest = gdt_natural(4 * (fraction | (uint64_t)(biased != 0) << 52)), scale = gdt_natural(1);
     gdt_natural_t above = gdt_natural(2), below = gdt_natural(fraction == 0 && biased > 1 ? 1 : 2);
     gdt_natural_t *const tops[] = {&rest, &above, &below};
-    for (int at = 0; at < 3; at++) { gdt_raise(tops[at], 2, exponent); }
-    gdt_raise(&scale, 2, -exponent);
+    for (int at = 0; at < 3; at++) { gdt_times_power(tops[at], 2, exponent); }
+    gdt_times_power(&scale, 2, -exponent);
     for (; gdt_reaches(rest, &above, &scale, is_closed); ++*power) { gdt_scale(&scale, 10, 0); }
     for (;;) {
         for (int at = 0; at < 3; at++) { gdt_scale(tops[at], 10, 0); }
@@ -157,8 +157,8 @@ static inline pkg_fault_t gdt_exact_of(double value, int64_t place, gdt_fraction
     } else {
         int power = 0;
         result->top = gdt_natural(gdt_shortest(bits, &power));
-        gdt_raise(&result->top, 10, power);
-        gdt_raise(&result->bottom, 10, -power);
+        gdt_times_power(&result->top, 10, power);
+        gdt_times_power(&result->bottom, 10, -power);
     }
     result->is_negative = value < 0;
     return 0;

@@ -107,6 +107,14 @@ static inline pkg_fault_t gdt_add(int64_t a, int64_t b, int64_t place, int64_t *
     return 0;
 }
 
+/// Adds a positive amount to a variable where it lies. Only a negative sum can have wrapped, and that is undone.
+static inline pkg_fault_t gdt_raise(int64_t *variable, int64_t amount, int64_t place) {
+    *variable = gdt_signed((uint64_t)*variable + (uint64_t)amount);
+    if (gdt_usually(*variable >= 0) || *variable >= INT64_MIN + amount) { return 0; }
+    *variable = gdt_signed((uint64_t)*variable - (uint64_t)amount);
+    return gdt_unless(false, place);
+}
+
 static inline pkg_fault_t gdt_sub(int64_t a, int64_t b, int64_t place, int64_t *result) {
     GDT_TRY(gdt_unless(b < 0 ? a <= INT64_MAX + b : a >= INT64_MIN + b, place));
     *result = a - b;

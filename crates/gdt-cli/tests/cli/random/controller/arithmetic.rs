@@ -145,6 +145,107 @@ fn integer(rng: &mut Rng, depth: usize, inputs: &[[i64; 3]]) -> (Formula<Int>, u
     }
 }
 
+/// What a host in Rust, one in C and one in Python each print, given the input.
+fn outputs(design: &str, [rust, c, python]: [&str; 3], input: &str) -> [String; 3] {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.gdt", design);
+    sandbox
+        .gdt(&["build", "d.gdt", "-o", ".", "--module", "--unproved"])
+        .exits(0);
+    sandbox.write(
+        "main.rs",
+        format!("mod d {{ include!(\"d.rs\"); }} use d::*; {rust}"),
+    );
+    let flags = ["--edition=2024", "--cap-lints=allow", "main.rs"];
+    Run::of(sandbox.program("rustc").args(flags)).exits(0);
+    let input = sandbox.write("input", input);
+    for target in ["c", "python"] {
+        let flags = ["--unproved", "--target", target, "-o", target];
+        (sandbox.gdt(&[&["build", "d.gdt"], &flags[..]].concat())).exits(0);
+    }
+    sandbox.write("main.c", c);
+    sandbox.write("python/main.py", python);
+    let sources = ["-Ic/include", "main.c", "c/src/d.c"];
+    Run::of((sandbox.program("gcc").args(C_FLAGS).args(SANITIZERS)).args(sources)).exits(0);
+    let hosts: [&[&str]; 3] = [&["./main"], &["./a.out"], &["python3", "python/main.py"]];
+    hosts.map(|host| {
+        let input = std::fs::File::open(&input).unwrap();
+        Run::of(sandbox.program(host[0]).args(&host[1..]).stdin(input))
+            .exits(0)
+            .stdout
+    })
+}
+
+/// Each prints whether the run has met an overflow, and `x` after it.
+const COUNTER_HOSTS: [&str; 3] = [
+    "fn main() {
+        for line in std::io::stdin().lines().map(Result::unwrap) {
+            let (way, x) = line.split_once(' ').unwrap();
+            let initial = a::Initial { way: way.parse().unwrap(), x: x.parse().unwrap() };
+            let (mut agent, mut step) = (a::Controller::new(Parameters {}, initial).unwrap(), Ok(Step::Continue));
+            while step == Ok(Step::Continue) { step = agent.step(&mut Environment {}); }
+            println!(\"{} {}\", step.is_err_and(|it| it.kind() == FaultKind::Overflow) as u8, agent.variables().x);
+        }
+    }",
+    r#"#include <inttypes.h>
+    #include <stdio.h>
+    #include "d.h"
+    int main(void) {
+        d_a_initial_t initial;
+        while (scanf("%" SCNd64 " %" SCNd64, &initial.way, &initial.x) == 2) {
+            d_environment_t env = {0};
+            d_a_controller_t agent;
+            d_a_step_t step = {.kind = D_STEP_CONTINUE};
+            d_fault_t fault = d_a_new((d_parameters_t){0}, initial, &agent);
+            while (fault == 0 && step.kind == D_STEP_CONTINUE) { fault = d_a_step(&agent, &env, &step); }
+            printf("%d %" PRId64 "\n", fault != 0 && d_fault_kind(fault) == D_FAULT_KIND_OVERFLOW, agent.own.x);
+        }
+    }
+    "#,
+    "
+import sys
+from d import Continue, Environment, Fault, FaultKind, Parameters, a
+for words in map(str.split, sys.stdin):
+    agent = a.Controller.new(Parameters(), a.Initial(*map(int, words)))
+    try:
+        while isinstance(agent.step(Environment()), Continue): pass
+        print(0, agent.variables.x)
+    except Fault as fault:
+        print(int(fault.kind == FaultKind.OVERFLOW), agent.variables.x)
+",
+];
+
+#[test]
+fn a_counter_that_would_overflow_stays_as_it_was() {
+    let amounts = [0, 1, 5, -1, -5, i64::MAX, -i64::MAX];
+    let ways = Vec::from_iter(amounts.into_iter().flat_map(|it| [('+', it), ('-', it)]));
+    let arm = |(way, (sign, amount)): (usize, &(char, i64))| {
+        format!("way == {way} => x := x {sign} ({amount});")
+    };
+    let arms = String::from_iter(ways.iter().enumerate().map(arm));
+    let design = format!("agent A {{ var way, x: int; behaviour {{ case {{ {arms} }} }} }}");
+    let (mut input, mut expected) = (String::new(), String::new());
+    for (way, &(sign, amount)) in ways.iter().enumerate() {
+        for x in [i64::MIN, 0, i64::MAX]
+            .into_iter()
+            .flat_map(|edge| (-6..=6).filter_map(move |it| edge.checked_add(it)))
+        {
+            let next = x.checked_add(if sign == '+' { amount } else { -amount });
+            writeln!(input, "{way} {x}").unwrap();
+            writeln!(
+                expected,
+                "{} {}",
+                u8::from(next.is_none()),
+                next.unwrap_or(x)
+            )
+            .unwrap();
+        }
+    }
+    for found in outputs(&design, COUNTER_HOSTS, &input) {
+        assert_eq!(found, expected);
+    }
+}
+
 #[test]
 fn it_is_exact() {
     let mut rng = Rng::with_seed(1);
@@ -186,38 +287,10 @@ fn it_is_exact() {
           behaviour {{ seq_and {{ {plans} check stored[0] != 0.3; }} }}
         }}"
     );
-    let sandbox = Sandbox::new();
-    sandbox.write("d.gdt", design);
-    sandbox
-        .gdt(&["build", "d.gdt", "-o", ".", "--module", "--unproved"])
-        .exits(0);
-    sandbox.write(
-        "main.rs",
-        format!("mod d {{ include!(\"d.rs\"); }} use d::*; {IN_RUST}"),
-    );
-    let flags = ["--edition=2024", "--cap-lints=allow", "main.rs"];
-    Run::of(sandbox.program("rustc").args(flags)).exits(0);
     let line =
         |([a, b, c], [i, j, k]): (&[f64; 3], &[i64; 3])| format!("{a:e} {b:e} {c:e} {i} {j} {k}\n");
-    let input = sandbox.write(
-        "input",
-        String::from_iter(reals.iter().zip(&integers).map(line)),
-    );
-    for target in ["c", "python"] {
-        let flags = ["--unproved", "--target", target, "-o", target];
-        (sandbox.gdt(&[&["build", "d.gdt"], &flags[..]].concat())).exits(0);
-    }
-    sandbox.write("main.c", IN_C);
-    sandbox.write("python/main.py", IN_PYTHON);
-    let sources = ["-Ic/include", "main.c", "c/src/d.c"];
-    Run::of((sandbox.program("gcc").args(C_FLAGS).args(SANITIZERS)).args(sources)).exits(0);
-    let hosts: [&[&str]; 3] = [&["./main"], &["./a.out"], &["python3", "python/main.py"]];
-    let [in_rust, in_c, in_python] = hosts.map(|host| {
-        let input = std::fs::File::open(&input).unwrap();
-        Run::of(sandbox.program(host[0]).args(&host[1..]).stdin(input))
-            .exits(0)
-            .stdout
-    });
+    let input = String::from_iter(reals.iter().zip(&integers).map(line));
+    let [in_rust, in_c, in_python] = outputs(&design, [IN_RUST, IN_C, IN_PYTHON], &input);
     let numbers =
         |text: &str| Vec::from_iter(text.split_whitespace().map(|it| it.parse::<f64>().unwrap()));
     assert!(numbers(&in_c) == numbers(&in_rust), "C and Rust differ");
