@@ -154,10 +154,7 @@ impl<'a> Flow<'a> {
         let mut w = store.writer();
         self.release(&mut w);
         w.set(&this.get("state"), store.states.halted());
-        // With an arbiter it is generic in Rust, so the host's compiler sees which stores it makes dead.
-        let signature = [(this, Pass::Mutable), (&common.arbiter, Pass::Mutable)];
-        let halt = w.finish(Name::free("halt")).cold();
-        let halt = halt.exposed(Access::Private, &signature).doc("");
+        let halt = w.finish(Name::free("halt")).cold().doc("");
 
         let mut w = store.writer();
         w.monitor_or(
