@@ -205,6 +205,24 @@ impl Expr {
         super::identity(&self.kind)
     }
 
+    /// Whether the two are written alike and call nothing, so that at one instant they are equal.
+    pub fn same(&self, other: &Expr) -> bool {
+        match (&*self.kind, &*other.kind) {
+            _ if self.as_int().is_some() => self.as_int() == other.as_int(),
+            (Kind::Local(_), _) => self.id() == other.id(),
+            (Kind::Field(a, p), Kind::Field(b, q)) => p == q && a.same(b),
+            (Kind::Cell(a, i), Kind::Cell(b, j)) => a.same(b) && i.same(j),
+            (Kind::Not(a), Kind::Not(b)) | (Kind::Ordinal(a), Kind::Ordinal(b)) => a.same(b),
+            (Kind::Binary(p, a, c), Kind::Binary(q, b, d)) => p == q && a.same(b) && c.same(d),
+            _ => false,
+        }
+    }
+
+    /// If so, it is sure to have no effect.
+    pub fn is_pure(&self) -> bool {
+        self.same(self)
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match *self.kind {
             Kind::Bool(value) => Some(value),
@@ -221,6 +239,11 @@ impl Expr {
             Kind::Constant(constant) => constant.value.as_int(),
             _ => None,
         }
+    }
+
+    /// That of its type, which must be a declared one.
+    pub fn decl(&self) -> &Rc<Decl> {
+        self.ty.decl().expect("this is of a declared type")
     }
 
     pub fn as_local(&self) -> Option<&Local> {
@@ -252,6 +275,18 @@ impl Expr {
             Kind::Call(function, _) => function.can_fail,
             Kind::Prim(prim, _) => prim.can_fail(),
             _ => false,
+        }
+    }
+
+    /// If it adds a constant to this integer, or subtracts one: which, the constant, and the place.
+    pub fn as_change_of(&self, variable: &Expr) -> Option<(Prim, &Expr, &Expr)> {
+        match (&*self.kind, &self.ty) {
+            (Kind::Prim(prim @ (Prim::Add | Prim::Sub), operands), Type::Int)
+                if operands[0].same(variable) && operands[1].is_literal() =>
+            {
+                Some((*prim, &operands[1], &operands[2]))
+            }
+            _ => None,
         }
     }
 
@@ -349,6 +384,14 @@ impl Expr {
                 };
                 Expr::new(Kind::Binary(op, self.clone(), other.clone()), ty)
             }
+        }
+    }
+
+    /// The operands of a run of `&&`, or of `||`.
+    pub fn operands(&self, op: Op) -> Vec<&Expr> {
+        match &*self.kind {
+            Kind::Binary(own, a, b) if *own == op => [a.operands(op), b.operands(op)].concat(),
+            _ => vec![self],
         }
     }
 

@@ -141,6 +141,13 @@ impl Function {
         })
     }
 
+    /// The parameters that it has no use for, with monitors or else without them.
+    pub fn idle_parameters(&self) -> impl Iterator<Item = &Expr> {
+        let sides = [Monitors::With, Monitors::Without].map(|side| Usage::of(&self.body, side));
+        let all = self.parameters.iter().map(|it| &it.local);
+        all.filter(move |it| sides.iter().any(|side| !side.mentions(it)))
+    }
+
     pub fn receiver(&self) -> Option<&Parameter> {
         self.parameters
             .first()
@@ -194,6 +201,8 @@ pub enum Prim {
     IsFinite,
     /// `(condition)`, which a compiler should expect to hold.
     Usually,
+    /// Does nothing. A compiler should read memory again after it, and hold none of it in registers.
+    Barrier,
     /// `(shown, shown)` are equal but for the rounding of reals.
     AreAlike,
     /// `(kind, place)`

@@ -66,6 +66,15 @@ impl LockTable {
     }
 }
 
+/// The position of a cell, from that of its row.
+fn in_row(row: &Expr, length: i64, offset: &Expr) -> Expr {
+    match (row.as_int(), length) {
+        (Some(row), _) => offset.plus(&int(row * length)),
+        (None, 1) => row.clone(),
+        (None, _) => row.times(&int(length)).plus(offset),
+    }
+}
+
 fn range(first: &Expr, count: usize) -> Expr {
     match (first.as_int(), count) {
         (Some(first), ..=1) => {
@@ -111,7 +120,7 @@ impl Writer<'_> {
             let offsets = self.offsets(&model.design[var].ty, indices).into_iter();
             let each = offsets.zip(model.lengths(var));
             each.fold(int(0), |row, (offset, length)| {
-                row.times(&int(length)).plus(&offset)
+                in_row(&row, length, &offset)
             })
         });
         self.selected(var, &self.plain, |it| {
@@ -145,12 +154,7 @@ impl Writer<'_> {
         };
         self.each("at", int(0), int(length - 1), |w, at| {
             let cells = Vec::from_iter(rows.iter().map(|row| row.cell(at)));
-            w.each_from(
-                var,
-                inner,
-                (&cells, position.times(&int(length)).plus(at)),
-                write,
-            );
+            w.each_from(var, inner, (&cells, in_row(&position, length, at)), write);
         });
     }
 }

@@ -11,13 +11,15 @@
 #define GDT_COLD __attribute__((cold, noinline))
 #define GDT_RARELY(test) __builtin_expect((test), 0)
 #define GDT_ADD_OVERFLOWS __builtin_add_overflow
+static inline void gdt_barrier(void) { __asm__ __volatile__("" ::: "memory"); }
 #else
 #define GDT_ADD_OVERFLOWS(a, b, sum) ((*(sum) < (a)) != ((b) < 0))
 #define GDT_COLD
 #define GDT_RARELY(test) (test)
+static inline void gdt_barrier(void) {}
 #endif
 
-#define gdt_usually(test) (!GDT_RARELY(!(test)))
+#define gdt_usually(test) (!GDT_RARELY(!(test)) || (gdt_barrier(), false))
 
 #define GDT_TRY(call) \
     do { pkg_fault_t gdt_tried = (call); if (GDT_RARELY(gdt_tried != 0)) { return gdt_tried; } } while (0)
@@ -51,6 +53,12 @@ static inline int64_t gdt_line_of(pkg_fault_t fault) { return gdt_locate(fault >
 
 static inline void gdt_copy(void *to, const void *from, size_t size) {
     for (size_t at = 0; at < size; at++) { ((unsigned char *)to)[at] = ((const unsigned char *)from)[at]; }
+}
+
+/// The record, with an array copied into it.
+static inline void *gdt_with(void *record, size_t offset, const void *array, size_t size) {
+    gdt_copy((unsigned char *)record + offset, array, size);
+    return record;
 }
 
 static inline void gdt_clear(void *to, size_t size) {
@@ -97,6 +105,14 @@ static inline pkg_fault_t gdt_add(int64_t a, int64_t b, int64_t place, int64_t *
     GDT_TRY(gdt_unless(!GDT_ADD_OVERFLOWS(a, b, &sum), place));
     *result = sum;
     return 0;
+}
+
+/// Adds a positive amount to a variable where it lies. Only a negative sum can have wrapped, and that is undone.
+static inline pkg_fault_t gdt_raise(int64_t *variable, int64_t amount, int64_t place) {
+    *variable = gdt_signed((uint64_t)*variable + (uint64_t)amount);
+    if (gdt_usually(*variable >= 0) || *variable >= INT64_MIN + amount) { return 0; }
+    *variable = gdt_signed((uint64_t)*variable - (uint64_t)amount);
+    return gdt_unless(false, place);
 }
 
 static inline pkg_fault_t gdt_sub(int64_t a, int64_t b, int64_t place, int64_t *result) {
@@ -147,6 +163,10 @@ static inline pkg_options_t gdt_tested(
 ) {
     return (pkg_options_t){first, last, NULL, test, agent, env};
 }
+
+/// Defines the `test` that calls an agent's function.
+#define GDT_CALLBACK(f) \
+    static bool gdt_call_##f(const void *agent, const void *env, int64_t option) { return f(agent, env, option); }
 
 static inline int64_t gdt_first_option(pkg_options_t options) { return options.first; }
 

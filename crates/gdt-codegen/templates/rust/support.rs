@@ -6,17 +6,59 @@ use super::design::*;
 use super::interface::*;
 pub use super::watching::*;
 
+/// Declares an enum, and `ALL`, which has its values in order.
+macro_rules! listed {
+    ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $value:ident,)* }) => {
+        $(#[$attribute])*
+        pub enum $name { $($(#[$doc])* $value,)* }
+
+        impl $name {
+            pub(super) const ALL: [Self; [$(Self::$value),*].len()] = [$(Self::$value),*];
+        }
+    };
+}
+pub(super) use listed;
+
+/// Takes whole steps until the behaviour is over, or the host asks to stop.
+#[inline]
+pub fn run<H: Host, A>(
+    env: &mut Environment,
+    host: &mut H,
+    mut advance: impl FnMut(&mut Environment, &mut H) -> Result<Step<A>, Fault>,
+) -> Result<Ending, Fault> {
+    while !host.should_stop() {
+        host.sense(env);
+        let step = advance(env, host);
+        host.publish(env);
+        match step? {
+            Step::Perform(_) | Step::Continue => {}
+            Step::Wait | Step::Refused => host.wait(),
+            Step::WaitUntil(time) => host.sleep_until(time),
+            Step::Finished(ending) => return Ok(ending),
+        }
+    }
+    Ok(Ending::Stopped)
+}
+
 #[cold]
 #[inline]
 pub fn fault(kind: FaultKind, place: i64) -> Fault {
     Fault::new(kind, place as u32)
 }
 
+/// It is no instruction. The compiler reads memory again after it, and holds none of it in registers.
+#[inline]
+pub fn barrier() {
+    core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
+}
+
 #[inline]
 pub fn usually(holds: bool) -> bool {
     #[cold]
     #[inline]
-    fn rarely() {}
+    fn rarely() {
+        barrier();
+    }
 
     if !holds {
         rarely();
@@ -52,6 +94,41 @@ pub fn add(a: i64, b: i64, place: i64) -> Result<i64, Fault> {
 #[inline]
 pub fn sub(a: i64, b: i64, place: i64) -> Result<i64, Fault> {
     or_overflow(a.checked_sub(b), place)
+}
+
+/// Adds to a variable where it lies. After a fault it is as it was.
+#[inline]
+pub fn raise(variable: &mut i64, amount: i64, place: i64) -> Result<(), Fault> {
+    change(variable, amount, i64::overflowing_add, i64::wrapping_sub, place)
+}
+
+#[inline]
+pub fn lower(variable: &mut i64, amount: i64, place: i64) -> Result<(), Fault> {
+    change(variable, amount, i64::overflowing_sub, i64::wrapping_add, place)
+}
+
+/// An overflow is undone afterwards, so that the usual way needs no copy of the old value.
+#[inline]
+fn change(
+    variable: &mut i64,
+    amount: i64,
+    operation: impl Fn(i64, i64) -> (i64, bool),
+    inverse: impl Fn(i64, i64) -> i64,
+    place: i64,
+) -> Result<(), Fault> {
+    #[cold]
+    #[inline(never)]
+    fn undo(variable: &mut i64, amount: i64, inverse: impl Fn(i64, i64) -> i64) {
+        *variable = inverse(*variable, amount);
+    }
+
+    let has_wrapped;
+    (*variable, has_wrapped) = operation(*variable, amount);
+    if has_wrapped {
+        undo(variable, amount, inverse);
+        return Err(fault(FaultKind::Overflow, place));
+    }
+    Ok(())
 }
 
 #[inline]

@@ -9,7 +9,7 @@ use gdt_automata::automaton::Note;
 use gdt_automata::controller::is_double;
 use gdt_automata::instance::Shape;
 use gdt_automata::machine::formula::{Slot, Sort};
-use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, Sensors, Stepper};
+use gdt_automata::machine::{Actor, Chooser, End, Event, Machine, OpKind, Sensors, Stepper};
 use gdt_core::design::AgentId;
 use gdt_core::value::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -209,7 +209,8 @@ impl<'m> Search<'m> {
             }
             let to = self.store(stepper, end);
             let is_idle = to == Some(state) && is_silent(stepper.events());
-            is_busy |= !is_idle && matches!(stepper.actor(), Some(Actor::Thread(_)));
+            let is_threads = matches!(stepper.actor(), Some(Actor::Thread(_)));
+            is_busy |= !is_idle && is_threads && !ends_a_long_action(stepper);
             if let Some(to) = to {
                 let way = self.way(mover, stepper.events(), is_idle, &ready);
                 let links = if is_idle {
@@ -308,4 +309,14 @@ impl<'m> Search<'m> {
 
 fn is_silent(events: &[Event]) -> bool {
     (events.iter()).all(|event| matches!(event, Event::Passed(_) | Event::Turn(_)))
+}
+
+/// Its thread is idle until the host says so.
+fn ends_a_long_action(stepper: &Stepper) -> bool {
+    stepper.events().iter().any(|event| match *event {
+        Event::Started(op) => {
+            matches!(&stepper.machine.ops[op as usize].kind, OpKind::Perform(it) if it.pending.is_some())
+        }
+        _ => false,
+    })
 }

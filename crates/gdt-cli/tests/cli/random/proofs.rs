@@ -45,8 +45,8 @@ pub fn prove(sample: &Sample, options: &[&str]) -> Proof {
     } else {
         &["--search-time", "0"]
     };
-    // Guessing that cannot succeed may go on until its time is up.
-    let timeout = match options != UNAIDED && sample.is_faulty() {
+    // What cannot succeed may go on until its time is up.
+    let timeout = match sample.is_faulty() {
         true => "--timeout=2",
         false => "--timeout=10",
     };

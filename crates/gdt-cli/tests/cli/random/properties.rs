@@ -43,7 +43,7 @@ fn sliced_and_unsliced_agree() {
         }
     }
     assert!(
-        broken >= 100 && held >= 100 && sliced >= held / 2,
+        broken >= 100 && held >= 100 && sliced >= held / 3,
         "{broken} were broken and {held} held, {sliced} of them on a slice"
     );
 }

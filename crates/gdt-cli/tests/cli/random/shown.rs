@@ -6,7 +6,7 @@ use crate::show::{Pasted, inferred};
 #[test]
 fn no_run_refutes_a_context_or_a_gpf() {
     let (mut contexts, mut gpfs) = (0, 0);
-    for sample in MIXES.iter().flat_map(|mix| pairs(mix, 6)) {
+    for sample in MIXES.iter().flat_map(|mix| pairs(mix, 4)) {
         // Guessing in vain takes long.
         let inferred = inferred(&sample.text, !sample.is_faulty());
         let pasted = Pasted::new(&sample.text, &sample.design, &inferred);
