@@ -4,7 +4,7 @@
 //! each cell. To lock or write all of it takes all of these. A `sync` on a cell takes just the
 //! cell's, and a write of one takes the array's too, so that writers still take turns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gdt_automata::instance::{Shape, show_value};
 use gdt_core::design::{self as d, VarId};
@@ -69,9 +69,20 @@ impl LockTable {
 /// The position of a cell, from that of its row.
 fn in_row(row: &Expr, length: i64, offset: &Expr) -> Expr {
     match (row.as_int(), length) {
-        (Some(row), _) => offset.plus(&int(row * length)),
+        (Some(row), _) => shifted(offset, row as i64 * length),
         (None, 1) => row.clone(),
-        (None, _) => row.times(&int(length)).plus(offset),
+        (None, _) => match offset.as_int() {
+            Some(offset) => shifted(&row.times(&int(length)), offset as i64),
+            None => row.times(&int(length)).plus(offset),
+        },
+    }
+}
+
+fn shifted(position: &Expr, by: i64) -> Expr {
+    match (position.as_int(), by) {
+        (Some(position), _) => int(position as i64 + by),
+        (None, 0) => position.clone(),
+        (None, _) => position.plus(&int(by)),
     }
 }
 
@@ -97,8 +108,23 @@ impl Model<'_> {
         match (self.locks.cells.get(&var), position) {
             (None, _) => zero(&Type::Locks),
             (Some(&(first, count)), None) => range(&int(first as i64), count),
-            (Some(&(first, _)), Some(position)) => range(&position.plus(&int(first as i64)), 1),
+            (Some(&(first, _)), Some(position)) => range(&shifted(position, first as i64), 1),
         }
+    }
+
+    /// What `sync` plans hold: variables, each with the position of a cell unless they hold all.
+    pub fn held(&self, parts: &[(VarId, Option<usize>)]) -> Expr {
+        let mut positions = BTreeSet::new();
+        for (var, cell) in parts {
+            let (first, count) = self.locks.cells.get(var).copied().unwrap_or_default();
+            match cell {
+                Some(cell) => positions.extend([first + cell]),
+                None => {
+                    positions.extend((first..first + count).chain(self.sensed.binary_search(var)))
+                }
+            }
+        }
+        Expr::new(Kind::Locks(positions.into_iter().collect()), Type::Locks)
     }
 
     /// The lengths of the outermost array of this variable.

@@ -272,14 +272,8 @@ impl Script<'_> {
         self.update(&turn.changes);
         if turn.locks != self.locks {
             self.locks.clone_from(&turn.locks);
-            let (model, mut held) = (store.model, zero(&Type::Locks));
-            for &(var, cell) in &turn.locks {
-                if cell.is_none() {
-                    held = held.union(&model.lock(var));
-                }
-                held = held.union(&model.cell_locks(var, cell.map(|it| int(it as i64)).as_ref()));
-            }
-            self.w.set(&self.run.get("locks"), held);
+            self.w
+                .set(&self.run.get("locks"), store.model.held(&turn.locks));
         }
         if turn.rests[1..] != self.threads {
             self.threads = turn.rests[1..].to_vec();
