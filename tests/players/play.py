@@ -72,7 +72,9 @@ class Player:
 
     def covered(self, names: list[str]) -> frozenset[str]:
         """The locks of these variables and cells: a variable's, and those of its cells."""
-        return frozenset(it for it in self.package.variables if it in names or it.split("[")[0] in names)
+        return frozenset(
+            it for it in self.package.variables if it in names or it.split("[")[0] in names
+        )
 
     def mask(self, locks: Any) -> int:
         return sum(1 << self.package.variables.index(name) for name in locks)

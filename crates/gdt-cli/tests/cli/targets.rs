@@ -329,6 +329,27 @@ fn pip_installs_the_python_with_its_types() {
     .says("Walker: achieved its goal");
 }
 
+/// The proof finds no deadlock, since the action can end.
+#[test]
+fn an_agent_goes_on_while_a_lock_refuses_its_time_out() {
+    let sandbox = Sandbox::new();
+    let design = "environment { shared near: bool = false; shared far: bool = false; }
+        agent A {
+          long action reach { post true; cancel near'; }
+          behaviour { within 1 s { seq_and sync far { do reach; } } }
+        }
+        agent B { behaviour { seq_and sync near { skip; far := true; } } }";
+    sandbox.write("late.gdt", design);
+    let build = ["build", "late.gdt", "--target=python", "-o", "package"];
+    sandbox.gdt(&build).exits(0);
+    let mut host = sandbox.program("python3");
+    host.env("PYTHONPATH", "package");
+    Run::of(host.arg(repository("tests/players/refused_timeout.py")))
+        .exits(0)
+        .says("stuck: WaitUntil Refused")
+        .says("at last: Finished Finished");
+}
+
 #[test]
 fn only_rust_has_modules() {
     let build = [

@@ -226,6 +226,11 @@ impl Lock {
 }
 
 impl Design {
+    pub fn has_locks(&self) -> bool {
+        let does = |it: &Node| matches!(&it.kind, NodeKind::Group(it) if !it.locks.is_empty());
+        self.nodes.iter().any(does)
+    }
+
     pub fn locks_cells(&self) -> bool {
         let does = |it: &Node| matches!(&it.kind, NodeKind::Group(it) if !it.indices.is_empty());
         self.nodes.iter().any(does)

@@ -18,6 +18,13 @@ struct Step<'a> {
     after: &'a State,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Party {
+    World,
+    OtherAgent,
+    OwnThread,
+}
+
 impl Walk<'_> {
     /// Whether a `stable` or `rely` condition holds of a step, and what makes it defined.
     pub(super) fn step_keeps(
@@ -197,7 +204,7 @@ impl Walk<'_> {
         if at_stake.is_empty() {
             return;
         }
-        let mut after = self.one_move(state, &moved, true);
+        let mut after = self.one_move(state, &moved, Party::World);
         for (bound, known) in at_stake.iter().filter(|(_, known)| known.limits_world()) {
             let [_, defined] = self.demands(bound, state, &after);
             if !defined.is_empty() {
@@ -243,7 +250,7 @@ impl Walk<'_> {
         if at_stake.is_empty() {
             return;
         }
-        let mut after = self.one_move(state, &moved, false);
+        let mut after = self.one_move(state, &moved, Party::OtherAgent);
         let limits = self.claims_where(|bound, known| {
             let binds_others =
                 known.owner == ClaimOwner::Environment || bound.scope.member == self.actor;
@@ -285,15 +292,19 @@ impl Walk<'_> {
             known.owner.is_temporary() && self.at_risk(bound, party.slots())
         });
         for (bound, known) in &at_stake {
-            let mut after = self.one_move(state, party.slots(), false);
+            let mut after = self.one_move(state, party.slots(), Party::OwnThread);
             self.rely_on(party, &state.values, &mut after);
             self.record_move(bound, known, Cause::Others, scope, state, &after);
         }
     }
 
-    fn one_move(&mut self, state: &State, moved: &[Slot], by_world: bool) -> State {
+    fn one_move(&mut self, state: &State, moved: &[Slot], by: Party) -> State {
         let (mut after, _) = self.refresh(state, moved);
-        self.keep_held_cells(&state.values, &mut after.values);
+        // A lock is the agent's, and does not keep out its own threads.
+        if by != Party::OwnThread {
+            self.keep_held_cells(&state.values, &mut after.values);
+        }
+        let by_world = by == Party::World;
         self.history.advance(&mut after, Event::Move { by_world });
         self.assume_types(&mut after, moved);
         after

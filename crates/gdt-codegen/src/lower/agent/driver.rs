@@ -98,15 +98,21 @@ impl<'a> Flow<'a> {
             self.attempt(go_on, &state, &before),
             store.has_scratch("turns"),
         );
-        w.set(
-            &search,
-            self.model.words.search.record([0, 0, 1, 1].map(int).into()),
-        );
+        let new_search = self.model.words.search.record([0, 0, 1, 1].map(int).into());
+        w.set(&search, new_search.clone());
+        let deferral = store.has_scratch("to_defer").then(|| {
+            let (to_defer, is_heeding) = self.deferral();
+            w.set(&is_heeding, truth(false));
+            (w.bind("deferred", int(0)), to_defer, is_heeding)
+        });
         if has_turns {
             w.set(&self.next_turns(&w), w.memory(Key::Turns));
         }
         let is_refused = w.bind("is refused", truth(false));
         w.repeat(truth(true), |w| {
+            if let Some((deferred, to_defer, _)) = &deferral {
+                w.set(to_defer, deferred.clone());
+            }
             let (step, waits) = (w.bind("step", w.call(&attempt, &[])), truth(is_threaded));
             let waits = waits.and(&step.is_step(Answer::Wait));
             w.either(
@@ -123,8 +129,17 @@ impl<'a> Flow<'a> {
                 },
             );
             w.when(!w.search_on(&search), |w| {
-                w.give_if(is_refused.clone(), self.step(Answer::Refused, None));
-                w.give(self.step(Answer::Wait, None));
+                let give_up = |w: &mut Writer| {
+                    w.give_if(is_refused.clone(), self.step(Answer::Refused, None));
+                    w.give(self.step(Answer::Wait, None));
+                };
+                let Some((deferred, _, is_heeding)) = &deferral else {
+                    return give_up(w);
+                };
+                w.when(!is_refused.and(is_heeding), give_up);
+                w.set(deferred, deferred.plus(&int(1)));
+                w.set(is_heeding, truth(false));
+                w.set(&search, new_search);
             });
         });
         let doc = "Takes the step that the arbiter chooses or, if that one is refused or only waits, any other.";

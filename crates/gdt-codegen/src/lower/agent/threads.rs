@@ -239,7 +239,18 @@ impl<'a> Flow<'a> {
         requests.sort_by_key(|request| request.0.0);
         for ((_, wanted), way) in requests {
             let test = w.junction(true, wanted, |w| self.guard(w, &way.guard));
-            self.go_to_if(w, test, way.next);
+            if !(self.is_searched && self.model.design.has_locks()) {
+                self.go_to_if(w, test, way.next);
+                continue;
+            }
+            let (to_defer, is_heeding) = self.deferral();
+            w.when(test, |w| {
+                w.when(to_defer.eq(&int(0)), |w| {
+                    w.set(&is_heeding, truth(true));
+                    self.go_to(w, way.next);
+                });
+                w.set(&to_defer, to_defer.minus(&int(1)));
+            });
         }
         let (threads, waits) = (thread_ways(ways), self.step(Answer::Wait, None));
         match threads[..] {
@@ -307,6 +318,15 @@ impl<'a> Flow<'a> {
                 .collect(),
             Some(none),
         );
+    }
+
+    /// How many time-outs and requests this attempt must still pass over, and whether an attempt has
+    /// heeded one. The proof lets the agent go on where a lock refuses these, so a controller must too.
+    pub fn deferral(&self) -> (Expr, Expr) {
+        (
+            self.store.scratch("to_defer", "", Type::Int),
+            self.store.scratch("is_heeding", "", Type::Bool),
+        )
     }
 
     /// The turns as they will be, if this step changes anything.
