@@ -50,7 +50,7 @@ class Player:
     def __init__(self, package: Package, agent: Agent, slot: int, member: Any) -> None:
         self.package, self.agent, self.slot, self.id = package, agent, slot, member["id"]
         self.calls = self.said = ""
-        self.held: list[str] = []
+        self.held: frozenset[str] = frozenset()
         self.choices: list[Any] = []
         self.threads: list[int] = []
         self.offered: list[Any] = []

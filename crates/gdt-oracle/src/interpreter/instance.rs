@@ -204,7 +204,7 @@ impl<'d> Instance<'d> {
         if let Type::Array(array) = &self.design[*var].ty {
             for (index, ty) in indices.iter().zip(&array.indices) {
                 let all = self.eval(&scope, &[], &[]).domain(ty).and_then(Domain::all);
-                let all = all.ok().expect("the array has a place");
+                let all = all.expect("the array has a place");
                 let width = cells.len() / all.clone().count();
                 let first = cells.start + (index - all.start()) as usize * width;
                 cells = first..first + width;
