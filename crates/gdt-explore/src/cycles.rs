@@ -52,10 +52,8 @@ impl Space<'_> {
         // One that has too little room beside the others gets it all, so threads change no verdict.
         let room = options.max_memory.saturating_sub(self.bytes());
         let share = room / rayon::current_num_threads().min(fairness.suspects.len().max(1));
-        let searched = fairness
-            .suspects
-            .par_iter()
-            .map(|it| (it, search(it, share)));
+        let suspects = fairness.suspects.par_iter().filter(|_| !options.is_live);
+        let searched = suspects.map(|it| (it, search(it, share)));
         let (mut found, mut limit) = (Vec::new(), None);
         for (suspect, mut result) in searched.collect::<Vec<_>>() {
             if share < room && matches!(result.1, Some(Limit::Memory(_))) {

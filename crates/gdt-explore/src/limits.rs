@@ -31,6 +31,8 @@ pub struct Options<'a> {
     pub cancelled: Option<&'a AtomicBool>,
     /// Only initial states with these values. An agent's variable has it in every member.
     pub initial: &'a [(VarId, Value)],
+    /// Every fair run is known to end its loops and waits, and to starve nothing, so no cycle is sought.
+    pub is_live: bool,
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
 }
 
@@ -43,6 +45,7 @@ impl Default for Options<'_> {
             max_work: None,
             cancelled: None,
             initial: &[],
+            is_live: false,
             progress: None,
         }
     }

@@ -188,6 +188,8 @@ impl<'a> Search<'a> {
             deadline: Some(self.deadline),
             cancelled: Some(self.problem.discharger.progress.cancellation()),
             initial: self.initial,
+            is_live: !(self.problem.open.iter())
+                .any(|it| matches!(it, Aspect::Safety | Aspect::Loop(_) | Aspect::Waits)),
             ..Options::default()
         };
         let mut checker = PropertyChecker::new(machine, &options);
