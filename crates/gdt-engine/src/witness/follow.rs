@@ -18,6 +18,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Parameters;
 
 const MOST_EXPANDED: usize = 400;
+/// In units of [`Stepper::work`]. A model's parameters may be large.
+const MOST_WORK: u64 = 1 << 21;
 const MOST_STARTS: usize = 4;
 /// How many of the route's next states a step or a move may aim at.
 const LOOKAHEAD: usize = 3;
@@ -79,13 +81,14 @@ pub(super) fn follow<'a>(
         run: None,
     };
     let mut stepper = Stepper::new(machine, Chooser::All);
+    stepper.limit_work(MOST_WORK);
     let _ = stepper.start(&follower.waypoints[0].clone(), &mut |stepper, end| {
         follower.arrive(stepper, end, None);
         let is_enough = follower.run.is_some() || follower.reached.len() == MOST_STARTS;
         if is_enough { Break(()) } else { Continue(()) }
     });
     for _ in 0..MOST_EXPANDED {
-        if follower.run.is_some() || Instant::now() > until {
+        if follower.run.is_some() || stepper.is_spent() || Instant::now() > until {
             break;
         }
         let (.., Reverse(next)) = follower.queue.pop()?;

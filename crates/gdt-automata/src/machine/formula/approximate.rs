@@ -210,7 +210,7 @@ impl Frame<'_> {
         let mark = self.open.mark();
         let settled = low.value().is_some() && high.value().is_some();
         let mut truth = Some(true);
-        if settled && values.width() < MOST_INSTANCES {
+        if settled && self.can_list(values) {
             for value in values.low..=values.high {
                 self.words[all.slot as usize] = value;
                 match self.truth(&all.body) {
@@ -361,10 +361,17 @@ impl Frame<'_> {
         side(left, a, for_left) && side(right, b, for_right)
     }
 
+    /// Whether to reason about each instance, which then counts as work.
+    fn can_list(&mut self, values: Interval) -> bool {
+        let can = values.width() < MOST_INSTANCES && self.work <= self.most_work;
+        self.work += u64::from(can) * (values.width() / super::eval::INSTANCES_PER_WORK);
+        can
+    }
+
     fn narrow_instances(&mut self, all: &ForAll) -> bool {
         let (low, high) = (self.approximate(&all.low), self.approximate(&all.high));
         let surely = Interval::new(low.high, high.low);
-        if surely.is_empty() || surely.width() >= MOST_INSTANCES {
+        if surely.is_empty() || !self.can_list(surely) {
             return true;
         }
         (surely.low..=surely.high).all(|value| {

@@ -12,7 +12,7 @@ use super::{Code, Domain, LazySolver, Numbers, Op, Place, Reading, Slot, Word};
 const MOST_INSTANCES: Word = 1 << 16;
 /// The instances that nested quantifiers may list between them.
 const MOST_NESTED_INSTANCES: Word = 1 << 24;
-const INSTANCES_PER_WORK: u64 = 4;
+pub(super) const INSTANCES_PER_WORK: u64 = 4;
 
 /// Why a value means nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
