@@ -2,6 +2,10 @@
 //!
 //! Each run of a behaviour ends, so the agent keeps coming to choose the next. What waits gets its
 //! turn unless the more urgent behaviours follow each other for ever, or a lock is kept from it.
+//! The exception is a run whose long action is started afresh for ever.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use gdt_core::design::{AgentId, Behaviour, Design, MailboxId, NodeId, NodeKind};
 use gdt_core::fault::FaultKind;
@@ -21,9 +25,12 @@ fn any_node(design: &Design, root: NodeId, test: &dyn Fn(&NodeKind) -> bool) -> 
             .any(|child| any_node(design, child, test))
 }
 
+fn must_resume(kind: &NodeKind) -> bool {
+    matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable && !goal.interruption.resumed_by_world)
+}
+
 /// The lowest priority at which something of this agent can starve.
 pub(crate) fn least_at_stake(design: &Design, agent: AgentId) -> Option<i64> {
-    let must_resume = |kind: &NodeKind| matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable && !goal.interruption.resumed_by_world);
     let at_stake = |behaviour: &&Behaviour| {
         behaviour.mailbox.is_some() || any_node(design, behaviour.root, &must_resume)
     };
@@ -43,6 +50,7 @@ pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> 
             let argument = no_urgent_cycle(walk, Member::of(agent), priority, is_waiting, refute);
             drafts.extend(argument.drafts);
             drafts.extend(locks_come_free(walk, agent));
+            drafts.extend(restarts_hold_nothing_up(walk, agent));
         }
     }
     drafts
@@ -59,6 +67,79 @@ fn may_restart_handler(walk: &Walk, agent: AgentId) -> bool {
         .filter(|it| it.mailbox.is_some());
     walk.survey.agent(agent).takes_time
         && handlers.any(|it| any_node(walk.design, it.root, &suspends))
+}
+
+pub(crate) const RESTART_HELP: &str = "a more urgent trigger that holds for a moment suspends it, and it starts afresh; bound it with `within`, or let a message start that behaviour";
+
+/// The long actions of these behaviours that may be started afresh for ever, each with a state in which it runs.
+///
+/// A suspension needs only a trigger that holds for one step. No run need follow, so that such runs
+/// let up does not end the suspensions. A message, though, waits until it is taken.
+pub(crate) fn endless_restarts(
+    walk: &Walk,
+    agent: AgentId,
+    is_wanted: impl Fn(&Behaviour) -> bool,
+) -> Vec<(NodeId, State)> {
+    let (design, mut pending, mut suspended) = (walk.design, Vec::new(), BTreeSet::new());
+    let behaviours = design[agent].behaviours.iter();
+    let may_flicker = behaviours
+        .clone()
+        .filter(|it| it.trigger.is_some() && it.mailbox.is_none());
+    let highest = may_flicker.map(|it| it.priority).max();
+    let below = behaviours.filter(|it| Some(it.priority) < highest && is_wanted(it));
+    pending.extend(below.map(|it| (it.root, false)));
+    while let Some((node, is_inside)) = pending.pop() {
+        let suspends =
+            matches!(&design[node].kind, NodeKind::Goal(it) if it.interruption.suspendable);
+        if suspends || is_inside {
+            suspended.insert(node);
+        }
+        pending.extend(
+            design
+                .parts(node)
+                .into_iter()
+                .map(|part| (part, suspends || is_inside)),
+        );
+    }
+    let runs = walk.records.runs.iter();
+    let endless =
+        runs.filter(|run| !run.is_timed && !run.looking.dead && suspended.contains(&run.node));
+    endless.map(|run| (run.node, run.looking.clone())).collect()
+}
+
+fn restarts_hold_nothing_up(walk: &mut Walk, agent: AgentId) -> Vec<Draft> {
+    let design = walk.design;
+    let holds_up = |running: &Behaviour| {
+        design[agent]
+            .behaviours
+            .iter()
+            .any(|it| match it.priority.cmp(&running.priority) {
+                Ordering::Less => it.mailbox.is_some() || any_node(design, it.root, &must_resume),
+                Ordering::Equal => it.mailbox.is_some(),
+                Ordering::Greater => false,
+            })
+    };
+    let each = endless_restarts(walk, agent, holds_up)
+        .into_iter()
+        .map(|(node, state)| {
+            let topic = Topic::Team {
+                kind: FaultKind::Starvation,
+                subject: "restart".into(),
+                statement:
+                    "this is not started afresh for ever, so that less urgent work gets its turn"
+                        .into(),
+                help: RESTART_HELP.into(),
+            };
+            draft(
+                walk,
+                Member::of(agent),
+                design[node].span,
+                topic,
+                state,
+                Term::FALSE,
+            )
+        });
+    each.collect()
 }
 
 /// Whether only agents that run once send to a mailbox.

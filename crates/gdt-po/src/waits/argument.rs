@@ -11,6 +11,7 @@ use gdt_core::print;
 use super::{Dependence, Prover, key, wait_at};
 use crate::naming::goal_name;
 use crate::obligation::{Draft, Sequent, Topic};
+use crate::starvation::{RESTART_HELP, endless_restarts};
 
 /// What is awaited, or a part of it.
 #[derive(Clone)]
@@ -378,6 +379,13 @@ impl Prover<'_, '_> {
             if usage.suspends && usage.takes_time {
                 let priorities = design[agent].behaviours.iter().map(|it| it.priority);
                 (above, is_always_ready) = (priorities.fold(above, i64::min), false);
+            }
+            for (_, state) in endless_restarts(self.walk, agent, |_| true) {
+                let statement = format!("{name} does not start a long action afresh for ever");
+                let wording = Wording("wait-restart", statement, RESTART_HELP.into());
+                argument
+                    .drafts
+                    .push(self.draft(case.waiting, state, Term::FALSE, wording));
             }
         }
         let turn = crate::starvation::no_urgent_cycle(
