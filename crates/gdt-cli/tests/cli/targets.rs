@@ -351,6 +351,25 @@ fn an_agent_goes_on_while_a_lock_refuses_its_time_out() {
 }
 
 #[test]
+fn a_result_that_is_no_longer_allowed_waits_and_can_be_replaced() {
+    let sandbox = Sandbox::new();
+    let design = "environment { var safe: bool; }
+        agent A {
+          var speed: 0..2 = 2;
+          long action plan { post speed' == 0 || safe && speed' == 1; }
+          behaviour { do plan; }
+        }";
+    sandbox.write("stale.gdt", design);
+    let build = ["build", "stale.gdt", "--target=python", "-o", "package"];
+    sandbox.gdt(&build).exits(0);
+    let mut host = sandbox.program("python3");
+    host.env("PYTHONPATH", "package");
+    Run::of(host.arg(repository("tests/players/stale_result.py")))
+        .exits(0)
+        .says("stale: Wait 2\nreplaced: True\nthen: Finished 0");
+}
+
+#[test]
 fn only_rust_has_modules() {
     let build = [
         "build",

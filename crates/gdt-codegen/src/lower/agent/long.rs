@@ -5,6 +5,7 @@ use gdt_automata::automaton::{Op, Output, PointId, Register};
 use gdt_core::design::{self as d, ActionId, LongAction, NodeId};
 
 use super::flow::Flow;
+use super::outcomes::{is_still_allowed, perishable};
 use super::store::{Key, Store};
 use crate::ir::*;
 use crate::lower::model::Func;
@@ -129,7 +130,12 @@ impl<'a> Flow<'a> {
             w.when(has_come, |w| {
                 let values = self.bind_arguments(w, performed.declared, arguments);
                 // The host cannot know in which step a result is taken, so it waits for one that allows it.
-                let is_allowed = w.all_that_run(&ending.effects.conditions, truth(true));
+                let report = outcomes
+                    .member(ending.variant)
+                    .ty
+                    .decl()
+                    .map(|_| w.memory(Key::Report(site, position)));
+                let is_allowed = is_still_allowed(w, performed.declared, ending, report.as_ref());
                 w.bound.truncate(outer);
                 w.when(is_allowed, |w| {
                     self.prepare(w, performed.declared, &values);
@@ -137,11 +143,6 @@ impl<'a> Flow<'a> {
                         true => w.set(&w.memory(Key::Deadline(site)), int(0)),
                         false => self.forget(w, site),
                     }
-                    let report = outcomes
-                        .member(ending.variant)
-                        .ty
-                        .decl()
-                        .map(|_| w.memory(Key::Report(site, position)));
                     self.settle(w, id, outcomes.variant(ending.variant, report));
                 });
             });
@@ -177,9 +178,18 @@ impl<'a> Flow<'a> {
             store.hosted_sites(),
         );
         let is_open = |w: &Writer, site| {
-            w.memory(Key::Ticket(site))
-                .eq(&ticket)
-                .and(&w.memory(Key::Ending(site)).eq(&int(0)))
+            let performed = store.actions.all.get(&store.actions.sites[&site]);
+            // The host must be able to replace a result that may have to wait.
+            let may_wait = performed.iter().flat_map(|it| &it.endings).any(|ending| {
+                let effects = &ending.effects;
+                !effects
+                    .conditions
+                    .iter()
+                    .all(|it| matches!(it.kind, d::ExprKind::Bool(true)))
+                    || !perishable(self.model.design, effects).is_empty()
+            });
+            let is_awaited = truth(may_wait).or(&w.memory(Key::Ending(site)).eq(&int(0)));
+            w.memory(Key::Ticket(site)).eq(&ticket).and(&is_awaited)
         };
         if !sites.is_empty() {
             let mut w = store.writer();
@@ -194,7 +204,8 @@ impl<'a> Flow<'a> {
             }
             w.give(truth(false));
             let doc = "Tells how the long action with this ticket has ended. A later step takes that up.\n\n\
-                It answers false, and changes nothing, if the action has been cancelled or has ended before.";
+                It answers false, and changes nothing, if the action has been cancelled or has ended before. \
+                A result that may have to wait for a step that allows it is replaced by a later one.";
             let signature = [
                 (this, Pass::Mutable),
                 (&ticket, Pass::Value),

@@ -1,5 +1,6 @@
 //! The methods that apply an action's outcome, and those that judge one.
 
+use gdt_automata::controller::scalar;
 use gdt_automata::effects::Effects;
 use gdt_core::design::{self as d, ExprKind, Time, VarId};
 
@@ -171,7 +172,7 @@ fn apply(w: &mut Writer, action: &d::Action, ending: &Ending, report: Option<&Ex
 
 /// Works out the values that follow from an outcome, and then writes them and the updates so far.
 pub fn commit(w: &mut Writer, effects: &Effects, mut updates: Vec<Update>) {
-    derived(w, effects, &mut updates);
+    derived(w, effects, &[], &mut updates);
     w.next.clear();
     // A lone result needs no variable of its own.
     if let ([only], Some(Stmt::Let(result, value))) = (&mut updates[..], w.body.last())
@@ -220,6 +221,60 @@ pub fn commit(w: &mut Writer, effects: &Effects, mut updates: Vec<Update>) {
     }
 }
 
+/// The constraints that may be false when a result is taken, although they held when it was reported.
+pub fn perishable<'e>(design: &d::Design, effects: &'e Effects) -> Vec<&'e d::Expr> {
+    let is_reported = |var| (effects.open.iter()).any(|it| it.var == var && it.cells.is_none());
+    let may_change = |constraint: &&d::Expr| {
+        let (mut reads_state, mut is_exact) = (false, true);
+        constraint.walk(design, &mut |part| match &part.kind {
+            &ExprKind::Var(var, time) => reads_state |= time == Time::Plain || !is_reported(var),
+            // A host's floats meet an equation only to within their rounding.
+            ExprKind::Binary(d::BinaryOp::Eq, side, _) => {
+                is_exact &= !matches!(scalar(&side.ty), d::Type::Real)
+            }
+            _ => {}
+        });
+        reads_state && is_exact
+    };
+    effects.constraints.iter().filter(may_change).collect()
+}
+
+/// Whether a result that was reported earlier is an outcome now. It changes nothing.
+pub fn is_still_allowed(
+    w: &mut Writer,
+    action: &d::Action,
+    ending: &Ending,
+    report: Option<&Expr>,
+) -> Expr {
+    let is_possible = w.all_that_run(&ending.effects.conditions, truth(true));
+    let mut tests = perishable(w.model.design, &ending.effects);
+    tests.retain(|test| w.model.can_run(test));
+    if tests.is_empty() {
+        return is_possible;
+    }
+    let is_allowed = w.bind("is allowed", is_possible);
+    w.when(is_allowed.clone(), |w| {
+        let (mut updates, was_lax) = (Vec::new(), std::mem::replace(&mut w.may_overflow, true));
+        (report.iter()).for_each(|report| supplied(w, ending, action, report, &mut updates));
+        let test = |w: &mut Writer| {
+            derived(w, &ending.effects, &tests, &mut updates);
+            let holds = w.all_that_run(tests.iter().copied(), truth(true));
+            w.set(&is_allowed, holds);
+        };
+        // Every outcome is proved to fit the types. Any other fault is left to the effects.
+        match w.block(test) {
+            block if can_fail(&block) => w.attempt(
+                |w| w.body = block,
+                |w, fault| w.set(&is_allowed, !w.is_kind(fault, "range")),
+            ),
+            block => w.body.extend(block),
+        }
+        w.next.clear();
+        w.may_overflow = was_lax;
+    });
+    is_allowed
+}
+
 /// Takes the values that the host reported.
 fn supplied(
     w: &mut Writer,
@@ -260,11 +315,15 @@ fn supplied(
     }
 }
 
-/// Works out the values that follow from the formula.
-fn derived(w: &mut Writer, effects: &Effects, updates: &mut Vec<Update>) {
+/// Works out the values that follow from the formula. The `tests` can then read them.
+fn derived(w: &mut Writer, effects: &Effects, tests: &[&d::Expr], updates: &mut Vec<Update>) {
     let (design, assignments, mut read_later) = (w.model.design, &effects.assignments, Vec::new());
-    for assignment in assignments {
-        assignment.value.walk(design, &mut |part| {
+    for reader in assignments
+        .iter()
+        .map(|it| &it.value)
+        .chain(tests.iter().copied())
+    {
+        reader.walk(design, &mut |part| {
             if let ExprKind::Var(var, Time::Primed) = part.kind {
                 read_later.push(var);
             }
