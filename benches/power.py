@@ -9,12 +9,14 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Table, machine
 
 DESIGNS = Path(__file__).resolve().parent.parent / "tests" / "power"
+EXAMPLES = DESIGNS.parent.parent / "examples"
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -50,6 +52,20 @@ def prove(gdt: Path, design: Path, flags: list[str]) -> Result:
     return Result(design, seconds, is_right, [used["method"] for used in report["methods"]])
 
 
+def mowers(gdt: Path, table: Table) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"GDT_CACHE_DIR": cache}
+        for name, how, most in [
+            ("mower", "from an empty cache", 0.48),
+            ("mower", "again", 0.16),
+            ("garden_mower", "from an empty cache", 5),
+        ]:
+            before, design = children_seconds(), EXAMPLES / f"{name}.gdt"
+            subprocess.run([gdt, "prove", design], capture_output=True, check=True, env=environment)
+            seconds = children_seconds() - before
+            table.row(f"`{name}.gdt` {how}", f"{seconds:.2f} s", f"{most} s", seconds < most)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gdt", type=Path)
@@ -77,6 +93,7 @@ def main() -> int:
         if result.design.parent.name == "mowers" and expected_faults(result.design):
             figure = f"{result.seconds:.2f} s"
             table.row(f"Refuting {result.design.stem}", figure, "2 s", result.seconds < 2)
+    mowers(arguments.gdt, table)
     if not arguments.no_peer:
         alone = [prove(arguments.gdt, result.design, ["--method=tree"]) for result in results]
         right = sum(result.is_right for result in alone)
