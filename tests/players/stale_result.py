@@ -13,3 +13,4 @@ env.safe = False
 print("stale:", type(controller.step(env)).__name__, controller.variables.speed)
 print("replaced:", controller.finish(ticket, a.PlanSuccess(speed=0)))
 print("then:", type(controller.step(env)).__name__, controller.variables.speed)
+print("at last:", type(controller.step(env)).__name__)

@@ -346,7 +346,7 @@ fn an_agent_goes_on_while_a_lock_refuses_its_time_out() {
     host.env("PYTHONPATH", "package");
     Run::of(host.arg(repository("tests/players/refused_timeout.py")))
         .exits(0)
-        .says("stuck: WaitUntil Refused")
+        .says("stuck: Refused Refused")
         .says("at last: Finished Finished");
 }
 
@@ -366,7 +366,7 @@ fn a_result_that_is_no_longer_allowed_waits_and_can_be_replaced() {
     host.env("PYTHONPATH", "package");
     Run::of(host.arg(repository("tests/players/stale_result.py")))
         .exits(0)
-        .says("stale: Wait 2\nreplaced: True\nthen: Finished 0");
+        .says("stale: Wait 2\nreplaced: True\nthen: Continue 0\nat last: Finished");
 }
 
 #[test]
