@@ -46,9 +46,17 @@ pub fn resident_limit() -> Option<Limit> {
     (machine.into_iter().chain(group)).min_by_key(|limit| limit.bytes)
 }
 
+/// What one solver may take. Past it the solver stops by itself, before Linux kills any process.
+pub(crate) fn solver_limit() -> Option<Limit> {
+    resident_limit().map(|limit| Limit {
+        name: "the half of the free memory that a solver may take",
+        bytes: limit.bytes / 2,
+    })
+}
+
 /// The limit that a solver has most likely met, as the end of a sentence.
 pub(crate) fn reached() -> String {
-    let limits = address_limit().into_iter().chain(resident_limit());
+    let limits = address_limit().into_iter().chain(solver_limit());
     let least = limits.min_by_key(|limit| limit.bytes);
     least.map_or(String::new(), |limit| format!(": reached {limit}"))
 }

@@ -14,7 +14,7 @@ use crate::encode::{Features, Query};
 use crate::release::Release;
 use crate::session::{Deadline, Failure, Session, is_out_of_memory, process::Process};
 use crate::strategy::{self, Strategy};
-use crate::{Error, Model, locate};
+use crate::{Error, Model, locate, memory};
 
 /// Backs up the work limit of a quick query, with room for a busy machine.
 const QUICK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -401,7 +401,12 @@ impl Solver {
         deadline: Deadline,
     ) -> Result<Box<dyn Session>, Failure> {
         let mut session: Box<dyn Session> = match &self.launcher {
-            Launcher::Process(path) => Box::new(Process::start(path, &["-in", "-smt2"])?),
+            Launcher::Process(path) => {
+                // To Z3, zero is no limit.
+                let megabytes = memory::solver_limit().map_or(0, |limit| limit.bytes >> 20);
+                let memory = format!("-memory:{megabytes}");
+                Box::new(Process::start(path, &["-in", "-smt2", &memory])?)
+            }
             #[cfg(feature = "z3-crate")]
             Launcher::InProcess => Box::new(crate::session::in_process::InProcess::start()?),
         };

@@ -126,7 +126,8 @@ fn a_solver_that_stops_has_its_last_words_shown() {
 fn a_solver_that_runs_out_of_memory_says_so() {
     let sandbox = Sandbox::new();
     for body in [
-        "exit 101",
+        // Only a solver that was given a limit can meet it.
+        "case $3 in -memory:[1-9]*) exit 101;; esac",
         &answering("echo '(error \"out of memory\")'", ":"),
     ] {
         let run = Run::of(&mut prove_with(&sandbox, body, "60"));
