@@ -329,22 +329,27 @@ fn pip_installs_the_python_with_its_types() {
     .says("Walker: achieved its goal");
 }
 
+/// Proves a design, builds it as the Python package `name`, and runs a host of `tests/players/` on it.
+fn python_host(name: &str, design: &str, host: &str) -> Run {
+    let (sandbox, file) = (Sandbox::new(), format!("{name}.gdt"));
+    sandbox.write(&file, design);
+    let build = ["build", &file, "--target=python", "-o", "package"];
+    sandbox.gdt(&build).exits(0);
+    let mut python = sandbox.program("python3");
+    python.env("PYTHONPATH", "package");
+    Run::of(python.arg(repository(&format!("tests/players/{host}"))))
+}
+
 /// The proof finds no deadlock, since the action can end.
 #[test]
 fn an_agent_goes_on_while_a_lock_refuses_its_time_out() {
-    let sandbox = Sandbox::new();
     let design = "environment { shared near: bool = false; shared far: bool = false; }
         agent A {
           long action reach { post true; cancel near'; }
           behaviour { within 1 s { seq_and sync far { do reach; } } }
         }
         agent B { behaviour { seq_and sync near { skip; far := true; } } }";
-    sandbox.write("late.gdt", design);
-    let build = ["build", "late.gdt", "--target=python", "-o", "package"];
-    sandbox.gdt(&build).exits(0);
-    let mut host = sandbox.program("python3");
-    host.env("PYTHONPATH", "package");
-    Run::of(host.arg(repository("tests/players/refused_timeout.py")))
+    python_host("late", design, "refused_timeout.py")
         .exits(0)
         .says("stuck: Refused Refused")
         .says("at last: Finished Finished");
@@ -352,19 +357,13 @@ fn an_agent_goes_on_while_a_lock_refuses_its_time_out() {
 
 #[test]
 fn a_result_that_is_no_longer_allowed_waits_and_can_be_replaced() {
-    let sandbox = Sandbox::new();
     let design = "environment { var safe: bool; }
         agent A {
           var speed: 0..2 = 2;
           long action plan { post speed' == 0 || safe && speed' == 1; }
           behaviour { do plan; }
         }";
-    sandbox.write("stale.gdt", design);
-    let build = ["build", "stale.gdt", "--target=python", "-o", "package"];
-    sandbox.gdt(&build).exits(0);
-    let mut host = sandbox.program("python3");
-    host.env("PYTHONPATH", "package");
-    Run::of(host.arg(repository("tests/players/stale_result.py")))
+    python_host("stale", design, "stale_result.py")
         .exits(0)
         .says("stale: Wait 2\nreplaced: True\nthen: Continue 0\nat last: Finished");
 }
