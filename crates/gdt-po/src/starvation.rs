@@ -5,7 +5,6 @@
 //! The exception is a run whose long action is started afresh for ever.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 
 use gdt_core::design::{AgentId, Behaviour, Design, MailboxId, NodeId, NodeKind};
 use gdt_core::fault::FaultKind;
@@ -17,27 +16,21 @@ use crate::Refute;
 use crate::obligation::{Draft, Sequent, Topic};
 
 fn any_node(design: &Design, root: NodeId, test: &dyn Fn(&NodeKind) -> bool) -> bool {
-    let kind = &design[root].kind;
-    test(kind)
-        || design
-            .parts(root)
-            .into_iter()
-            .any(|child| any_node(design, child, test))
+    (design.subtrees(&[root]).iter()).any(|&node| test(&design[node].kind))
 }
 
-fn must_resume(kind: &NodeKind) -> bool {
-    matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable && !goal.interruption.resumed_by_world)
+/// Whether it takes messages, or has a goal that must go on once it is suspended.
+fn can_starve(design: &Design, behaviour: &Behaviour) -> bool {
+    let must_resume = |kind: &NodeKind| matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable && !goal.interruption.resumed_by_world);
+    behaviour.mailbox.is_some() || any_node(design, behaviour.root, &must_resume)
 }
 
 /// The lowest priority at which something of this agent can starve.
 pub(crate) fn least_at_stake(design: &Design, agent: AgentId) -> Option<i64> {
-    let at_stake = |behaviour: &&Behaviour| {
-        behaviour.mailbox.is_some() || any_node(design, behaviour.root, &must_resume)
-    };
     design[agent]
         .behaviours
         .iter()
-        .filter(at_stake)
+        .filter(|behaviour| can_starve(design, behaviour))
         .map(|behaviour| behaviour.priority)
         .min()
 }
@@ -59,14 +52,12 @@ pub(crate) fn obligations(walk: &mut Walk, team: &[AgentId], refute: Refute) -> 
 /// Each suspension starts a long action afresh. A handler may so run for ever with its next message
 /// neither ready nor suspended, and then no `from world` speaks for that.
 fn may_restart_handler(walk: &Walk, agent: AgentId) -> bool {
-    let suspends =
-        |kind: &NodeKind| matches!(kind, NodeKind::Goal(it) if it.interruption.suspendable);
     let mut handlers = walk.design[agent]
         .behaviours
         .iter()
         .filter(|it| it.mailbox.is_some());
     walk.survey.agent(agent).takes_time
-        && handlers.any(|it| any_node(walk.design, it.root, &suspends))
+        && handlers.any(|it| any_node(walk.design, it.root, &NodeKind::is_suspendable))
 }
 
 pub(crate) const RESTART_HELP: &str = "a more urgent trigger that holds for a moment suspends it, and it starts afresh; bound it with `within`, or let a message start that behaviour";
@@ -80,27 +71,18 @@ pub(crate) fn endless_restarts(
     agent: AgentId,
     is_wanted: impl Fn(&Behaviour) -> bool,
 ) -> Vec<(NodeId, State)> {
-    let (design, mut pending, mut suspended) = (walk.design, Vec::new(), BTreeSet::new());
+    let design = walk.design;
     let behaviours = design[agent].behaviours.iter();
     let may_flicker = behaviours
         .clone()
         .filter(|it| it.trigger.is_some() && it.mailbox.is_none());
     let highest = may_flicker.map(|it| it.priority).max();
     let below = behaviours.filter(|it| Some(it.priority) < highest && is_wanted(it));
-    pending.extend(below.map(|it| (it.root, false)));
-    while let Some((node, is_inside)) = pending.pop() {
-        let suspends =
-            matches!(&design[node].kind, NodeKind::Goal(it) if it.interruption.suspendable);
-        if suspends || is_inside {
-            suspended.insert(node);
-        }
-        pending.extend(
-            design
-                .parts(node)
-                .into_iter()
-                .map(|part| (part, suspends || is_inside)),
-        );
-    }
+    let nodes = design.subtrees(&Vec::from_iter(below.map(|it| it.root)));
+    let goals = nodes
+        .into_iter()
+        .filter(|&it| design[it].kind.is_suspendable());
+    let suspended = design.subtrees(&Vec::from_iter(goals));
     let runs = walk.records.runs.iter();
     let endless =
         runs.filter(|run| !run.is_timed && !run.looking.dead && suspended.contains(&run.node));
@@ -114,7 +96,7 @@ fn restarts_hold_nothing_up(walk: &mut Walk, agent: AgentId) -> Vec<Draft> {
             .behaviours
             .iter()
             .any(|it| match it.priority.cmp(&running.priority) {
-                Ordering::Less => it.mailbox.is_some() || any_node(design, it.root, &must_resume),
+                Ordering::Less => can_starve(design, it),
                 Ordering::Equal => it.mailbox.is_some(),
                 Ordering::Greater => false,
             })

@@ -274,6 +274,10 @@ pub struct Pick {
 }
 
 impl NodeKind {
+    pub fn is_suspendable(&self) -> bool {
+        matches!(self, NodeKind::Goal(goal) if goal.interruption.suspendable)
+    }
+
     /// The nodes written directly inside this one, methods and plans passed to a tree too.
     pub fn children(&self) -> Vec<NodeId> {
         match self {

@@ -25,9 +25,7 @@ impl Walk<'_> {
         (self.design.parts(node).into_iter())
             .for_each(|child| self.add_frame(child, scope, priority, slots));
         let slot = |var: VarId| scope.slot(&self.view, var);
-        if matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable)
-            && priority.is_some()
-        {
+        if kind.is_suspendable() && priority.is_some() {
             slots.extend(self.frame_above(priority));
         }
         match kind {

@@ -255,7 +255,7 @@ fn length(design: &Design, node: NodeId, mut each: usize, suspension: usize) -> 
     let mut parts = kind.children();
     if let NodeKind::Use(tree, _) = kind {
         parts.push(design[*tree].root);
-    } else if matches!(kind, NodeKind::Goal(goal) if goal.interruption.suspendable) {
+    } else if kind.is_suspendable() {
         each = suspension.saturating_add(1);
     }
     let parts = (parts.into_iter()).map(|part| length(design, part, each, suspension));

@@ -1,6 +1,5 @@
 //! The ops of a scheduler, and what fairness needs to know of its behaviours.
 
-use gdt_core::design::NodeKind;
 use gdt_core::source::Span;
 
 use super::{Linker, Site};
@@ -181,7 +180,7 @@ impl Linker<'_, '_> {
                         |phase: Phase| self.register_is(Register::Phase(position), &[phase as u32]);
                     let (mut suspended, mut nodes) = (Vec::new(), vec![behaviour.root]);
                     while let Some(node) = nodes.pop() {
-                        if matches!(&design[node].kind, NodeKind::Goal(it) if it.interruption.suspendable) {
+                        if design[node].kind.is_suspendable() {
                             let active = self.register_is(Register::Active(node), &[1]);
                             suspended.push((node, Code::all([phase(Phase::Suspended), active])));
                         }
